@@ -39,9 +39,8 @@ func copiesInOnePass(out *Tensor, inputs []*Tensor) bool {
 		return false
 	}
 	for _, t := range inputs {
-		isAwkward := len(inputs) == 2 && (t.Numel() != out.Numel() || t.dtype != out.dtype.Real()) ||
-			t.dtype.IsComplex() && t.Rank() > 0 && !t.is(conjugated)
-		if isAwkward || !t.Device().IsCPU() || !cyclesThrough(t, out) {
+		isAwkward := len(inputs) == 2 && t.dtype != out.dtype.Real() || t.dtype.IsComplex() && t.Rank() > 0 && !t.is(conjugated)
+		if isAwkward || !t.Device().IsCPU() {
 			return false
 		}
 	}
@@ -95,40 +94,25 @@ func (s *Scope) runComplex(k device.Pointwise, out *Tensor, inputs []*Tensor, pa
 	if out.dtype != d || !out.Device().IsCPU() || !out.IsDense() {
 		result = s.Empty(out.shape, Options{DType: d, Device: device.CPU})
 	}
+	broadcast := func(t *Tensor) device.Operand {
+		return device.Operand{Addr: t.Internal().Address(), DType: t.dtype, Shape: result.shape, Strides: strides.Expand(t.shape, t.strides, result.shape)}
+	}
 	for _, t := range inputs {
 		if k.ID != device.KernelCopy && t.dtype != k.Common && t.dtype.Real() == dtype.Float64 {
 			t = s.Internal().OnHost(t, k.Common)
 		}
-		if !t.Device().IsCPU() || !cyclesThrough(t, result) {
-			like := result
-			if t.Numel() == 1 {
-				like = t
-			}
-			laidOut := s.EmptyStrided(like.shape, like.strides, Options{DType: m.Common, Device: device.CPU})
-			s.Internal().Copy(laidOut, t, false)
-			t = laidOut
+		if !t.Device().IsCPU() {
+			t = s.Internal().OnHost(t, m.Common)
 		}
 		isConjugate := t.is(conjugated)
 		if isConjugate {
 			t = s.Internal().Stored(t)
 		}
-		m.In = append(m.In, cpu.Cycle{Addr: t.Internal().Address(), DType: t.dtype, Length: t.Numel(), Conjugate: isConjugate})
+		m.In = append(m.In, cpu.ComplexInput{Operand: broadcast(t), Conjugate: isConjugate})
 	}
-	m.Out = cpu.Cycle{Addr: result.Internal().Address(), DType: d, Length: result.Numel()}
+	m.Out = broadcast(result)
 	result.storage.CountWrite()
 	if m.Run(&s.context); result != out {
 		s.Internal().Copy(out, result, false)
 	}
-}
-
-// cyclesThrough reports whether t, broadcast to a dense tensor and read in that one's order, repeats its own memory.
-func cyclesThrough(t, dense *Tensor) bool {
-	count := t.Numel()
-	for dim, step := range strides.Expand(t.shape, t.strides, dense.shape) {
-		isInside := dense.strides[dim] < count
-		if dense.shape[dim] > 1 && (isInside && step != dense.strides[dim] || !isInside && step != 0) {
-			return false
-		}
-	}
-	return t.IsDense()
 }

@@ -14,6 +14,11 @@ type native interface {
 
 // convert is move between different dtypes.
 func convert(to, from grid, e extent) {
+	if to.dtype.Size() == from.dtype.Size() && to.dtype.IsInteger() && from.dtype.IsInteger() {
+		to.dtype = from.dtype // Only the signs differ, so the bits stay.
+		move(to, from, e)
+		return
+	}
 	if to.step == 1 && from.step != 1 && from.rowStep == 1 && min(e.width, e.height) > 1 && e.area() >= 64 {
 		convertTransposed(to, from, e)
 		return
@@ -26,7 +31,10 @@ func convert(to, from grid, e extent) {
 		return
 	case from.step == 1:
 		for row := range e.height {
-			vectors(done, at[byte](to.from(0, row).addr), at[byte](from.from(0, row).addr))
+			vectors(done, at[byte](advance(to.addr, to.dtype, row*to.rowStep)), at[byte](advance(from.addr, from.dtype, row*from.rowStep)))
+		}
+		if done == e.width {
+			return
 		}
 		to, from, e.width = to.from(done, 0), from.from(done, 0), e.width-done
 	}
@@ -237,7 +245,12 @@ func toUnsigned[From native](out *uint64, outStep int, in *From, inStep, n int) 
 		return
 	}
 	for i := range n {
-		*simd.Offset(out, i*outStep) = dtype.Float(float64(*simd.Offset(in, i*inStep))).Uint()
+		x := float64(*simd.Offset(in, i*inStep))
+		whole := uint64(int64(x))
+		if x >= 0x1p63 {
+			whole = dtype.Float(x).Uint()
+		}
+		*simd.Offset(out, i*outStep) = whole
 	}
 }
 

@@ -150,8 +150,9 @@ var twinErrors = map[string]struct{ relative, least float64 }{
 	"(scaled_)?modified_bessel_..|i[01]e?|erfinv|erfcx?|ndtr": {4e-15, 1e-308},
 	"bessel_[jy][01]|lgamma|digamma":                          {8e-15, 1},
 	"sinc_slope|polygamma|zeta|log_ndtr|.*chebyshev.*|ndtri":  {1e-12, 1},
-	"airy_ai":  {1e-9, 1},
-	"igammac?": {1e-11, 1e-300},
+	"_(gamma|beta)_sensitivity":                               {1e-10, 1e-300},
+	"airy_ai":                                                 {1e-9, 1},
+	"igammac?":                                                {1e-11, 1e-300},
 }
 
 // isExplained reports whether two float64 results differ only as the twin's own error allows.
@@ -227,5 +228,5 @@ func TestEachKernelHasOneVectorLoop(t *testing.T) {
 			scalar = append(scalar, device.Kernel(kernel).String())
 		}
 	}
-	assert.ElementsMatch(t, scalar, []string{"_gamma_sensitivity", "_beta_sensitivity"})
+	assert.Empty(t, scalar)
 }

@@ -222,7 +222,7 @@ func (j tiledMap) Run(from, to int) {
 				held[i], b.in[i] = wanted, device.Pointer(in.addr)
 			default:
 				buffer := buffers.part(i, count)
-				moveThrough(packed(buffer, j.compute, e.width), in, e, j.Common, spare)
+				moveThrough(packed(buffer, j.compute, e.width), in, e, j.inputRounding(in.dtype), spare)
 				held[i], b.in[i] = wanted, device.Pointer(buffer)
 			}
 		}
@@ -236,6 +236,14 @@ func (j tiledMap) Run(from, to int) {
 		j.loop(b)
 		moveThrough(out, packed(results, j.result, e.width), e, via, spare)
 	}
+}
+
+// inputRounding returns the dtype that an input passes through on its way to the loop. A mask is exact in any.
+func (p *launch) inputRounding(d dtype.DType) dtype.DType {
+	if d == dtype.Bool {
+		return d
+	}
+	return p.Common
 }
 
 // resultRounding returns the dtype that a result passes through on its way to Out.

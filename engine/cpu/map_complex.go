@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"slices"
 	"unsafe"
 
 	"gotensor/engine/cpu/pool"
@@ -8,14 +9,13 @@ import (
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
+	"gotensor/engine/strides"
 )
 
-// Cycle is an array that repeats itself for as long as a launch needs.
-type Cycle struct {
-	Addr   uintptr
-	DType  dtype.DType
-	Length int
-	// Conjugate means that an input stands for the conjugates of its complex elements.
+// ComplexInput is an operand with the result's shape.
+type ComplexInput struct {
+	device.Operand
+	// Conjugate means that it stands for the conjugates of its complex elements.
 	Conjugate bool
 }
 
@@ -23,10 +23,10 @@ type Cycle struct {
 type ComplexMap struct {
 	// Kernel can be KernelCopy. With two inputs, that takes them as the real and the imaginary parts.
 	Kernel device.Kernel
-	// Common is Complex64 or Complex128. Out is of that dtype or its parts', or Bool for a predicate.
+	// Common is Complex64 or Complex128. Out is of that dtype or its parts', or Bool for a predicate, and is dense.
 	Common dtype.DType
-	Out    Cycle
-	In     []Cycle
+	Out    device.Operand
+	In     []ComplexInput
 	Params []dtype.Scalar
 }
 
@@ -41,10 +41,6 @@ func IsComplexPredicate(kernel device.Kernel) bool {
 // Run does sums and products in the operands' precision, and all else in double precision.
 func (m ComplexMap) Run(c *device.Context) {
 	j, cost := complexMap{ComplexMap: m, compute: m.Common}, 4
-	if m.Kernel == device.KernelCopy {
-		pool.For(c, complexCopy(m), m.Out.Length, cost)
-		return
-	}
 	if m.Common == dtype.Complex64 {
 		j.loop = complexVectorLoop[float32](m)
 	} else {
@@ -58,7 +54,18 @@ func (m ComplexMap) Run(c *device.Context) {
 	if j.loop == nil {
 		j.loop, j.compute, cost = loops[m.Kernel].complex128, dtype.Complex128, 40
 	}
-	pool.For(c, j, m.Out.Length, cost)
+	j.result, j.tiles = j.compute, newTiling(m.Out)
+	defer j.tiles.release()
+	if loops[m.Kernel].predicate {
+		j.result = dtype.Bool
+	} else if m.Kernel == device.KernelCopy && len(m.In) == 2 {
+		j.compute = j.compute.Real()
+	}
+	for _, in := range m.In {
+		j.tiles.add(in.Addr, in.DType, in.Strides)
+	}
+	j.tiles.planAnyOrder(m.Out.Shape)
+	pool.For(c, j, j.tiles.count(), j.tiles.tile.area()*cost)
 }
 
 func complexVectorLoop[T floating](m ComplexMap) loop {
@@ -72,9 +79,22 @@ func complexVectorLoop[T floating](m ComplexMap) loop {
 	}
 	raisesTo := func(power complex128) bool {
 		last := m.In[len(m.In)-1]
-		return m.Kernel == device.KernelPow && last.Length == 1 && dtype.Load(last.DType, device.Pointer(last.Addr)).Complex() == power
+		return m.Kernel == device.KernelPow && !slices.ContainsFunc(last.Strides, func(step int) bool { return step != 0 }) &&
+			dtype.Load(last.DType, device.Pointer(last.Addr)).Complex() == power
 	}
 	switch routines := simd.MathOf[T](); {
+	case m.Kernel == device.KernelCopy && len(m.In) == 2:
+		return func(b block) { pairUp(uintptr(b.out), m.Common, uintptr(b.in[0]), uintptr(b.in[1]), b.n) }
+	case m.Kernel == device.KernelCopy:
+		return func(b block) {
+			if bytes := b.n * m.Common.Size(); b.out != b.in[0] {
+				simd.Copy(unsafe.Slice((*byte)(b.out), bytes), unsafe.Slice((*byte)(b.in[0]), bytes))
+			}
+		}
+	case m.Kernel == device.KernelAddcmul && m.Common == dtype.Complex64 && imag(m.Params[0].Complex()) == 0:
+		return func(b block) {
+			simd.AddComplexProducts(2*b.n, (*float32)(b.out), (*float32)(b.in[0]), (*float32)(b.in[1]), (*float32)(b.in[2]), real(m.Params[0].Complex()))
+		}
 	case m.Kernel == device.KernelMul:
 		return product(1)
 	case raisesTo(1):
@@ -99,54 +119,118 @@ func complexVectorLoop[T floating](m ComplexMap) loop {
 	return nil
 }
 
-const complexTile = 512
+const complexTile = 1024
 
-// complexMap is ComplexMap's job. An item is an element.
+// zeroParts are the imaginary parts of a real input.
+var zeroParts [complexTile]float64
+
+// complexMap is ComplexMap's job. An item is a tile, which it takes in parts of at most complexTile elements.
 type complexMap struct {
 	ComplexMap
-	loop    loop
-	compute dtype.DType
+	tiles *tiling
+	// The loop reads arrays of compute, and writes one of result.
+	loop            loop
+	compute, result dtype.DType
 }
 
 func (j complexMap) Run(from, to int) {
-	tile := min(complexTile, to-from)
-	buffers := newScratch((len(j.In) + 1) * tile * j.compute.Size())
+	// Each input has a buffer, then the result has one, and one is spare.
+	count := len(j.In) + 2
+	buffers := newScratch(count * min(complexTile, j.tiles.tile.area()) * dtype.Complex128.Size())
 	defer buffers.free()
-	buffer := func(i int) uintptr { return buffers.part(i, len(j.In)+1) }
+	results, spare := buffers.part(count-2, count), buffers.part(count-1, count)
 	b := block{params: j.Params}
-	for start := from; start < to; start += b.n {
-		b.n = min(tile, to-start)
-		for i, in := range j.In {
-			switch first := start % in.Length; {
-			case in.DType == j.compute && !in.Conjugate && first+b.n <= in.Length:
-				b.in[i] = device.Pointer(advance(in.Addr, in.DType, first))
-			case in.Length > 1 || start == from:
-				in.read(buffer(i), j.compute, first, b.n)
-				b.in[i] = device.Pointer(buffer(i))
+	// A broadcast input shows the same part again and again, which its buffer then still holds.
+	var held [device.MaxInputs]piece
+	var grids [1 + device.MaxInputs]grid
+	run := func(left, top int, e extent) {
+		out := grids[0].from(left, top)
+		isDirect := out.isArrayOf(j.result, e)
+		if b.n, b.out = e.area(), device.Pointer(results); isDirect {
+			b.out = device.Pointer(out.addr)
+		}
+		for i := range j.In {
+			in := grids[1+i].from(left, top)
+			switch {
+			case j.Kernel == device.KernelCopy && len(j.In) == 1:
+				b.in[i] = device.Pointer(j.read(in, j.In[i].Conjugate, e, uintptr(b.out), spare))
+			case held[i].addr != in.addr || held[i].width != e.width || held[i].height < e.height:
+				held[i], b.in[i] = piece{in.addr, e}, device.Pointer(j.read(in, j.In[i].Conjugate, e, buffers.part(i, count), spare))
 			}
 		}
-		out := advance(j.Out.Addr, j.Out.DType, start)
-		if j.Out.DType == j.compute || j.Out.DType == dtype.Bool {
-			b.out = device.Pointer(out)
-			j.loop(b)
-			continue
+		switch j.loop(b); {
+		case isDirect:
+		case out.dtype == j.result:
+			moveWhole(out, packed(results, j.result, e.width), e)
+		case out.dtype.IsComplex():
+			move(partsOf(out), partsOf(packed(results, j.result, e.width)), extent{2 * e.width, e.height})
+		default:
+			move(out, grid{results, j.result.Real(), 2, 2 * e.width}, e)
 		}
-		b.out = device.Pointer(buffer(len(j.In)))
-		j.loop(b)
-		convertComplex(out, j.Out.DType, uintptr(b.out), j.compute, b.n)
+	}
+	for tile := from; tile < to; tile++ {
+		e := j.tiles.locate(tile, grids[:])
+		width := strides.CeilDiv(e.width, strides.CeilDiv(e.width, complexTile))
+		for top, height := 0, complexTile/width; top < e.height; top += height {
+			for left := 0; left < e.width; left += width {
+				run(left, top, extent{min(width, e.width-left), min(height, e.height-top)})
+			}
+		}
 	}
 }
 
-// complexCopy is the job of a ComplexMap that copies. An item is an element.
-type complexCopy ComplexMap
-
-func (j complexCopy) Run(from, to int) {
-	out, first := advance(j.Out.Addr, j.Common, from), j.In[0]
-	if len(j.In) == 1 {
-		first.read(out, j.Common, from%first.Length, to-from)
-		return
+// read returns the address of an array of the loop's type: where the elements lie, or else buffer.
+func (j *complexMap) read(in grid, conjugate bool, e extent, buffer, spare uintptr) uintptr {
+	if !in.dtype.IsComplex() && j.compute.IsComplex() {
+		if d := j.compute.Real(); !in.isArrayOf(d, e) {
+			move(packed(spare, d, e.width), in, e)
+			in.addr = spare
+		}
+		pairUp(buffer, j.compute, in.addr, uintptr(unsafe.Pointer(&zeroParts)), e.area())
+		return buffer
 	}
-	pairUp(out, j.Common, advance(first.Addr, first.DType, from), advance(j.In[1].Addr, first.DType, from), to-from)
+	addr := in.addr
+	if !in.isArrayOf(in.dtype, e) {
+		if addr = spare; in.dtype == j.compute {
+			addr = buffer
+		}
+		moveWhole(packed(addr, in.dtype, e.width), in, e)
+	}
+	if in.dtype != j.compute {
+		convertComplex(buffer, j.compute, addr, in.dtype, e.area())
+		addr = buffer
+	}
+	if conjugate {
+		conjugateArray(buffer, j.compute, addr, e.area())
+		return buffer
+	}
+	return addr
+}
+
+// partsOf shows rows of adjacent complex elements as twice as many reals.
+func partsOf(g grid) grid { return grid{g.addr, g.dtype.Real(), 1, 2 * g.rowStep} }
+
+// moveWhole is move for grids of one dtype, which may be complex.
+func moveWhole(to, from grid, e extent) {
+	switch {
+	case to.dtype != dtype.Complex128:
+		move(to, from, e)
+	case to.step == 1 && from.step == 1:
+		move(partsOf(to), partsOf(from), extent{2 * e.width, e.height})
+	case to.step == 1 && from.rowStep == 1 && from.step != 0:
+		simd.TransposePairs(at[float64](to.addr), 2*to.rowStep, at[float64](from.addr), 2*from.step, e.width, e.height)
+	case e.width < min(e.height, shortLane):
+		to, from, e = to.transposed(), from.transposed(), e.transposed()
+		fallthrough
+	default:
+		for row := range e.height {
+			if out, in := to.from(0, row).addr, from.from(0, row).addr; to.step == 1 && from.step == 0 {
+				fill(device.Slice[complex128](out, e.width), *at[complex128](in))
+			} else {
+				moveRow[complex128](out, uintptr(16*to.step), in, uintptr(16*from.step), e.width)
+			}
+		}
+	}
 }
 
 func pairUp(to uintptr, d dtype.DType, re, im uintptr, n int) {
@@ -165,49 +249,7 @@ func conjugateArray(to uintptr, d dtype.DType, from uintptr, n int) {
 	}
 }
 
-// read converts n elements, from first on.
-func (c Cycle) read(to uintptr, d dtype.DType, first, n int) {
-	for done := 0; done < min(n, c.Length); first = 0 {
-		count := min(min(n, c.Length)-done, c.Length-first)
-		out, in := advance(to, d, done), advance(c.Addr, c.DType, first)
-		if c.DType != d || !c.Conjugate {
-			convertComplex(out, d, in, c.DType, count)
-			in = out
-		}
-		if c.Conjugate {
-			conjugateArray(out, d, in, count)
-		}
-		done += count
-	}
-	// What is repeated grows only so far that it stays in the cache.
-	bytes, period := unsafe.Slice(at[byte](to), n*d.Size()), c.Length*d.Size()
-	for done := period; done < len(bytes); {
-		count := min(period, len(bytes)-done)
-		simd.Copy(bytes[done:][:count], bytes[:count])
-		if done += count; period < complexTile*d.Size() {
-			period = done
-		}
-	}
-}
-
-// convertComplex converts between arrays of which at least one is complex.
+// convertComplex converts an array from one complex dtype to another.
 func convertComplex(to uintptr, d dtype.DType, from uintptr, source dtype.DType, n int) {
-	switch {
-	case !d.IsComplex():
-		move(packed(to, d, 0), grid{addr: from, dtype: source.Real(), step: 2}, extent{n, 1})
-	case source.IsComplex():
-		move(packed(to, d.Real(), 0), packed(from, source.Real(), 0), extent{2 * n, 1})
-	default:
-		buffers := newScratch(min(n, complexTile) * d.Size())
-		defer buffers.free()
-		clear(device.Slice[byte](buffers.addr, buffers.bytes/2))
-		for start := 0; start < n; start += complexTile {
-			count, re := min(complexTile, n-start), advance(from, source, start)
-			if source != d.Real() {
-				move(packed(buffers.part(1, 2), d.Real(), 0), packed(re, source, 0), extent{count, 1})
-				re = buffers.part(1, 2)
-			}
-			pairUp(advance(to, d, start), d, re, buffers.addr, count)
-		}
-	}
+	move(packed(to, d.Real(), 0), packed(from, source.Real(), 0), extent{2 * n, 1})
 }

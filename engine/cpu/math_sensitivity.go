@@ -37,6 +37,9 @@ func gammaSensitivity[T floating](shape, draw T) T {
 	if x == 0 {
 		return 0
 	}
+	if !(x > 0 && shape > 0) {
+		return T(math.NaN())
+	}
 	if shape > normalShape {
 		return T((1 + x/float64(shape)) / 2)
 	}
@@ -75,6 +78,9 @@ func betaSensitivity[T floating](first, second, draw T) T {
 	a, b, x := float64(first), float64(second), float64(draw)
 	if x == 0 || b == 0 {
 		return 0
+	}
+	if !(x > 0 && x <= 1 && a > 0 && b > 0) {
+		return T(math.NaN())
 	}
 	if total := a + b; min(a, b) > normalShape {
 		return T((b/total/total + (x-a/total)*(1/a-3/total)/2) / (b / total))

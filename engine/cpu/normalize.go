@@ -43,6 +43,9 @@ type normalization[T floating] struct {
 	uncentred, byRows                       bool
 	// wideVariance, if not nil, is there in place of variance.
 	wideVariance *float64
+	// stored is the dtype of the elements at out and in, and inside means that the channels are innermost there.
+	stored dtype.DType
+	inside bool
 }
 
 // newNormalization stands ones and zeros in for missing parameters, in the memory that it returns.
@@ -50,33 +53,37 @@ func newNormalization[T floating](out device.Operand, n device.Normalization) (n
 	shape := n.In.Shape
 	j := normalization[T]{
 		routinesOf[T](), shape[0], shape[1], shape[2], shape[3], n.Groups,
-		at[T](out.Addr), at[T](n.In.Addr), at[T](n.Mean.Addr), at[T](n.Variance.Addr), at[T](n.Weight.Addr), at[T](n.Bias.Addr),
-		n.Eps, n.Uncentred, n.ByRows(), nil,
+		at[T](out.Addr), at[T](n.In.Addr), at[T](n.Mean.Addr), at[T](n.Variance.Addr), nil, nil,
+		n.Eps, n.Uncentred, n.ByRows(), nil, n.In.DType, n.HasChannelsInside(),
 	}
-	if n.Variance.DType != n.In.DType {
+	d := dtype.Of[T]()
+	if n.Variance.DType != d {
 		j.variance, j.wideVariance = nil, at[float64](n.Variance.Addr)
 	}
 	count := j.groups * j.channels
-	memory := newScratch(2 * count * n.In.DType.Size())
-	if j.weight == nil {
-		j.weight = at[T](memory.addr)
-		fill(unsafe.Slice(j.weight, count), 1)
+	memory := newScratch(2 * count * d.Size())
+	parameter := func(given device.Operand, otherwise T, room uintptr) *T {
+		if given.Addr == 0 {
+			fill(device.Slice[T](room, count), otherwise)
+			return at[T](room)
+		}
+		return at[T](packed(given.Addr, given.DType, 0).readable(d, extent{count, 1}, room).addr)
 	}
-	if j.bias == nil {
-		j.bias = simd.Offset(at[T](memory.addr), count)
-		clear(unsafe.Slice(j.bias, count))
-	}
+	j.weight, j.bias = parameter(n.Weight, 1, memory.addr), parameter(n.Bias, 0, memory.part(1, 2))
 	return j, memory
 }
 
 func normalize[T floating](c *device.Context, out device.Operand, n device.Normalization) {
 	j, memory := newNormalization[T](out, n)
 	defer memory.free()
-	if j.goesByPlanes() {
+	switch {
+	case j.inside:
+		new(j).byColumns(c)
+	case j.goesByPlanes():
 		new(j).byPlanes(c)
-		return
+	default:
+		pool.For(c, j, j.sets, 2*j.count()+64)
 	}
-	pool.For(c, j, j.sets, 2*j.count()+64)
 }
 
 // count returns the number of elements in a set.
@@ -88,9 +95,17 @@ func (j *normalization[T]) offset(sample, set, channel int) int {
 
 func (j *normalization[T]) inverseDeviation(set int) T { return T(j.wideInverseDeviation(set)) }
 
-// Run takes small sets several at a time through each stage, so that their latencies overlap.
 func (j normalization[T]) Run(from, to int) {
-	together := max(tileArea/j.count(), 1)
+	if j.isGathered() {
+		j.runGathered(from, to)
+	} else {
+		j.runSets(from, to)
+	}
+}
+
+// runSets takes small sets several at a time through each stage, so that their latencies overlap.
+func (j *normalization[T]) runSets(from, to int) {
+	together := j.together()
 	for first := from; first < to; first += together {
 		last := min(first+together, to)
 		j.measure(first, last)
@@ -131,10 +146,14 @@ func (j *normalization[T]) measure(first, last int) {
 
 // settle stores a set's variance, unless its statistics have to be measured with more care.
 func (j *normalization[T]) settle(set int, measured T) {
-	mean, variance := float64(*simd.Offset(j.mean, set)), float64(measured)
-	if j.setVariance(set, variance); !j.uncentred && (variance < mean*mean*narrowSpread || !isFinite(variance)) {
+	if j.setVariance(set, float64(measured)); j.needsCare(set) {
 		j.remeasure(set)
 	}
+}
+
+func (j *normalization[T]) needsCare(set int) bool {
+	mean, variance := float64(*simd.Offset(j.mean, set)), j.varianceOf(set)
+	return !j.uncentred && (variance < mean*mean*narrowSpread || !isFinite(variance))
 }
 
 // narrowSpread is the variance, over the mean's square, below which the mean's rounding error shows.
@@ -200,9 +219,13 @@ func normalizeGradient[T floating](c *device.Context, out, weights, biases, grad
 	forward, memory := newNormalization[T](out, n)
 	defer memory.free()
 	j := normalizationGradient[T]{forward, at[T](weights.Addr), at[T](biases.Addr), at[T](grad.Addr), 1}
-	if j.byRows {
+	switch {
+	case j.byRows:
 		j.stride = backend{}.GradientStride(n)
-	} else if j.goesByPlanes() {
+	case j.inside:
+		new(j).byColumns(c)
+		return
+	case j.goesByPlanes():
 		new(j).byPlanes(c)
 		return
 	}
@@ -210,14 +233,22 @@ func normalizeGradient[T floating](c *device.Context, out, weights, biases, grad
 }
 
 func (j normalizationGradient[T]) Run(from, to int) {
-	for item := from; item < to; item++ {
+	if from, to = from*j.stride, min(to*j.stride, j.sets); j.isGathered() {
+		j.runGathered(from, to)
+	} else {
+		j.runSets(from, to)
+	}
+}
+
+func (j *normalizationGradient[T]) runSets(from, to int) {
+	for set := from; set < to; set++ {
 		switch {
 		case j.byRows:
-			j.rows(item)
-		case j.isHuge(item):
-			j.hugeSet(item)
+			j.row(set)
+		case j.isHuge(set):
+			j.hugeSet(set)
 		default:
-			j.set(item)
+			j.set(set)
 		}
 	}
 }
@@ -241,23 +272,28 @@ func (j *normalizationGradient[T]) line(sum, moment float64, factor T) (slope, s
 	return T(moment * share * float64(factor) * float64(factor)), shift
 }
 
-func (j *normalizationGradient[T]) rows(item int) {
-	n := j.channels
+func (j *normalizationGradient[T]) row(row int) {
+	n, item := j.channels, row/j.stride
 	weights, biases := simd.Offset(j.weights, item*n), simd.Offset(j.biases, item*n)
-	clear(unsafe.Slice(weights, n))
-	clear(unsafe.Slice(biases, n))
-	for row := item * j.stride; row < min((item+1)*j.stride, j.sets); row++ {
-		grad, x := simd.Offset(j.grad, row*n), simd.Offset(j.in, row*n)
-		mean, factor := *simd.Offset(j.mean, row), j.inverseDeviation(row)
-		if j.Tally(n, biases, weights, grad, x, mean, factor); j.out == nil {
-			continue
-		}
-		out := simd.Offset(j.out, row*n)
-		j.Mul(n, out, grad, j.weight, nil, 0)
-		sum, moment := j.moments(n, out, x, mean)
-		slope, shift := j.line(sum, moment, factor)
-		j.Recentre(n, out, out, x, factor, mean, slope, shift)
+	if row == item*j.stride {
+		clear(unsafe.Slice(weights, n))
+		clear(unsafe.Slice(biases, n))
 	}
+	grad, x := simd.Offset(j.grad, row*n), simd.Offset(j.in, row*n)
+	mean, factor := *simd.Offset(j.mean, row), j.inverseDeviation(row)
+	if j.Tally(n, biases, weights, grad, x, mean, factor); j.out == nil {
+		return
+	}
+	out := simd.Offset(j.out, row*n)
+	j.Mul(n, out, grad, j.weight, nil, 0)
+	sum, moment := j.moments(n, out, x, mean)
+	slope, shift := j.line(sum, moment, factor)
+	j.Recentre(n, out, out, x, factor, mean, slope, shift)
+}
+
+// keepMoments stores a set's share of the gradients of one channel's parameters.
+func (j *normalizationGradient[T]) keepMoments(set, channel int, sum, moment float64, factor T) {
+	*simd.Offset(j.weights, set*j.channels+channel), *simd.Offset(j.biases, set*j.channels+channel) = T(moment*float64(factor)), T(sum)
 }
 
 func (j *normalizationGradient[T]) set(set int) {
@@ -271,8 +307,7 @@ func (j *normalizationGradient[T]) set(set int) {
 			s, m := j.moments(j.length, simd.Offset(j.grad, start), simd.Offset(j.in, start), mean)
 			sum, moment = sum+s, moment+m
 		}
-		*simd.Offset(j.weights, set*j.channels+channel) = T(moment * float64(factor))
-		*simd.Offset(j.biases, set*j.channels+channel) = T(sum)
+		j.keepMoments(set, channel, sum, moment, factor)
 		setSum, setMoment = setSum+sum*float64(w), setMoment+moment*float64(w)
 	}
 	if j.out == nil {

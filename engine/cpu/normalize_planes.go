@@ -14,7 +14,7 @@ import (
 func (j *normalization[T]) goesByPlanes() bool {
 	const leastLength, mostBytes = 32, 8 << 20
 	elements := j.sets * j.count()
-	return pool.Threads() > 1 && j.samples >= pool.Threads() && j.channels == 1 && j.length >= leastLength && !j.uncentred &&
+	return !j.isGathered() && pool.Threads() > 1 && j.samples >= pool.Threads() && j.channels == 1 && j.length >= leastLength && !j.uncentred &&
 		elements >= pool.SharedCost && elements*dtype.Of[T]().Size() <= mostBytes
 }
 
@@ -93,7 +93,7 @@ func (j *normalizationGradient[T]) byPlanes(c *device.Context) {
 			continue
 		}
 		sum, moment, factor, w := j.setTotal(sums, set), j.setTotal(moments, set), j.inverseDeviation(set), *simd.Offset(j.weight, set%j.groups)
-		*simd.Offset(j.weights, set), *simd.Offset(j.biases, set) = T(moment*float64(factor)), T(sum)
+		j.keepMoments(set, 0, sum, moment, factor)
 		lines[set].gain = factor * w
 		lines[set].slope, lines[set].shift = j.line(sum*float64(w), moment*float64(w), factor)
 	}

@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"slices"
+
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
@@ -89,6 +91,13 @@ func routineFor(kernel device.Kernel, common dtype.DType, numbers inputSet) rout
 	return chooseRoutine(kernel, common, numbers)
 }
 
+// signless lists the kernels that give the same bits for uint64 elements as for int64 ones.
+var signless = []device.Kernel{
+	device.KernelAdd, device.KernelSub, device.KernelMul, device.KernelAddcmul, device.KernelNeg, device.KernelEq, device.KernelNe,
+	device.KernelBitwiseNot, device.KernelBitwiseAnd, device.KernelBitwiseOr, device.KernelBitwiseXor, device.KernelChoose,
+	device.KernelLogicalNot, device.KernelLogicalAnd, device.KernelLogicalOr, device.KernelLogicalXor,
+}
+
 func chooseRoutine(kernel device.Kernel, common dtype.DType, numbers inputSet) routine {
 	set, fast := &loops[kernel], &fastLoops[kernel]
 	// A constant is converted to the compute type, which need not leave it 0 or 1.
@@ -104,6 +113,12 @@ func chooseRoutine(kernel device.Kernel, common dtype.DType, numbers inputSet) r
 	}
 	if r.result = r.compute; set.predicate {
 		r.result = dtype.Bool
+	}
+	if common == dtype.Uint64 && slices.Contains(signless, kernel) {
+		signed := chooseRoutine(kernel, dtype.Int64, 0)
+		if r.loop, r.cost, r.compute = signed.loop, signed.cost, common; !set.predicate {
+			r.result = common
+		}
 	}
 	if common == dtype.Uint64 || common == dtype.Bool && set.bool != nil {
 		return r

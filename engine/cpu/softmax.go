@@ -16,7 +16,11 @@ func (backend) Softmax(c *device.Context, out, in device.Operand, log bool) {
 	}
 	l := newLanes(1, in, out)
 	defer l.release()
-	l.groupToFit()
+	// Each row of a group costs several calls, so a wide group pays as long as it stays in the second-level cache.
+	const wideGroup, cachedArea = 128, 1 << 15
+	if l.groupToFit(); l.interleaved() {
+		l.groupBy(max(l.groupSize(), min(wideGroup, cachedArea/l.length&^15)))
+	}
 	items, cost := l.count(), l.groupSize()*(l.length+32)*pool.ScalarCost
 	if in.DType == dtype.Float64 {
 		pool.For(c, softmax[float64]{l, log}, items, cost)

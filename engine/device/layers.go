@@ -8,10 +8,11 @@ import "gotensor/engine/dtype"
 // Unless a comment says otherwise, operands are contiguous, and of one dtype that the back end fuses.
 // An optional one that is missing has no DType.
 type Layers interface {
-	// Fuses reports whether the kernels take a dtype.
+	// Fuses reports whether the kernels take a dtype. Softmax's gradient and normalisation take the half types too, if they take float32.
 	Fuses(d dtype.DType) bool
 
 	// SoftmaxGradient finds the gradient of a softmax, or its logarithm, along the rows of a matrix.
+	// The CPU also takes three dimensions, and goes along the second.
 	SoftmaxGradient(c *Context, out, grad, result Operand, log bool)
 
 	// Normalize sets out, and the Mean and the Variance.
@@ -42,6 +43,7 @@ type Layers interface {
 }
 
 // Normalization standardises each set of In, which is (samples, sets, channels, length).
+// It has one sample or one channel.
 type Normalization struct {
 	In Operand
 	// Mean and Variance have an element of the compute type for each set. Unless ByRows, Variance may be
@@ -54,6 +56,8 @@ type Normalization struct {
 	Eps          float64
 	// Uncentred takes the mean to be 0.
 	Uncentred bool
+	// ChannelsLast means that In lies in memory as (sets / Groups, length, Groups, channels). Only the CPU takes that.
+	ChannelsLast bool
 }
 
 // ByRows reports whether each set is a row, with a weight for each column.
@@ -61,8 +65,11 @@ func (n Normalization) ByRows() bool {
 	return n.In.Shape[0] == 1 && n.In.Shape[3] == 1 && n.Groups == 1
 }
 
-// ByColumns reports whether each set is a column, as a channel is in channels-last images. Only a GPU takes that.
+// ByColumns reports whether each set is a column, as a channel is in channels-last images.
 func (n Normalization) ByColumns() bool { return n.In.Shape[2]*n.In.Shape[3] == 1 }
+
+// HasChannelsInside reports whether neighbouring elements are of different channels of an image.
+func (n Normalization) HasChannelsInside() bool { return n.ByColumns() || n.ChannelsLast }
 
 // Cell names a kind of recurrent layer.
 type Cell uint8

@@ -25,6 +25,11 @@ func outOf(out *Tensor) destination {
 	return destination{tensor: out, isOut: true}
 }
 
+// roundedAs has a kernel that calculates in a wider dtype round its result to t's as it stores it. No gradient may be recorded.
+func roundedAs(s *Scope, t *Tensor) destination {
+	return outOf(s.EmptyLike(t, engine.Options{}, engine.PreserveFormat))
+}
+
 // before returns an input in a form that the write to the destination leaves alone, to be saved.
 func (to destination) before(s *Scope, input *Tensor) *Tensor {
 	if input != nil && input == to.tensor {
@@ -41,7 +46,7 @@ func stable(s *Scope, self *Tensor, others ...*Tensor) *Tensor {
 	return self
 }
 
-// toOverwrite returns a row-major tensor like self for an operator to fill. Only a gradient needs it to be a clone.
+// toOverwrite returns a tensor like self for an operator to fill. Only a gradient needs it to be a clone.
 func toOverwrite(s *Scope, self *Tensor) *Tensor {
 	if self.IsSparse() || mayRecord(s, self) {
 		return s.Clone(self, engine.PreserveFormat)

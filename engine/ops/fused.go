@@ -5,6 +5,7 @@ import (
 
 	"gotensor/engine"
 	"gotensor/engine/device"
+	"gotensor/engine/dtype"
 	"gotensor/engine/graph"
 )
 
@@ -16,10 +17,17 @@ func layersOf(t *Tensor) device.Layers {
 
 // fuses reports whether a layer can run on these tensors as one kernel of [device.Layers].
 // All but the first may be nil.
-func fuses(tensors ...*Tensor) bool {
+func fuses(tensors ...*Tensor) bool { return fusesAs(tensors[0].DType(), tensors) }
+
+// fusesWidening is fuses for the kernels that widen the half types on any back end.
+func fusesWidening(tensors ...*Tensor) bool {
+	return !tensors[0].DType().IsFloat8() && fusesAs(tensors[0].DType().Compute(), tensors)
+}
+
+func fusesAs(compute dtype.DType, tensors []*Tensor) bool {
 	first := tensors[0]
 	d := first.DType()
-	if k := layersOf(first); k == nil || !k.Fuses(d) {
+	if k := layersOf(first); k == nil || !k.Fuses(compute) {
 		return false
 	}
 	for _, t := range tensors {

@@ -81,6 +81,9 @@ func multiply(s *Scope, a, b *Tensor, rank int) *Tensor {
 	requireFactors(a, b, rank)
 	result := s.Empty(withSize(a.Shape(), rank-1, b.Size(-1)), a.Options())
 	s.Internal().CountProduct(batchedIf(rank, engine.InternalMm, engine.InternalBmm), result.Numel(), a.Size(-1))
+	if a.Size(-1) == 1 && a.DType().IsComplex() && isPlainOnCPU(a, b) {
+		return mulTo(s, outOf(result), a, b)
+	}
 	return multiplyInto(s, result, a, b, false)
 }
 
@@ -131,6 +134,9 @@ func dotImpl(s *Scope, a, b *Tensor) *Tensor {
 	if a.Rank() != 1 || !slices.Equal(a.Shape(), b.Shape()) {
 		panic(errs.New(errs.Runtime, "expected two vectors of one length, got shapes %s and %s", shapeOf(a), shapeOf(b)).
 			WithIf(a.Numel() == b.Numel(), errs.ShapesDiffer))
+	}
+	if a.DType().IsComplex() && isPlainOnCPU(a, b) {
+		return complexDot(s, a, b)
 	}
 	return Squeeze(s, Mm(s, Unsqueeze(s, a, 0), Unsqueeze(s, b, 1)))
 }

@@ -16,7 +16,7 @@ const leastRun = 4
 // fusedLayout is layout for tensors that a fused kernel may not take.
 func (z standardizer) fusedLayout(self, weight, bias *Tensor) (n device.Normalization, ok bool) {
 	parameter := cmp.Or(weight, bias)
-	if !fuses(self) || bias != nil && bias.DType() != parameter.DType() ||
+	if !fusesWidening(self) || bias != nil && bias.DType() != parameter.DType() ||
 		parameter != nil && parameter.DType() != self.DType() && parameter.DType() != self.DType().Compute() {
 		return n, false
 	}
@@ -39,8 +39,12 @@ func (z standardizer) layout(self, parameter *Tensor) (n device.Normalization, o
 		length /= channels
 	}
 	n.In.Shape = []int{samples, strides.Count(shape[first:lead]), channels, length}
-	if onGPU := self.Device().IsCUDA() && !self.Device().OnHost(); onGPU && first == 1 && samples*length > 1 && hasChannelsInside(self) {
+	switch {
+	case first == 1 && samples*length > 1 && hasChannelsInside(self):
 		n.In.Shape = []int{samples * length, shape[1], 1, 1}
+		return n, true
+	case z.shape != nil && self.Device().OnHost() && hasPixelsOfGroups(self):
+		n.In.Shape, n.Groups, n.ChannelsLast = []int{1, shape[0] * shape[1], shape[2], shape[3]}, shape[1], true
 		return n, true
 	}
 	return n, self.IsContiguous() && (length >= leastRun || n.ByRows() && channels >= leastRun)
@@ -49,6 +53,13 @@ func (z standardizer) layout(self, parameter *Tensor) (n device.Normalization, o
 // hasChannelsInside reports whether a batch's memory is a matrix with a column for each of several channels.
 func hasChannelsInside(t *Tensor) bool {
 	return t.Rank() > 1 && t.Size(1) > 1 && t.Strides()[1] == 1 && t.IsDense()
+}
+
+// hasPixelsOfGroups reports whether a group norm's view of a batch has the channels last.
+func hasPixelsOfGroups(t *Tensor) bool {
+	steps, channels := t.Strides(), t.Size(1)*t.Size(2)
+	return channels > 1 && t.Size(3) > 1 && t.IsDense() && steps[3] == channels && (t.Size(2) == 1 || steps[2] == 1) &&
+		(t.Size(0) == 1 || steps[0] == channels*t.Size(3))
 }
 
 // placed returns n at the addresses of the input, the statistics and the parameters.
@@ -71,29 +82,14 @@ func (z standardizer) fusedForward(s *Scope, n device.Normalization, self, weigh
 	return result, mean, variance
 }
 
-// widenedForward runs the CPU's float32 kernel on a half type. It returns nils if that doesn't fit.
-func (z standardizer) widenedForward(s *Scope, self, weight, bias *Tensor) (result, mean, variance *Tensor) {
-	if self.DType() == self.DType().Compute() || !self.Device().OnHost() || self.Numel() == 0 {
-		return nil, nil, nil
-	}
-	n, fits := z.layout(self, cmp.Or(weight, bias))
-	if !fits {
-		return nil, nil, nil
-	}
-	wide := func(t *Tensor) *Tensor {
-		if t == nil {
-			return nil
-		}
-		return s.Contiguous(s.Cast(t, dtype.Float32))
-	}
-	result, mean, variance = z.fusedForward(s, n, wide(self), wide(weight), wide(bias))
-	return s.Cast(result, self.DType()), mean, variance
-}
-
 // fusedBackward takes the shape of the parameters, and gives gradients that have no history.
-func fusedBackward(s *Scope, b *engine.Backward, n device.Normalization, parameters []int, self, weight *Tensor) {
+func (z standardizer) fusedBackward(s *Scope, b *engine.Backward, n device.Normalization, parameters []int, self, weight *Tensor) {
+	given := self
+	if n.ChannelsLast {
+		self, parameters = z.viewed(s, self), withSize(withSize(z.shape, 0, 1), 3, 1)
+	}
 	likeSelf := func() *Tensor {
-		if n.ByColumns() {
+		if n.HasChannelsInside() {
 			return s.EmptyLike(self, self.Options(), engine.PreserveFormat)
 		}
 		return s.Empty(self.Shape(), self.Options())
@@ -103,7 +99,7 @@ func fusedBackward(s *Scope, b *engine.Backward, n device.Normalization, paramet
 		out = likeSelf()
 	}
 	grad := b.Grad(0)
-	if !n.ByColumns() {
+	if !n.HasChannelsInside() {
 		grad = s.Contiguous(grad)
 	} else if !slices.Equal(grad.Strides(), self.Strides()) {
 		grad = likeSelf()
@@ -117,17 +113,22 @@ func fusedBackward(s *Scope, b *engine.Backward, n device.Normalization, paramet
 	launchLayer(s, "normalize_gradient", 3, func(k device.Layers, c *device.Context, o layerOperands) {
 		k.NormalizeGradient(c, o[0], o[1], o[2], o[3], placed(n, o[4:]))
 	}, out, weights, biases, grad, b.Saved(2), b.Saved(3), self, weight)
+	if out != nil && n.ChannelsLast {
+		out = Reshape(s, out, given.Shape())
+	}
 	b.Set(0, out)
 	b.Set(1, weights)
 	b.Set(2, biases)
 }
 
 // savedAsLaidOut reports whether the saved tensors still fit the kernel. A leaf may have been given other data.
-func savedAsLaidOut(b *engine.Backward, n device.Normalization, self, weight *Tensor) bool {
+func (z standardizer) savedAsLaidOut(s *Scope, b *engine.Backward, n device.Normalization, self, weight *Tensor) bool {
 	inOrder := self.IsContiguous()
 	if n.ByColumns() {
 		inOrder = hasChannelsInside(self) && slices.Equal(self.Shape(), b.Grad(0).Shape())
+	} else if n.ChannelsLast {
+		inOrder = self.Numel() == strides.Count(z.shape) && hasPixelsOfGroups(z.viewed(s, self))
 	}
-	return fuses(b.Grad(0), self) && inOrder && self.Numel() == strides.Count(n.In.Shape) &&
+	return fusesWidening(b.Grad(0), self) && inOrder && self.Numel() == strides.Count(n.In.Shape) &&
 		(weight == nil || weight.IsContiguous() && weight.DType().Compute() == self.DType().Compute() && weight.Numel() == n.Groups*n.In.Shape[2])
 }

@@ -41,7 +41,7 @@ func (z standardizer) apply(s *Scope, self, weight, bias, given *Tensor) (result
 	layout, fused := z.fusedLayout(self, weight, bias)
 	if fused {
 		result, mean, variance = z.fusedForward(s, layout, self, weight, bias)
-	} else if result, mean, variance = z.widenedForward(s, self, weight, bias); result == nil {
+	} else {
 		mean, variance = z.measure(s, self)
 		result = z.rescale(s, self, mean, variance, weight, bias)
 	}
@@ -72,8 +72,8 @@ func (z standardizer) apply(s *Scope, self, weight, bias, given *Tensor) (result
 			switch self := b.Saved(0); {
 			case node.Internal().HasNewData(4):
 				z.backward(s, b, shared, self, b.Saved(5), weight)
-			case fused && s.NoGrad && !wrapped(b.Grad(0)) && !b.Given(1) && !b.Given(2) && savedAsLaidOut(b, layout, self, weight):
-				fusedBackward(s, b, layout, parameters, self, weight)
+			case fused && s.NoGrad && !wrapped(b.Grad(0)) && !b.Given(1) && !b.Given(2) && z.savedAsLaidOut(s, b, layout, self, weight):
+				z.fusedBackward(s, b, layout, parameters, self, weight)
 			default:
 				z.backward(s, b, shared, z.viewed(s, self), nil, weight)
 			}
@@ -143,7 +143,10 @@ func (z standardizer) applyFixed(s *Scope, self, mean, variance, weight, bias, g
 			return Reshape(s, s.Cast(b.Saved(4+2*i), copied.DType()), copied.Shape())
 		}
 		mean, factor, zero := statistic(0), z.inverseDeviation(s, statistic(1)), number(s, 0)
-		grad := s.Cast(b.Grad(0), mean.DType())
+		grad, isPlain := b.Grad(0), s.NoGrad && !wrapped(b.Grad(0))
+		if !isPlain {
+			grad = s.Cast(grad, mean.DType())
+		}
 		if b.Needs(1) {
 			sum := func(mean *Tensor) *Tensor {
 				return s.SumTo(centreAndScaleOp(s, b.Saved(0), mean, grad, zero), mean.Shape())
@@ -158,13 +161,20 @@ func (z standardizer) applyFixed(s *Scope, self, mean, variance, weight, bias, g
 			}
 			b.Set(1, ofWeight)
 		}
-		if b.Set(2, grad); !b.Needs(0) {
+		if b.Needs(2) {
+			b.Set(2, SumDim(s, grad, slices.Delete(upTo(grad.Rank()), 1, 2), true, mean.DType()))
+		}
+		if !b.Needs(0) {
 			return
 		}
 		if weight := b.Saved(1); weight != nil {
 			factor = Mul(s, factor, Reshape(s, weight, mean.Shape()))
 		}
-		b.Set(0, Mul(s, grad, factor))
+		to := destination{}
+		if grad.DType() != factor.DType() && isPlain {
+			to = roundedAs(s, grad)
+		}
+		b.Set(0, mulTo(s, to, grad, factor))
 	}
 	return result
 }
@@ -223,7 +233,10 @@ func (z standardizer) rescale(s *Scope, self, mean, variance, weight, bias *Tens
 	default:
 		return s.Cast(Addcmul(s, bias, z.centred(s, self, mean, factor, zero), weight, one), self.DType())
 	}
-	return s.Cast(z.centred(s, self, mean, factor, bias), self.DType())
+	if z.guarded || self.DType() == mean.DType() {
+		return s.Cast(z.centred(s, self, mean, factor, bias), self.DType())
+	}
+	return centreAndScaleTo(s, roundedAs(s, self), self, mean, factor, s.Cast(bias, mean.DType()))
 }
 
 // backward takes the weight's gradient from old in place of self, unless that is nil.

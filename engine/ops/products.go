@@ -113,12 +113,20 @@ func addrImpl(s *Scope, addend, a, b *Tensor, beta, alpha dtype.Scalar) *Tensor 
 		requireAddend(addend, []int{a.Size(0), b.Size(0)})
 		return addOuterOnHost(s, addend, a, b, beta.Float())
 	}
+	if beta.Bool() && a.Rank() == 1 && b.Rank() == 1 && d.IsComplex() && addend.Internal().IsRowMajor() {
+		requireAddend(addend, []int{a.Size(0), b.Size(0)})
+		return Addcmul(s, term(addend, beta), Unsqueeze(s, a, 1), b, one)
+	}
 	product := Outer(s, a, b)
 	if requireAddend(addend, product.Shape()); !beta.Bool() {
 		requireSameDevice(product, addend)
 		return product
 	}
 	return plus(s, term(addend, beta), product)
+}
+
+func scaledByConjugate(s *Scope, t *Tensor, factor dtype.Scalar) *Tensor {
+	return scaled(s, t, conjugatedScalar(factor))
 }
 
 // weighColumns is mv for a vector of any dtype.

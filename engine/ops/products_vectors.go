@@ -2,9 +2,11 @@ package ops
 
 import (
 	"slices"
+	"unsafe"
 
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
+	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/ops/internal/decompose"
 	"gotensor/engine/strides"
@@ -68,6 +70,73 @@ func pairwiseDot[T simd.Float](dot func(n int, x, y *T) T, n int, x, y *T) T {
 	pool.Heed()
 	half := n / 64 * 32
 	return pairwiseDot(dot, half, x, y) + pairwiseDot(dot, n-half, simd.Offset(x, half), simd.Offset(y, half))
+}
+
+// complexDot reads conjugate views where they lie. Its threads add up parts, whose sums are then added pairwise.
+func complexDot(s *Scope, a, b *Tensor) *Tensor {
+	sums, differ := s.Empty([]int{strides.CeilDiv(a.Numel(), dotPart)}, a.Options()), a.IsConj() != b.IsConj()
+	s.Internal().WithValues("dot", 1, func(s *Scope, t []*Tensor) {
+		if t[0].DType() == dtype.Complex64 {
+			dotParts(s, &simd.Complex32, t[0], t[1], t[2], differ)
+		} else {
+			dotParts(s, &simd.Complex64, t[0], t[1], t[2], differ)
+		}
+	}, sums, unconjugated(s, a), unconjugated(s, b))
+	if b.IsConj() {
+		return ConjPhysical(s, Sum(s, sums, dtype.None))
+	}
+	return Sum(s, sums, dtype.None)
+}
+
+const dotPart = 1024
+
+func unconjugated(s *Scope, t *Tensor) *Tensor {
+	if t.IsConj() {
+		return Conj(s, t)
+	}
+	return t
+}
+
+func dotParts[T simd.Float](s *Scope, routines *simd.ComplexFactors[T], sums, a, b *Tensor, conjugatesFirst bool) {
+	out, length := device.Slice[[2]T](sums.Internal().Address(), sums.Numel()), a.Numel()
+	first := func(t *Tensor) (*T, int) { return (*T)(device.Pointer(t.Internal().Address())), 2 * t.Strides()[0] }
+	xs, xStep := first(a)
+	ys, yStep := first(b)
+	pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+		var conjugates []T
+		if conjugatesFirst {
+			conjugates = make([]T, 2*min(length, dotPart))
+		}
+		for part := from; part < to; part++ {
+			n, x, y := min(dotPart, length-part*dotPart), simd.Offset(xs, part*dotPart*xStep), simd.Offset(ys, part*dotPart*yStep)
+			if xStep != 2 || yStep != 2 {
+				out[part] = stridedDot(n, x, xStep, y, yStep, conjugatesFirst)
+				continue
+			}
+			if conjugatesFirst {
+				simd.MathOf[T]().Conjugate(2*n, &conjugates[0], x, nil, nil, 0)
+				x = &conjugates[0]
+			}
+			out[part][0], out[part][1] = routines.Dot(2*n, x, y)
+		}
+	}), len(out), 4*min(length, dotPart))
+}
+
+// stridedDot keeps its running totals as short as a vector routine's are.
+func stridedDot[T simd.Float](n int, x *T, xStep int, y *T, yStep int, conjugatesFirst bool) (sum [2]T) {
+	const run = 32
+	for i := 0; i < n; {
+		var reals, imaginaries, byReal, byImaginary T
+		for end := min(i+run, n); i < end; i++ {
+			u, v := (*[2]T)(unsafe.Pointer(simd.Offset(x, i*xStep))), (*[2]T)(unsafe.Pointer(simd.Offset(y, i*yStep)))
+			reals, imaginaries, byReal, byImaginary = reals+u[0]*v[0], imaginaries+u[1]*v[1], byReal+u[0]*v[1], byImaginary+u[1]*v[0]
+		}
+		if conjugatesFirst {
+			imaginaries, byImaginary = -imaginaries, -byImaginary
+		}
+		sum[0], sum[1] = sum[0]+(reals-imaginaries), sum[1]+(byReal+byImaginary)
+	}
+	return sum
 }
 
 // addOuterOnHost returns beta * addend + outer(a, b), for real tensors.

@@ -24,14 +24,21 @@ func runSoftmax(s *Scope, self *Tensor, dim int, log bool) *Tensor {
 }
 
 func softmaxGradient(s *Scope, grad, result *Tensor, dim int, log bool) *Tensor {
-	const shortestRow = 8
-	length := 0
-	if result.Rank() > 0 && result.IsContiguous() && result.Strides()[strides.Dim(dim, result.Rank())] == 1 {
-		length = result.Size(dim)
+	// A kernel that goes down columns needs a strip of them to stay in the cache.
+	const shortestRow, longestColumn = 8, 256
+	var shape []int
+	if result.Rank() > 0 && result.IsContiguous() && result.Numel() > 0 {
+		dim = strides.Dim(dim, result.Rank())
+		outer, length := strides.Count(result.Shape()[:dim]), result.Size(dim)
+		if inner := result.Numel() / outer / length; inner == 1 && length >= shortestRow {
+			shape = []int{outer, length}
+		} else if inner >= shortestRow && length <= longestColumn && result.Device().OnHost() {
+			shape = []int{outer, length, inner}
+		}
 	}
 	switch {
-	case length >= shortestRow && fuses(result, grad) && !s.Tracks(grad, result):
-		out, shape := s.Empty(result.Shape(), result.Options()), []int{result.Numel() / length, length}
+	case shape != nil && fusesWidening(result, grad) && !s.Tracks(grad, result):
+		out := s.Empty(result.Shape(), result.Options())
 		s.Internal().Launch("softmax_gradient", 1, func(l *graph.Launch) {
 			l.Backend.(device.Layers).SoftmaxGradient(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], log)
 		}, reshaped(out, shape), reshaped(s.Contiguous(grad), shape), reshaped(result, shape))

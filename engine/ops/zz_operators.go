@@ -3920,7 +3920,6 @@ func layOutOp(s *Scope, self *Tensor, channelsLast bool, gradientChannelsLast bo
 
 func recordLayOut(s *Scope, to destination, self *Tensor, channelsLast bool, gradientChannelsLast bool) *engine.Node {
 	node := s.NewNode("CloneBackward0", self)
-	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, layOutOp(s, b.Grad(0), gradientChannelsLast, channelsLast))
@@ -4092,7 +4091,6 @@ func Flip(s *Scope, self *Tensor, dims []int) *Tensor {
 
 func recordFlip(s *Scope, to destination, self *Tensor, dims []int) *engine.Node {
 	node := s.NewNode("FlipBackward0", self)
-	node.Holomorphic = true
 	dims = slices.Clone(dims)
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
@@ -4143,7 +4141,6 @@ func TrilOut(s *Scope, resultOut *Tensor, self *Tensor, diagonal int) *Tensor {
 
 func recordTril(s *Scope, to destination, self *Tensor, diagonal int) *engine.Node {
 	node := s.NewNode("TrilBackward0", self)
-	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, Tril(s, b.Grad(0), diagonal))
@@ -4193,7 +4190,6 @@ func TriuOut(s *Scope, resultOut *Tensor, self *Tensor, diagonal int) *Tensor {
 
 func recordTriu(s *Scope, to destination, self *Tensor, diagonal int) *engine.Node {
 	node := s.NewNode("TriuBackward0", self)
-	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, Triu(s, b.Grad(0), diagonal))
@@ -4244,7 +4240,6 @@ func ConstantPadNd(s *Scope, self *Tensor, pad []int, value dtype.Scalar) *Tenso
 
 func recordConstantPadNd(s *Scope, to destination, self *Tensor, pad []int, value dtype.Scalar) *engine.Node {
 	node := s.NewNode("ConstantPadNdBackward0", self)
-	node.Holomorphic = true
 	pad = slices.Clone(pad)
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
@@ -7805,7 +7800,6 @@ func GatherOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, index *Tensor
 
 func recordGather(s *Scope, to destination, self *Tensor, dim int, index *Tensor, sparseGrad bool) *engine.Node {
 	node := s.NewNode("GatherBackward0", self)
-	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, index))
 	}
@@ -7894,7 +7888,6 @@ func ScatterOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, index *Tenso
 
 func recordScatter(s *Scope, to destination, self *Tensor, dim int, index *Tensor, src *Tensor) *engine.Node {
 	node := s.NewNode("ScatterBackward0", self, src)
-	node.Holomorphic = true
 	if node.Needs(0) || node.Needs(1) {
 		node.Save(0, to.before(s, index))
 	}
@@ -7986,7 +7979,6 @@ func ScatterAddOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, index *Te
 
 func recordScatterAdd(s *Scope, to destination, self *Tensor, dim int, index *Tensor, src *Tensor) *engine.Node {
 	node := s.NewNode("ScatterAddBackward0", self, src)
-	node.Holomorphic = true
 	if node.Needs(1) {
 		node.Save(0, to.before(s, index))
 	}
@@ -8037,7 +8029,6 @@ func IndexSelectOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, index *T
 
 func recordIndexSelect(s *Scope, to destination, self *Tensor, dim int, index *Tensor) *engine.Node {
 	node := s.NewNode("IndexSelectBackward0", self)
-	node.Holomorphic = true
 	if node.Needs(0) {
 		node.Save(0, to.before(s, index))
 	}
@@ -8150,7 +8141,6 @@ func IndexCopyOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, index *Ten
 
 func recordIndexCopy(s *Scope, to destination, self *Tensor, dim int, index *Tensor, source *Tensor) *engine.Node {
 	node := s.NewNode("IndexCopyBackward0", self, source)
-	node.Holomorphic = true
 	if node.Needs(0) || node.Needs(1) {
 		node.Save(0, to.before(s, index))
 	}
@@ -8199,7 +8189,6 @@ func IndexFill(s *Scope, self *Tensor, dim int, index *Tensor, value *Tensor) *T
 
 func recordIndexFill(s *Scope, to destination, self *Tensor, dim int, index *Tensor, value *Tensor) *engine.Node {
 	node := s.NewNode("IndexFillBackward0", self, value)
-	node.Holomorphic = true
 	if node.Needs(0) || node.Needs(1) {
 		node.Save(0, to.before(s, index))
 	}
@@ -12324,7 +12313,6 @@ func MvOut(s *Scope, resultOut *Tensor, self *Tensor, vec *Tensor) *Tensor {
 
 func recordMv(s *Scope, to destination, self *Tensor, vec *Tensor) *engine.Node {
 	node := s.NewNode("MvBackward0", self, vec)
-	node.Holomorphic = true
 	if node.Needs(1) {
 		node.Save(0, to.before(s, self))
 	}
@@ -12334,11 +12322,11 @@ func recordMv(s *Scope, to destination, self *Tensor, vec *Tensor) *engine.Node 
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			vec := b.Saved(1)
-			b.Set(0, Outer(s, b.Grad(0), vec))
+			b.Set(0, Outer(s, b.Grad(0), Conj(s, vec)))
 		}
 		if b.Needs(1) {
 			self := b.Saved(0)
-			b.Set(1, Mv(s, T(s, self), b.Grad(0)))
+			b.Set(1, Mv(s, Conj(s, T(s, self)), b.Grad(0)))
 		}
 	}
 	return node
@@ -12374,7 +12362,6 @@ func DotOut(s *Scope, resultOut *Tensor, self *Tensor, tensor *Tensor) *Tensor {
 
 func recordDot(s *Scope, to destination, self *Tensor, tensor *Tensor) *engine.Node {
 	node := s.NewNode("DotBackward0", self, tensor)
-	node.Holomorphic = true
 	if node.Needs(1) {
 		node.Save(0, to.before(s, self))
 	}
@@ -12384,11 +12371,11 @@ func recordDot(s *Scope, to destination, self *Tensor, tensor *Tensor) *engine.N
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			tensor := b.Saved(1)
-			b.Set(0, Mul(s, b.Grad(0), tensor))
+			b.Set(0, Mul(s, b.Grad(0), Conj(s, tensor)))
 		}
 		if b.Needs(1) {
 			self := b.Saved(0)
-			b.Set(1, Mul(s, b.Grad(0), self))
+			b.Set(1, Mul(s, b.Grad(0), Conj(s, self)))
 		}
 	}
 	return node
@@ -13152,8 +13139,13 @@ func Vdot(s *Scope, self *Tensor, other *Tensor) *Tensor {
 	}
 	call := s.Enter("vdot")
 	engine.Require(self, other)
+	var node *engine.Node
+	if s.Tracks(self, other) {
+		node = recordVdot(s, destination{}, self, other)
+	}
+	s.SetGradEnabled(false)
 	result := Dot(s, Conj(s, self), other)
-	call.Internal().NameNode(result, "VdotBackward0")
+	node.Attach(result)
 	call.Leave(result)
 	return result
 }
@@ -13166,6 +13158,27 @@ func VdotOut(s *Scope, resultOut *Tensor, self *Tensor, other *Tensor) *Tensor {
 	store(s, resultOut, result)
 	call.Leave()
 	return resultOut
+}
+
+func recordVdot(s *Scope, to destination, self *Tensor, other *Tensor) *engine.Node {
+	node := s.NewNode("VdotBackward0", self, other)
+	if node.Needs(1) {
+		node.Save(0, to.before(s, self))
+	}
+	if node.Needs(0) {
+		node.Save(1, to.before(s, other))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			other := b.Saved(1)
+			b.Set(0, Mul(s, Conj(s, b.Grad(0)), other))
+		}
+		if b.Needs(1) {
+			self := b.Saved(0)
+			b.Set(1, Mul(s, b.Grad(0), self))
+		}
+	}
+	return node
 }
 
 // Kron: The Kronecker product: a block of other times each element of self.
@@ -13355,7 +13368,6 @@ func AddrOut(s *Scope, resultOut *Tensor, self *Tensor, vec1 *Tensor, vec2 *Tens
 
 func recordAddr(s *Scope, to destination, self *Tensor, vec1 *Tensor, vec2 *Tensor, beta dtype.Scalar, alpha dtype.Scalar) *engine.Node {
 	node := s.NewNode("AddrBackward0", self, vec1, vec2)
-	node.Holomorphic = true
 	if node.Needs(2) {
 		node.Save(0, to.before(s, vec1))
 	}
@@ -13364,15 +13376,15 @@ func recordAddr(s *Scope, to destination, self *Tensor, vec1 *Tensor, vec2 *Tens
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
-			b.Set(0, scaled(s, b.Grad(0), beta))
+			b.Set(0, scaledByConjugate(s, b.Grad(0), beta))
 		}
 		if b.Needs(1) {
 			vec2 := b.Saved(1)
-			b.Set(1, scaled(s, weighColumns(s, b.Grad(0), vec2), alpha))
+			b.Set(1, scaledByConjugate(s, weighColumns(s, b.Grad(0), Conj(s, vec2)), alpha))
 		}
 		if b.Needs(2) {
 			vec1 := b.Saved(0)
-			b.Set(2, scaled(s, weighColumns(s, T(s, b.Grad(0)), vec1), alpha))
+			b.Set(2, scaledByConjugate(s, weighColumns(s, T(s, b.Grad(0)), Conj(s, vec1)), alpha))
 		}
 	}
 	return node
@@ -14453,7 +14465,6 @@ func Sum(s *Scope, self *Tensor, dtypeArg dtype.DType) *Tensor {
 
 func recordSum(s *Scope, to destination, self *Tensor, dtypeArg dtype.DType) *engine.Node {
 	node := s.NewNode("SumBackward0", self)
-	node.Holomorphic = true
 	selfShape := self.Shape()
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
@@ -14498,7 +14509,6 @@ func SumDimOut(s *Scope, resultOut *Tensor, self *Tensor, dim []int, keepdim boo
 
 func recordSumDim(s *Scope, to destination, self *Tensor, dim []int, keepdim bool, dtypeArg dtype.DType) *engine.Node {
 	node := s.NewNode("SumBackward1", self)
-	node.Holomorphic = true
 	dim = slices.Clone(dim)
 	selfShape := self.Shape()
 	node.Backward = func(s *Scope, b *engine.Backward) {
@@ -14553,7 +14563,6 @@ func MeanDimOut(s *Scope, resultOut *Tensor, self *Tensor, dim []int, keepdim bo
 
 func recordMeanDim(s *Scope, to destination, self *Tensor, dim []int, keepdim bool, dtypeArg dtype.DType) *engine.Node {
 	node := s.NewNode("MeanBackward1", self)
-	node.Holomorphic = true
 	dim = slices.Clone(dim)
 	selfShape := self.Shape()
 	node.Backward = func(s *Scope, b *engine.Backward) {
@@ -15269,7 +15278,6 @@ func CumsumOut(s *Scope, resultOut *Tensor, self *Tensor, dim int, dtypeArg dtyp
 
 func recordCumsum(s *Scope, to destination, self *Tensor, dim int, dtypeArg dtype.DType) *engine.Node {
 	node := s.NewNode("CumsumBackward0", self)
-	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, sumsToEndOp(s, b.Grad(0), dim))
@@ -15298,7 +15306,6 @@ func sumsToEndOp(s *Scope, self *Tensor, dim int) *Tensor {
 
 func recordSumsToEnd(s *Scope, to destination, self *Tensor, dim int) *engine.Node {
 	node := s.NewNode("SumsToEndBackward0", self)
-	node.Holomorphic = true
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			b.Set(0, Cumsum(s, b.Grad(0), dim, dtype.None))
@@ -18902,7 +18909,6 @@ func Put(s *Scope, self *Tensor, index *Tensor, source *Tensor, accumulate bool)
 
 func recordPut(s *Scope, to destination, self *Tensor, index *Tensor, source *Tensor, accumulate bool) *engine.Node {
 	node := s.NewNode("PutBackward0", self, source)
-	node.Holomorphic = true
 	if node.Needs(0) || node.Needs(1) {
 		node.Save(0, to.before(s, index))
 	}

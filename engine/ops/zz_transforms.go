@@ -2550,7 +2550,8 @@ var operatorTable = [...]operator{
 		run: func(s *Scope, to destination, a []any) []*Tensor {
 			return listOf(layOutOp(s, a[0].(*Tensor), a[1].(bool), a[2].(bool)))
 		},
-		linear: true,
+		linear:    true,
+		wirtinger: true,
 		batchAs: func(s *Scope, a []any) *Tensor {
 			self := a[0].(*Tensor)
 			channelsLast := a[1].(bool)
@@ -2621,6 +2622,7 @@ var operatorTable = [...]operator{
 			return listOf(Flip(s, a[0].(*Tensor), a[1].([]int)))
 		},
 		linear:         true,
+		wirtinger:      true,
 		batch:          batchAlong,
 		differentiable: 1,
 		record: func(s *Scope, a []any) *engine.Node {
@@ -2632,6 +2634,7 @@ var operatorTable = [...]operator{
 		profiled:       "tril",
 		run:            func(s *Scope, to destination, a []any) []*Tensor { return listOf(Tril(s, a[0].(*Tensor), a[1].(int))) },
 		linear:         true,
+		wirtinger:      true,
 		batch:          batchMatrices,
 		differentiable: 1,
 		record:         func(s *Scope, a []any) *engine.Node { return recordTril(s, destination{}, a[0].(*Tensor), a[1].(int)) },
@@ -2641,6 +2644,7 @@ var operatorTable = [...]operator{
 		profiled:       "triu",
 		run:            func(s *Scope, to destination, a []any) []*Tensor { return listOf(Triu(s, a[0].(*Tensor), a[1].(int))) },
 		linear:         true,
+		wirtinger:      true,
 		batch:          batchMatrices,
 		differentiable: 1,
 		record:         func(s *Scope, a []any) *engine.Node { return recordTriu(s, destination{}, a[0].(*Tensor), a[1].(int)) },
@@ -2656,6 +2660,7 @@ var operatorTable = [...]operator{
 		run: func(s *Scope, to destination, a []any) []*Tensor {
 			return listOf(ConstantPadNd(s, a[0].(*Tensor), a[1].([]int), a[2].(dtype.Scalar)))
 		},
+		wirtinger:      true,
 		batch:          batchPad,
 		differentiable: 1,
 		record: func(s *Scope, a []any) *engine.Node {
@@ -3988,6 +3993,7 @@ var operatorTable = [...]operator{
 			return listOf(Gather(s, a[0].(*Tensor), a[1].(int), a[2].(*Tensor), a[3].(bool)))
 		},
 		linear:         true,
+		wirtinger:      true,
 		batch:          batchAlong,
 		differentiable: 1,
 		record: func(s *Scope, a []any) *engine.Node {
@@ -4017,6 +4023,7 @@ var operatorTable = [...]operator{
 			return listOf(ScatterInPlace(s, a[0].(*Tensor), a[1].(int), a[2].(*Tensor), a[3].(*Tensor)))
 		},
 		linear:         true,
+		wirtinger:      true,
 		batch:          batchAlong,
 		differentiable: 9,
 		record: func(s *Scope, a []any) *engine.Node {
@@ -4037,6 +4044,7 @@ var operatorTable = [...]operator{
 			return listOf(ScatterAddInPlace(s, a[0].(*Tensor), a[1].(int), a[2].(*Tensor), a[3].(*Tensor)))
 		},
 		linear:         true,
+		wirtinger:      true,
 		batch:          batchAlong,
 		differentiable: 9,
 		record: func(s *Scope, a []any) *engine.Node {
@@ -4050,6 +4058,7 @@ var operatorTable = [...]operator{
 			return listOf(IndexSelect(s, a[0].(*Tensor), a[1].(int), a[2].(*Tensor)))
 		},
 		linear:         true,
+		wirtinger:      true,
 		batch:          batchSlices,
 		differentiable: 1,
 		record: func(s *Scope, a []any) *engine.Node {
@@ -4076,6 +4085,7 @@ var operatorTable = [...]operator{
 			return listOf(IndexCopyInPlace(s, a[0].(*Tensor), a[1].(int), a[2].(*Tensor), a[3].(*Tensor)))
 		},
 		linear:         true,
+		wirtinger:      true,
 		batch:          batchSlices,
 		differentiable: 9,
 		record: func(s *Scope, a []any) *engine.Node {
@@ -4089,6 +4099,7 @@ var operatorTable = [...]operator{
 			return listOf(IndexFillInPlace(s, a[0].(*Tensor), a[1].(int), a[2].(*Tensor), a[3].(*Tensor)))
 		},
 		linear:         true,
+		wirtinger:      true,
 		batch:          batchSlices,
 		differentiable: 9,
 		record: func(s *Scope, a []any) *engine.Node {
@@ -5451,6 +5462,7 @@ var operatorTable = [...]operator{
 		run: func(s *Scope, to destination, a []any) []*Tensor {
 			return listOf(Mv(s, a[0].(*Tensor), a[1].(*Tensor)))
 		},
+		wirtinger: true,
 		batchAs: func(s *Scope, a []any) *Tensor {
 			self := a[0].(*Tensor)
 			vec := a[1].(*Tensor)
@@ -5478,6 +5490,7 @@ var operatorTable = [...]operator{
 		run: func(s *Scope, to destination, a []any) []*Tensor {
 			return listOf(Dot(s, a[0].(*Tensor), a[1].(*Tensor)))
 		},
+		wirtinger: true,
 		batchAs: func(s *Scope, a []any) *Tensor {
 			self := a[0].(*Tensor)
 			tensor := a[1].(*Tensor)
@@ -5809,10 +5822,31 @@ var operatorTable = [...]operator{
 		},
 	},
 	{
-		name: "vdot", kind: kindComposite, params: "self, other",
+		name: "vdot", kind: kindPrimitive, params: "self, other",
 		profiled: "vdot",
 		run: func(s *Scope, to destination, a []any) []*Tensor {
 			return listOf(Vdot(s, a[0].(*Tensor), a[1].(*Tensor)))
+		},
+		wirtinger: true,
+		batchAs: func(s *Scope, a []any) *Tensor {
+			self := a[0].(*Tensor)
+			other := a[1].(*Tensor)
+			return Dot(s, Conj(s, self), other)
+		},
+		differentiable: 3,
+		record: func(s *Scope, a []any) *engine.Node {
+			return recordVdot(s, destination{}, a[0].(*Tensor), a[1].(*Tensor))
+		},
+		tangent: func(s *Scope, a []any, r []*Tensor, param int, tangent *Tensor) *Tensor {
+			switch param {
+			case 0:
+				other := a[1].(*Tensor)
+				return Vdot(s, tangent, other)
+			case 1:
+				self := a[0].(*Tensor)
+				return Vdot(s, self, tangent)
+			}
+			return nil
 		},
 	},
 	{
@@ -5859,6 +5893,7 @@ var operatorTable = [...]operator{
 		run: func(s *Scope, to destination, a []any) []*Tensor {
 			return listOf(Addr(s, a[0].(*Tensor), a[1].(*Tensor), a[2].(*Tensor), a[3].(dtype.Scalar), a[4].(dtype.Scalar)))
 		},
+		wirtinger: true,
 		batchAs: func(s *Scope, a []any) *Tensor {
 			self := a[0].(*Tensor)
 			vec1 := a[1].(*Tensor)
@@ -6312,7 +6347,8 @@ var operatorTable = [...]operator{
 		run: func(s *Scope, to destination, a []any) []*Tensor {
 			return listOf(Sum(s, a[0].(*Tensor), a[1].(dtype.DType)))
 		},
-		linear: true,
+		linear:    true,
+		wirtinger: true,
 		batchAs: func(s *Scope, a []any) *Tensor {
 			self := a[0].(*Tensor)
 			dtypeArg := a[1].(dtype.DType)
@@ -6330,6 +6366,7 @@ var operatorTable = [...]operator{
 			return listOf(SumDim(s, a[0].(*Tensor), a[1].([]int), a[2].(bool), a[3].(dtype.DType)))
 		},
 		linear:         true,
+		wirtinger:      true,
 		batch:          batchReducing,
 		differentiable: 1,
 		record: func(s *Scope, a []any) *engine.Node {
@@ -6350,6 +6387,7 @@ var operatorTable = [...]operator{
 			return listOf(MeanDim(s, a[0].(*Tensor), a[1].([]int), a[2].(bool), a[3].(dtype.DType)))
 		},
 		linear:         true,
+		wirtinger:      true,
 		batch:          batchReducing,
 		differentiable: 1,
 		record: func(s *Scope, a []any) *engine.Node {
@@ -6565,6 +6603,7 @@ var operatorTable = [...]operator{
 			return listOf(Cumsum(s, a[0].(*Tensor), a[1].(int), a[2].(dtype.DType)))
 		},
 		linear:         true,
+		wirtinger:      true,
 		batch:          batchAlong,
 		differentiable: 1,
 		record: func(s *Scope, a []any) *engine.Node {
@@ -6577,6 +6616,7 @@ var operatorTable = [...]operator{
 			return listOf(sumsToEndOp(s, a[0].(*Tensor), a[1].(int)))
 		},
 		linear:         true,
+		wirtinger:      true,
 		batch:          batchAlong,
 		differentiable: 1,
 		record: func(s *Scope, a []any) *engine.Node {
@@ -7793,6 +7833,7 @@ var operatorTable = [...]operator{
 			return listOf(PutInPlace(s, a[0].(*Tensor), a[1].(*Tensor), a[2].(*Tensor), a[3].(bool)))
 		},
 		linear:         true,
+		wirtinger:      true,
 		differentiable: 5,
 		record: func(s *Scope, a []any) *engine.Node {
 			return recordPut(s, destination{}, a[0].(*Tensor), a[1].(*Tensor), a[2].(*Tensor), a[3].(bool))

@@ -33,6 +33,39 @@ def test_an_expression_gives_numpys_result(expression, dtype, tolerance, device)
     np.testing.assert_allclose(actual.cpu().numpy(), expected, tolerance, tolerance, strict=True)
 
 
+# Each reads or writes its operands in another way.
+LAID_OUT = [
+    "a * b[:, :1] + b[0] * a.real[:, 1:2]",
+    "a[:, :3] * b[:, 5:6] - a.conj()[:, :1]",
+    "a[:, :70].T * b[:, :70].conj() + b.imag[:, :70].T",
+    "abs(a[:, :70].T) + (a[:, :70].T == b[:, :70] * 0 + a[:, :70])",
+    "a[::2, ::3] / b[1::2, 1::3][:, :1]",
+    "lib.outer(a[0], b[:, 0]) + a[:1].T @ b[:, :1].T.conj()",
+    "lib.kron(a[:9, :30] + 0, b[:7, :40] + 0)",
+    "lib.vdot(a.ravel(), (b + 1j * a).ravel()) + lib.vdot(a.ravel()[::3], (a + b).ravel()[::3])",
+    "lib.dot(a[0], b[1].conj()) + lib.dot(a.ravel()[::2], b.ravel()[1::2].conj())",
+]
+
+
+@pytest.mark.parametrize("expression", LAID_OUT)
+@pytest.mark.parametrize(("dtype", "tolerance"), [("complex64", 1e-6), ("complex128", 1e-14)])
+def test_large_operands_in_any_layout_give_numpys_result(expression, dtype, tolerance):
+    a, b = (np.random.default_rng(0).uniform(-1, 1, (2, 70, 630, 2)) @ [1, 1j]).astype(dtype)
+    actual = eval(expression, {"lib": gotensor, "a": gotensor.tensor(a), "b": gotensor.tensor(b)})
+    expected = eval(expression, {"lib": np, "a": a.astype(complex), "b": b.astype(complex)})
+    np.testing.assert_allclose(actual.numpy(), expected, 0, tolerance * abs(expected).max())
+
+
+def test_a_complex64_addcmul_and_addr_are_rounded_once():
+    a, b, c = (np.random.default_rng(0).uniform(-1, 1, (3, 9, 77, 2)) @ [1, 1j]).astype("complex64")
+    x, y, z = map(gotensor.tensor, (a, b, c))
+    for actual, product in [
+        (x.addcmul(y, z, value=-3), -3 * b.astype(complex) * c),
+        (x.addr(y[:, 0], z[0]), np.outer(b[:, 0].astype(complex), c[0])),
+    ]:
+        np.testing.assert_array_equal(actual.numpy(), (a + product).astype("complex64"))
+
+
 def test_numpy_shares_the_memory_both_ways():
     array = np.array([1j, 2, 3])
     tensor = gotensor.from_numpy(array[::2])

@@ -2,7 +2,13 @@
 
 package simd
 
+import "gotensor/engine/dtype"
+
 func installAlgebra() {
+	installColumnSteps(dtype.Float16, sumFloat16ColumnsIn32, spreadFloat16ColumnsIn32, momentsFloat16ColumnsIn32, rescaleFloat16ColumnsIn32, recentreFloat16ColumnsIn32)
+	installColumnSteps(dtype.BFloat16, sumBFloat16ColumnsIn32, spreadBFloat16ColumnsIn32, momentsBFloat16ColumnsIn32, rescaleBFloat16ColumnsIn32, recentreBFloat16ColumnsIn32)
+	installColumnSteps(dtype.Float32, sumColumnsIn32, spreadColumnsIn32, momentsColumnsIn32, rescaleColumnsIn32, recentreColumnsIn32)
+	installColumnSteps(dtype.Float64, sumColumnsIn64, spreadColumnsIn64, momentsColumnsIn64, rescaleColumnsIn64, recentreColumnsIn64)
 	gatheredHalves = [...]any{Gathered[float32](gatheredHalf32), Gathered[float64](gatheredHalf64)}
 	Complex32 = ComplexFactors[float32]{addComplex32, rotateComplex32, dotComplex32}
 	distances32 = [...]Distance[float32]{

@@ -10,6 +10,13 @@ func installFourier() {
 			transposePairs64(out, outStep, in, inStep, width, height)
 		}
 	}
+	AddComplexProducts = func(n int, out, a, b, c *float32, s float64) {
+		whole := n &^ 3
+		if whole > 0 {
+			addComplexProducts64(whole, out, a, b, c, s)
+		}
+		addComplexProducts(n-whole, Offset(out, whole), Offset(a, whole), Offset(b, whole), Offset(c, whole), s)
+	}
 	f32 := &fourier32
 	f32.Odd, f32.Weigh, f32.Multiply, f32.UntangleRows, f32.Untangle = oddButterflies32, weigh32, multiplyComplex32, untangleRows32, untangle32
 	f32.Pass = [...]Pass[float32]{2: pass2x32, 3: pass3x32, 4: pass4x32, 5: pass5x32, 7: pass7x32, 8: pass8x32}

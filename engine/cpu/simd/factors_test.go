@@ -55,3 +55,17 @@ func testComplexFactors[T Float](fast ComplexFactors[T]) func(*testing.T, *rand.
 		}
 	}
 }
+
+func TestComplexProductsMatchTheirTwin(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	for n := 2; n < 40; n += 2 {
+		got := guarded[float32](r, 3*n)
+		for i := range got {
+			got[i] = r.Float32() - 0.5
+		}
+		want := slices.Clone(got)
+		AddComplexProducts(n, &got[guard], &got[guard], &got[guard+n], &got[guard+2*n], -0.3)
+		addComplexProducts(n, &want[guard], &want[guard], &want[guard+n], &want[guard+2*n], -0.3)
+		require.Equal(t, want, got, "%d elements", n)
+	}
+}

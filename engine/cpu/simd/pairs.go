@@ -1,6 +1,9 @@
 package simd
 
-import "unsafe"
+import (
+	"math"
+	"unsafe"
+)
 
 func conjugate[T Float](n int, out, a, _, _ *T, _ T) {
 	for i, v := range unsafe.Slice(a, n) {
@@ -25,5 +28,16 @@ func pairBy[T Float](vectors func(bytes int, out, a, b *T)) Pointwise[T] {
 		if whole < n {
 			pair(n-whole, Offset(out, 2*whole), Offset(a, whole), Offset(b, whole), nil, 0)
 		}
+	}
+}
+
+// AddComplexProducts sets out to a + s*b*c, for n/2 complex numbers. It calculates in float64.
+var AddComplexProducts = addComplexProducts
+
+func addComplexProducts(n int, out, a, b, c *float32, s float64) {
+	for i := 0; i < n; i += 2 {
+		read := func(x *float32) complex128 { return wide(Complex[float32](row(x, i, 2))) }
+		sum, product := read(a), read(b)*read(c)
+		*Offset(out, i), *Offset(out, i+1) = float32(math.FMA(s, real(product), real(sum))), float32(math.FMA(s, imag(product), imag(sum)))
 	}
 }

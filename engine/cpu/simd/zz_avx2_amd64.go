@@ -209,6 +209,51 @@ func standardize32(n int, out *float32, x *float32, weight *float32, bias *float
 func recentre32(n int, out *float32, grad *float32, x *float32, gain float32, centre float32, slope float32, shift float32)
 
 //go:noescape
+func sumColumnsIn32(n int, out *byte, x *byte, grad *byte, a *float32, b *float32, c *float32, d *float32)
+
+//go:noescape
+func spreadColumnsIn32(n int, out *byte, x *byte, grad *byte, a *float32, b *float32, c *float32, d *float32)
+
+//go:noescape
+func momentsColumnsIn32(n int, out *byte, x *byte, grad *byte, a *float32, b *float32, c *float32, d *float32)
+
+//go:noescape
+func rescaleColumnsIn32(n int, out *byte, x *byte, grad *byte, a *float32, b *float32, c *float32, d *float32)
+
+//go:noescape
+func recentreColumnsIn32(n int, out *byte, x *byte, grad *byte, a *float32, b *float32, c *float32, d *float32)
+
+//go:noescape
+func sumFloat16ColumnsIn32(n int, out *byte, x *byte, grad *byte, a *float32, b *float32, c *float32, d *float32)
+
+//go:noescape
+func spreadFloat16ColumnsIn32(n int, out *byte, x *byte, grad *byte, a *float32, b *float32, c *float32, d *float32)
+
+//go:noescape
+func momentsFloat16ColumnsIn32(n int, out *byte, x *byte, grad *byte, a *float32, b *float32, c *float32, d *float32)
+
+//go:noescape
+func rescaleFloat16ColumnsIn32(n int, out *byte, x *byte, grad *byte, a *float32, b *float32, c *float32, d *float32)
+
+//go:noescape
+func recentreFloat16ColumnsIn32(n int, out *byte, x *byte, grad *byte, a *float32, b *float32, c *float32, d *float32)
+
+//go:noescape
+func sumBFloat16ColumnsIn32(n int, out *byte, x *byte, grad *byte, a *float32, b *float32, c *float32, d *float32)
+
+//go:noescape
+func spreadBFloat16ColumnsIn32(n int, out *byte, x *byte, grad *byte, a *float32, b *float32, c *float32, d *float32)
+
+//go:noescape
+func momentsBFloat16ColumnsIn32(n int, out *byte, x *byte, grad *byte, a *float32, b *float32, c *float32, d *float32)
+
+//go:noescape
+func rescaleBFloat16ColumnsIn32(n int, out *byte, x *byte, grad *byte, a *float32, b *float32, c *float32, d *float32)
+
+//go:noescape
+func recentreBFloat16ColumnsIn32(n int, out *byte, x *byte, grad *byte, a *float32, b *float32, c *float32, d *float32)
+
+//go:noescape
 func adam32(n int, parameter *float32, mean *float32, square *float32, grad *float32, shrink float32, share1 float32, beta2 float32, share2 float32, correction float32, eps float32, rate float32)
 
 //go:noescape
@@ -488,6 +533,9 @@ func inverseSquare64(n int, out *float64, a *float64, b *float64, c *float64, s 
 func conjugate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 
 //go:noescape
+func addComplexProducts64(n int, out *float32, a *float32, b *float32, c *float32, s float64)
+
+//go:noescape
 func pairVectors64(bytes int, out *float64, a *float64, b *float64)
 
 //go:noescape
@@ -645,6 +693,21 @@ func standardize64(n int, out *float64, x *float64, weight *float64, bias *float
 
 //go:noescape
 func recentre64(n int, out *float64, grad *float64, x *float64, gain float64, centre float64, slope float64, shift float64)
+
+//go:noescape
+func sumColumnsIn64(n int, out *byte, x *byte, grad *byte, a *float64, b *float64, c *float64, d *float64)
+
+//go:noescape
+func spreadColumnsIn64(n int, out *byte, x *byte, grad *byte, a *float64, b *float64, c *float64, d *float64)
+
+//go:noescape
+func momentsColumnsIn64(n int, out *byte, x *byte, grad *byte, a *float64, b *float64, c *float64, d *float64)
+
+//go:noescape
+func rescaleColumnsIn64(n int, out *byte, x *byte, grad *byte, a *float64, b *float64, c *float64, d *float64)
+
+//go:noescape
+func recentreColumnsIn64(n int, out *byte, x *byte, grad *byte, a *float64, b *float64, c *float64, d *float64)
 
 //go:noescape
 func adam64(n int, parameter *float64, mean *float64, square *float64, grad *float64, shrink float64, share1 float64, beta2 float64, share2 float64, correction float64, eps float64, rate float64)
@@ -1022,19 +1085,19 @@ func rampVectors(n int, out *float64, first float64, step float64, start float64
 func fromFloat16(n int, out *byte, in *byte)
 
 //go:noescape
+func toFloat16(n int, out *byte, in *byte)
+
+//go:noescape
 func fromBFloat16(n int, out *byte, in *byte)
+
+//go:noescape
+func toBFloat16(n int, out *byte, in *byte)
 
 //go:noescape
 func fromFloat64(n int, out *byte, in *byte)
 
 //go:noescape
 func toFloat64(n int, out *byte, in *byte)
-
-//go:noescape
-func toFloat16(n int, out *byte, in *byte)
-
-//go:noescape
-func toBFloat16(n int, out *byte, in *byte)
 
 //go:noescape
 func boxMuller32(n int, x *float32)

@@ -243,6 +243,10 @@ var compiledFormulas = []Formula{
 	{device.KernelSgn, dtype.Int16, 0, formulaSgnInt16, 1, false},
 	{device.KernelSgn, dtype.Int8, 0, formulaSgnInt8, 1, false},
 	{device.KernelSgn, dtype.Uint8, 0, formulaSgnUint8, 1, false},
+	{device.KernelGammaSensitivity, dtype.Float32, 0, formulaGammaSensitivityFloat32, 47, true},
+	{device.KernelGammaSensitivity, dtype.Float64, 0, formulaGammaSensitivityFloat64, 47, true},
+	{device.KernelBetaSensitivity, dtype.Float32, 0, formulaBetaSensitivityFloat32, 65, true},
+	{device.KernelBetaSensitivity, dtype.Float64, 0, formulaBetaSensitivityFloat64, 64, true},
 	{device.KernelAsinh, dtype.Float32, 0, formulaAsinhFloat32, 7, true},
 	{device.KernelAsinh, dtype.Float64, 0, formulaAsinhFloat64, 10, true},
 	{device.KernelAsinh, dtype.Complex128, 0, formulaAsinhComplex128, 28, true},
@@ -551,13 +555,13 @@ var compiledFormulas = []Formula{
 	{device.KernelDigamma, dtype.Float32, 0, formulaDigammaFloat32, 37, true},
 	{device.KernelDigamma, dtype.Float64, 0, formulaDigammaFloat64, 43, true},
 	{device.KernelPolygamma, dtype.Float32, 0, formulaPolygammaFloat32, 88, true},
-	{device.KernelPolygamma, dtype.Float64, 0, formulaPolygammaFloat64, 108, true},
+	{device.KernelPolygamma, dtype.Float64, 0, formulaPolygammaFloat64, 250, true},
 	{device.KernelIgamma, dtype.Float32, 0, formulaIgammaFloat32, 95, true},
 	{device.KernelIgamma, dtype.Float64, 0, formulaIgammaFloat64, 95, true},
 	{device.KernelIgammac, dtype.Float32, 0, formulaIgammacFloat32, 95, true},
 	{device.KernelIgammac, dtype.Float64, 0, formulaIgammacFloat64, 95, true},
 	{device.KernelSpecialZeta, dtype.Float32, 0, formulaSpecialZetaFloat32, 33, true},
-	{device.KernelSpecialZeta, dtype.Float64, 0, formulaSpecialZetaFloat64, 52, true},
+	{device.KernelSpecialZeta, dtype.Float64, 0, formulaSpecialZetaFloat64, 201, true},
 	{device.KernelSpecialEntr, dtype.Float32, 0, formulaSpecialEntrFloat32, 6, false},
 	{device.KernelSpecialEntr, dtype.Float64, 0, formulaSpecialEntrFloat64, 7, false},
 	{device.KernelSpecialXlog1py, dtype.Float32, 0, formulaSpecialXlog1pyFloat32, 7, false},
@@ -1415,6 +1419,18 @@ func formulaSgnInt8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaSgnUint8(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaGammaSensitivityFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaGammaSensitivityFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaBetaSensitivityFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaBetaSensitivityFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaAsinhFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool

@@ -158,904 +158,910 @@ DATA constants<>+1200(SB)/8, $0x03b8f2b061aea072
 DATA constants<>+1208(SB)/8, $0x40490fdb40490fdb
 DATA constants<>+1216(SB)/8, $0x0001000100010001
 DATA constants<>+1224(SB)/8, $0x0101010101010101
-DATA constants<>+1232(SB)/8, $0x5f138d352e5096af
-DATA constants<>+1240(SB)/8, $0x3ef0000000000000
-DATA constants<>+1248(SB)/8, $0x4010000000000000
-DATA constants<>+1256(SB)/8, $0x3fd0000000000000
-DATA constants<>+1264(SB)/8, $0xc08f400000000000
-DATA constants<>+1272(SB)/8, $0x408f400000000000
-DATA constants<>+1280(SB)/8, $0x3ef00a581594758e
-DATA constants<>+1288(SB)/8, $0x3f55d879ead06a82
-DATA constants<>+1296(SB)/8, $0x3f2443fffc90db59
-DATA constants<>+1304(SB)/8, $0x3f83b2a1b7152bef
-DATA constants<>+1312(SB)/8, $0x3fac6b08d883dca1
-DATA constants<>+1320(SB)/8, $0x3fcebfbe045f4d3c
-DATA constants<>+1328(SB)/8, $0xc091300000000000
-DATA constants<>+1336(SB)/8, $0x4091300000000000
-DATA constants<>+1344(SB)/8, $0x7f8000007f800000
-DATA constants<>+1352(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+1360(SB)/8, $0x3fd45f306dc9c883
-DATA constants<>+1368(SB)/8, $0xc00921fb54442d18
-DATA constants<>+1376(SB)/8, $0xbca1a62633145c07
-DATA constants<>+1384(SB)/8, $0xbe59db0c799dd6bb
-DATA constants<>+1392(SB)/8, $0xbf2a019058bb9f19
-DATA constants<>+1400(SB)/8, $0x3ec719688b48bf96
-DATA constants<>+1408(SB)/8, $0x3f811110fda62eb4
-DATA constants<>+1416(SB)/8, $0xbfc5555555460075
-DATA constants<>+1424(SB)/8, $0x392f1976b7ed8fbc
-DATA constants<>+1432(SB)/8, $0x3f9eb851eb851eb8
-DATA constants<>+1440(SB)/8, $0x3e90cfeb60f94b0e
-DATA constants<>+1448(SB)/8, $0x3f53813813813814
-DATA constants<>+1456(SB)/8, $0xbef71de3a556c734
-DATA constants<>+1464(SB)/8, $0xbfa1111111111111
-DATA constants<>+1472(SB)/8, $0x3ef71de3a556c734
-DATA constants<>+1480(SB)/8, $0x3fa1111111111111
-DATA constants<>+1488(SB)/8, $0x3f4d7dbf487fcb92
-DATA constants<>+1496(SB)/8, $0x3c8efa353c8efa35
-DATA constants<>+1504(SB)/8, $0x3f91df46a2529d39
-DATA constants<>+1512(SB)/8, $0x42652ee142652ee1
-DATA constants<>+1520(SB)/8, $0x404ca5dc1a63c1f8
-DATA constants<>+1528(SB)/8, $0x408ff00000000000
-DATA constants<>+1536(SB)/8, $0xc08ff00000000000
-DATA constants<>+1544(SB)/8, $0x4090040000000000
-DATA constants<>+1552(SB)/8, $0x0000ffff0000ffff
-DATA constants<>+1560(SB)/8, $0x00ff00ff00ff00ff
-DATA constants<>+1568(SB)/8, $0xc2c80000c2c80000
-DATA constants<>+1576(SB)/8, $0xc059000000000000
-DATA constants<>+1584(SB)/8, $0x2b8cbccc2b8cbccc
-DATA constants<>+1592(SB)/8, $0x3d719799812dea11
-DATA constants<>+1600(SB)/8, $0x4050400000000000
-DATA constants<>+1608(SB)/8, $0x3f9d72b2bc8155f8
-DATA constants<>+1616(SB)/8, $0x3f91d189408314ee
-DATA constants<>+1624(SB)/8, $0xbf8e6aaa8a0a04cc
-DATA constants<>+1632(SB)/8, $0x3f765a9c4dfcf8b2
-DATA constants<>+1640(SB)/8, $0x3f852420b04b37be
-DATA constants<>+1648(SB)/8, $0x3f8782651caa6547
-DATA constants<>+1656(SB)/8, $0x3f8c9cf07674736a
-DATA constants<>+1664(SB)/8, $0x3f91c4d35cf95421
-DATA constants<>+1672(SB)/8, $0x3f96e8bb1c8209a2
-DATA constants<>+1680(SB)/8, $0x3f9f1c71c1db0623
-DATA constants<>+1688(SB)/8, $0x3fa6db6db6e31f13
-DATA constants<>+1696(SB)/8, $0x3fb3333333332eca
-DATA constants<>+1704(SB)/8, $0x3fc5555555555556
-DATA constants<>+1712(SB)/8, $0x40b0000000000000
-DATA constants<>+1720(SB)/8, $0xa0ca2fe76a3f9475
-DATA constants<>+1728(SB)/8, $0x4014000000000000
-DATA constants<>+1736(SB)/8, $0x401c000000000000
-DATA constants<>+1744(SB)/8, $0x4020000000000000
-DATA constants<>+1752(SB)/8, $0x3ee8ca55ab6b8718
-DATA constants<>+1760(SB)/8, $0x3eec7d009a4fae3a
-DATA constants<>+1768(SB)/8, $0xbef36d84fee907ff
-DATA constants<>+1776(SB)/8, $0xbef6880fac68f031
-DATA constants<>+1784(SB)/8, $0x3f0672b94917149f
-DATA constants<>+1792(SB)/8, $0xbf11cf3272629995
-DATA constants<>+1800(SB)/8, $0x3f1ba26ce28a34b0
-DATA constants<>+1808(SB)/8, $0xbf261854b057e6e9
-DATA constants<>+1816(SB)/8, $0x3f31c7b46046a59c
-DATA constants<>+1824(SB)/8, $0xbf3cb502b140a127
-DATA constants<>+1832(SB)/8, $0x3f4750aa27fe4301
-DATA constants<>+1840(SB)/8, $0xbf5313e5323120b7
-DATA constants<>+1848(SB)/8, $0x3f5f814b951d538b
-DATA constants<>+1856(SB)/8, $0xbf6a5035375acabe
-DATA constants<>+1864(SB)/8, $0x3f764f0664fb6518
-DATA constants<>+1872(SB)/8, $0xbf834dbda128eee5
-DATA constants<>+1880(SB)/8, $0x3f9133423527ae27
-DATA constants<>+1888(SB)/8, $0xbfa007aa83cef9ab
-DATA constants<>+1896(SB)/8, $0x3fb01af62a2929e1
-DATA constants<>+1904(SB)/8, $0xbfc2aed059bd6085
-DATA constants<>+1912(SB)/8, $0x3fdeeb95b094c191
-DATA constants<>+1920(SB)/8, $0xbe4f52bd7edb7bd0
-DATA constants<>+1928(SB)/8, $0xbe778c519d546ae4
-DATA constants<>+1936(SB)/8, $0x3e64c9be66572ba9
-DATA constants<>+1944(SB)/8, $0x3e8f975577582fc7
-DATA constants<>+1952(SB)/8, $0xbea58bf4a18c386b
-DATA constants<>+1960(SB)/8, $0x3ebd4978e156de87
-DATA constants<>+1968(SB)/8, $0xbed413561ce0e402
-DATA constants<>+1976(SB)/8, $0x3eebd757d8269c78
-DATA constants<>+1984(SB)/8, $0xbf03957bfff00ca5
-DATA constants<>+1992(SB)/8, $0x3f1c135f99610f91
-DATA constants<>+2000(SB)/8, $0xbf34a5d12d336ae1
-DATA constants<>+2008(SB)/8, $0x3f4f7e4615efec34
-DATA constants<>+2016(SB)/8, $0xbf695b11573d663f
-DATA constants<>+2024(SB)/8, $0x3f8646ae6e419451
-DATA constants<>+2032(SB)/8, $0xbfa6f0ca9a1c274b
-DATA constants<>+2040(SB)/8, $0x3fd1200f695b0dd9
-DATA constants<>+2048(SB)/8, $0x3fe2383e809a67e8
-DATA constants<>+2056(SB)/8, $0x3fc6fe96381e0680
-DATA constants<>+2064(SB)/8, $0x3f7a41a41a41a41a
-DATA constants<>+2072(SB)/8, $0xbf9e4286cb0f5398
-DATA constants<>+2080(SB)/8, $0xbf5f6ab0d9993c7d
-DATA constants<>+2088(SB)/8, $0x3f4b951e2b18ff23
-DATA constants<>+2096(SB)/8, $0xbf43813813813814
-DATA constants<>+2104(SB)/8, $0x3f4a01a01a01a01a
-DATA constants<>+2112(SB)/8, $0xbf66c16c16c16c17
-DATA constants<>+2120(SB)/8, $0x3fdacfe390c97d69
-DATA constants<>+2128(SB)/8, $0xbf436641a708a57a
-DATA constants<>+2136(SB)/8, $0xbf5252f70a296e05
-DATA constants<>+2144(SB)/8, $0x3f4f688e9ad7bd6a
-DATA constants<>+2152(SB)/8, $0x3f5e4c0e6a79bcd0
-DATA constants<>+2160(SB)/8, $0xbf6a5d119fc28a5d
-DATA constants<>+2168(SB)/8, $0x3f76595450d000e0
-DATA constants<>+2176(SB)/8, $0xbf834d8cafa1ad61
-DATA constants<>+2184(SB)/8, $0x3f91331affa01495
-DATA constants<>+2192(SB)/8, $0xbfa007aac768e839
-DATA constants<>+2200(SB)/8, $0x3fb01af6605047e8
-DATA constants<>+2208(SB)/8, $0xbfc2aed059ae557c
-DATA constants<>+2216(SB)/8, $0x3fdeeb95b088b4af
-DATA constants<>+2224(SB)/8, $0x3fdd8b618d5af8fe
-DATA constants<>+2232(SB)/8, $0x3c71e563779a1f5b
-DATA constants<>+2240(SB)/8, $0x3f1f255c4568ac4d
-DATA constants<>+2248(SB)/8, $0x3f194e73cc9821e1
-DATA constants<>+2256(SB)/8, $0xbf275c084e78a4cd
-DATA constants<>+2264(SB)/8, $0xbf22fae5cb379bf2
-DATA constants<>+2272(SB)/8, $0x3f353b23429da21b
-DATA constants<>+2280(SB)/8, $0xbf3fd8e50abf2196
-DATA constants<>+2288(SB)/8, $0x3f46a3e76070c135
-DATA constants<>+2296(SB)/8, $0xbf50fb38d217b800
-DATA constants<>+2304(SB)/8, $0x3f599d3f5c0cad5e
-DATA constants<>+2312(SB)/8, $0xbf6336dbe66757c8
-DATA constants<>+2320(SB)/8, $0x3f6cd2011454fd05
-DATA constants<>+2328(SB)/8, $0xbf75a06a5d662cb4
-DATA constants<>+2336(SB)/8, $0x3f803c0adafa529c
-DATA constants<>+2344(SB)/8, $0xbf8863563f44f303
-DATA constants<>+2352(SB)/8, $0x3f92564717896ec6
-DATA constants<>+2360(SB)/8, $0xbf9b9f8b11bfd3d0
-DATA constants<>+2368(SB)/8, $0x3fa4de9aa1779d23
-DATA constants<>+2376(SB)/8, $0xbfafb44202a2306b
-DATA constants<>+2384(SB)/8, $0x3fb8512e5903903e
-DATA constants<>+2392(SB)/8, $0xbfc2feeeb98a78ea
-DATA constants<>+2400(SB)/8, $0x3fceca189b8e6f6d
-DATA constants<>+2408(SB)/8, $0xbfdb1cb63005ee98
-DATA constants<>+2416(SB)/8, $0x3fee6f0cbb873616
-DATA constants<>+2424(SB)/8, $0x40086e7f9b9fe6e8
-DATA constants<>+2432(SB)/8, $0xbfdc5e5e5e5e5e5e
-DATA constants<>+2440(SB)/8, $0xbf95995995995996
-DATA constants<>+2448(SB)/8, $0x3f7f07c1f07c1f08
-DATA constants<>+2456(SB)/8, $0xbf71111111111111
-DATA constants<>+2464(SB)/8, $0x3f70410410410410
-DATA constants<>+2472(SB)/8, $0xbf81111111111111
-DATA constants<>+2480(SB)/8, $0x3ff762b6ae7d566d
-DATA constants<>+2488(SB)/8, $0x3f70624dd2f1a9fc
-DATA constants<>+2496(SB)/8, $0x4415af1d78b58c40
-DATA constants<>+2504(SB)/8, $0x3ff2aaaaaaaaaaab
-DATA constants<>+2512(SB)/8, $0x3fb364d9364d9365
-DATA constants<>+2520(SB)/8, $0xbfd0330330330330
-DATA constants<>+2528(SB)/8, $0x3f98618618618618
-DATA constants<>+2536(SB)/8, $0x3fc5555555555555
-DATA constants<>+2544(SB)/8, $0x4059000000000000
-DATA constants<>+2552(SB)/8, $0xc03e000000000000
-DATA constants<>+2560(SB)/8, $0x3e00000000000000
-DATA constants<>+2568(SB)/8, $0x3c70000000000000
-DATA constants<>+2576(SB)/8, $0x401921fb54442d18
-DATA constants<>+2584(SB)/8, $0x402e000000000000
-DATA constants<>+2592(SB)/8, $0x4030000000000000
-DATA constants<>+2600(SB)/8, $0xbd57da4e1f79955c
-DATA constants<>+2608(SB)/8, $0x402a000000000000
-DATA constants<>+2616(SB)/8, $0x402c000000000000
-DATA constants<>+2624(SB)/8, $0x3dad6db2c4e09162
-DATA constants<>+2632(SB)/8, $0x4026000000000000
-DATA constants<>+2640(SB)/8, $0x4028000000000000
-DATA constants<>+2648(SB)/8, $0xbe022805d644267f
-DATA constants<>+2656(SB)/8, $0x4022000000000000
-DATA constants<>+2664(SB)/8, $0x4024000000000000
-DATA constants<>+2672(SB)/8, $0x3e566a8f2bf70ebe
-DATA constants<>+2680(SB)/8, $0xbeabbd779334ef0b
-DATA constants<>+2688(SB)/8, $0x3f01566abc011567
-DATA constants<>+2696(SB)/8, $0xbf56c16c16c16c17
-DATA constants<>+2704(SB)/8, $0xc01c5e5e5e5e5e5e
-DATA constants<>+2712(SB)/8, $0x54b249ad2594c37d
-DATA constants<>+2720(SB)/8, $0x3fd28f5c28f5c28f
-DATA constants<>+2728(SB)/8, $0x4069000000000000
-DATA constants<>+2736(SB)/8, $0xc000000000000000
-DATA constants<>+2744(SB)/8, $0x3f328783b4f2dce8
-DATA constants<>+2752(SB)/8, $0xbf168b8bfde1c6f1
-DATA constants<>+2760(SB)/8, $0xbf36128ac5a4fa71
-DATA constants<>+2768(SB)/8, $0x3f11cf3e6ceefb61
-DATA constants<>+2776(SB)/8, $0xbf339a4bdd4b696a
-DATA constants<>+2784(SB)/8, $0xbedccaa04ed92c85
-DATA constants<>+2792(SB)/8, $0x3f49b23b20d46f28
-DATA constants<>+2800(SB)/8, $0xbf4c3e0b02da7bf9
-DATA constants<>+2808(SB)/8, $0x3ee7cd29dd1e9107
-DATA constants<>+2816(SB)/8, $0xbf13d39be7752d54
-DATA constants<>+2824(SB)/8, $0xbeb6293cfbd59279
-DATA constants<>+2832(SB)/8, $0x3f318c98325d01f2
-DATA constants<>+2840(SB)/8, $0xbf3ebfb0b0cac936
-DATA constants<>+2848(SB)/8, $0x3f2e13c764431ce5
-DATA constants<>+2856(SB)/8, $0x3f4547d93b34e2b6
-DATA constants<>+2864(SB)/8, $0xbe7ba1c34b502672
-DATA constants<>+2872(SB)/8, $0x3f0bc084a0317135
-DATA constants<>+2880(SB)/8, $0xbeea1fe4e2a214b8
-DATA constants<>+2888(SB)/8, $0xbf1c26a37851c444
-DATA constants<>+2896(SB)/8, $0x3ec0dab0e14934a2
-DATA constants<>+2904(SB)/8, $0x3f4948b1f5c15b43
-DATA constants<>+2912(SB)/8, $0xbf65f7268ec25c6a
-DATA constants<>+2920(SB)/8, $0x3f70ee643b7df12c
-DATA constants<>+2928(SB)/8, $0xbeba78c28ba68e40
-DATA constants<>+2936(SB)/8, $0xbef2fb0bfcfe409c
-DATA constants<>+2944(SB)/8, $0x3ee009fcbf8e3212
-DATA constants<>+2952(SB)/8, $0xbe9af58df28147bc
-DATA constants<>+2960(SB)/8, $0x3f2af834fc240d3b
-DATA constants<>+2968(SB)/8, $0xbf50394f70884e89
-DATA constants<>+2976(SB)/8, $0x3f65ac056ae8de60
-DATA constants<>+2984(SB)/8, $0xbf6c71c71c702269
-DATA constants<>+2992(SB)/8, $0xbf5e573ac901e574
-DATA constants<>+3000(SB)/8, $0xbe874a9b4123eeda
-DATA constants<>+3008(SB)/8, $0xbebf1c9b18de1956
-DATA constants<>+3016(SB)/8, $0x3eabe5ed32cc4ade
-DATA constants<>+3024(SB)/8, $0xbec2559b7ce5171f
-DATA constants<>+3032(SB)/8, $0x3f048c5922ade592
-DATA constants<>+3040(SB)/8, $0xbf276e06ec0e0edb
-DATA constants<>+3048(SB)/8, $0x3f371de3a4fd3de4
-DATA constants<>+3056(SB)/8, $0x3f52f684bd95aa2d
-DATA constants<>+3064(SB)/8, $0xbf8e573ac901e18d
-DATA constants<>+3072(SB)/8, $0x3fb5555555555595
-DATA constants<>+3080(SB)/8, $0xc010000000000000
-DATA constants<>+3088(SB)/8, $0xbdf2feb115e10ff8
-DATA constants<>+3096(SB)/8, $0x3e2bc41def3d5cc5
-DATA constants<>+3104(SB)/8, $0x3e0ff247156a53a2
-DATA constants<>+3112(SB)/8, $0xbe4a7f4a11380e73
-DATA constants<>+3120(SB)/8, $0xbe564110b1736fb3
-DATA constants<>+3128(SB)/8, $0x3e7c8a212189b424
-DATA constants<>+3136(SB)/8, $0x3e74dcd6b6d85452
-DATA constants<>+3144(SB)/8, $0xbeab8ce493292da5
-DATA constants<>+3152(SB)/8, $0x3e9393f4d359a7fd
-DATA constants<>+3160(SB)/8, $0x3ed7ef644c7815aa
-DATA constants<>+3168(SB)/8, $0xbee7884d2487d5ef
-DATA constants<>+3176(SB)/8, $0xbef99537515467be
-DATA constants<>+3184(SB)/8, $0x3f23be0432bfa860
-DATA constants<>+3192(SB)/8, $0xbf2a1df5e81f57b4
-DATA constants<>+3200(SB)/8, $0xbf48d4a9a6465372
-DATA constants<>+3208(SB)/8, $0x3f749c672e199469
-DATA constants<>+3216(SB)/8, $0xbf909623884747db
-DATA constants<>+3224(SB)/8, $0x3fa3079edf5181df
-DATA constants<>+3232(SB)/8, $0xbfb0fb06dfe4c6c0
-DATA constants<>+3240(SB)/8, $0x3fb7fee004e1eefe
-DATA constants<>+3248(SB)/8, $0xbfb9ddb23c3e8f13
-DATA constants<>+3256(SB)/8, $0x3fb16ecefcfa4d10
-DATA constants<>+3264(SB)/8, $0x3f8f7f5df66fd797
-DATA constants<>+3272(SB)/8, $0xbfc1df1ad154a286
-DATA constants<>+3280(SB)/8, $0x3fcdd2c8b74febf6
-DATA constants<>+3288(SB)/8, $0x3db0000000000000
-DATA constants<>+3296(SB)/8, $0x3c80000000000000
-DATA constants<>+3304(SB)/8, $0x3ee4f8b588e368f1
-DATA constants<>+3312(SB)/8, $0x3fb999999999999a
-DATA constants<>+3320(SB)/8, $0xff800000ff800000
-DATA constants<>+3328(SB)/8, $0xc018000000000000
-DATA constants<>+3336(SB)/8, $0xbec4e91386b2d061
-DATA constants<>+3344(SB)/8, $0x3efd1b604be2a269
-DATA constants<>+3352(SB)/8, $0xbee5936a1c6abad1
-DATA constants<>+3360(SB)/8, $0x3f19df3de53db552
-DATA constants<>+3368(SB)/8, $0xbf3207a428a4c8eb
-DATA constants<>+3376(SB)/8, $0xbf41c76e3b2e7c6b
-DATA constants<>+3384(SB)/8, $0x3f68d9b8151f431d
-DATA constants<>+3392(SB)/8, $0xbf53e56cad40ab4a
-DATA constants<>+3400(SB)/8, $0xbf9b7893261b995b
-DATA constants<>+3408(SB)/8, $0x3fbe99646f0148d0
-DATA constants<>+3416(SB)/8, $0xbfd3deb21a1a52c1
-DATA constants<>+3424(SB)/8, $0x3fe2e32689b9eff6
-DATA constants<>+3432(SB)/8, $0xbfec44c471b2cc38
-DATA constants<>+3440(SB)/8, $0x3ff12f21dde7d5ec
-DATA constants<>+3448(SB)/8, $0x403e000000000000
-DATA constants<>+3456(SB)/8, $0xbf3504f3bf3504f3
-DATA constants<>+3464(SB)/8, $0xbfe6a09e667f3bcd
-DATA constants<>+3472(SB)/8, $0x3fe6a09e667f3bcd
-DATA constants<>+3480(SB)/8, $0xc044000000000000
-DATA constants<>+3488(SB)/8, $0x4044000000000000
-DATA constants<>+3496(SB)/8, $0x4009000000000000
-DATA constants<>+3504(SB)/8, $0x3d78000901a2e569
-DATA constants<>+3512(SB)/8, $0xbdc4c863698a0b60
-DATA constants<>+3520(SB)/8, $0xbdab42bae93247f9
-DATA constants<>+3528(SB)/8, $0x3e11b7ccfda548f9
-DATA constants<>+3536(SB)/8, $0xbe321ed784b04103
-DATA constants<>+3544(SB)/8, $0xbe5f090161784bb3
-DATA constants<>+3552(SB)/8, $0x3e9c71783a4fe241
-DATA constants<>+3560(SB)/8, $0xbeb6eb58eebaf8d8
-DATA constants<>+3568(SB)/8, $0xbeed1d6f068cc954
-DATA constants<>+3576(SB)/8, $0x3f2879cbe105bcd2
-DATA constants<>+3584(SB)/8, $0xbf484575d3250309
-DATA constants<>+3592(SB)/8, $0xbf78b6c35f4e6dc2
-DATA constants<>+3600(SB)/8, $0x3fcebd80d99dfd30
-DATA constants<>+3608(SB)/8, $0x3ffa755e7c9e4f12
-DATA constants<>+3616(SB)/8, $0x4019000000000000
-DATA constants<>+3624(SB)/8, $0x4004000000000000
-DATA constants<>+3632(SB)/8, $0x3eeb34291928af81
-DATA constants<>+3640(SB)/8, $0xbf00242fad75ca1a
-DATA constants<>+3648(SB)/8, $0xbeecef23abce58d5
-DATA constants<>+3656(SB)/8, $0x3f1612b945dcbd87
-DATA constants<>+3664(SB)/8, $0xbf13a05f1edf03ce
-DATA constants<>+3672(SB)/8, $0xbf2335e281b15e4c
-DATA constants<>+3680(SB)/8, $0x3f4d1acc3d181183
-DATA constants<>+3688(SB)/8, $0xbf58e0e444de2dca
-DATA constants<>+3696(SB)/8, $0xbf70a1e7934f2951
-DATA constants<>+3704(SB)/8, $0x3f9be9de92a15350
-DATA constants<>+3712(SB)/8, $0x3fee7db0e03261a6
-DATA constants<>+3720(SB)/8, $0x4039000000000000
-DATA constants<>+3728(SB)/8, $0xbe45e049a12dc93f
-DATA constants<>+3736(SB)/8, $0xbea64a8c0aa6e893
-DATA constants<>+3744(SB)/8, $0x3e7d5acd2c3aab87
-DATA constants<>+3752(SB)/8, $0x3ec5cfd8cc54aa7f
-DATA constants<>+3760(SB)/8, $0xbec3a143cce344f7
-DATA constants<>+3768(SB)/8, $0xbf0dadc0e3aeaa22
-DATA constants<>+3776(SB)/8, $0x3f407a3d0246e85a
-DATA constants<>+3784(SB)/8, $0xbf632fadd3a09aa4
-DATA constants<>+3792(SB)/8, $0x3f7a0904cdf0ed74
-DATA constants<>+3800(SB)/8, $0x3fefbe33939c4bc0
-DATA constants<>+3808(SB)/8, $0x3ff6a09e667f3bcd
-DATA constants<>+3816(SB)/8, $0xbb7b2643e45e1856
-DATA constants<>+3824(SB)/8, $0x3bd79a647e43b44e
-DATA constants<>+3832(SB)/8, $0x3bae2aa7ddd776b6
-DATA constants<>+3840(SB)/8, $0xbc19a137911c05cf
-DATA constants<>+3848(SB)/8, $0x3c2669b9213d3cdf
-DATA constants<>+3856(SB)/8, $0x3c71e1f9ee618b29
-DATA constants<>+3864(SB)/8, $0xbca19ac650194dca
-DATA constants<>+3872(SB)/8, $0xbc86b6b0fc6a580f
-DATA constants<>+3880(SB)/8, $0x3cfd5e95ecc5f898
-DATA constants<>+3888(SB)/8, $0xbd26877e8ae70f27
-DATA constants<>+3896(SB)/8, $0xbd36b86f85109f07
-DATA constants<>+3904(SB)/8, $0x3d87236b79e1d57e
-DATA constants<>+3912(SB)/8, $0xbdac8a6afa1550f4
-DATA constants<>+3920(SB)/8, $0xbdcdc3f457145cd3
-DATA constants<>+3928(SB)/8, $0x3e120f544d62fff1
-DATA constants<>+3936(SB)/8, $0xbe31a9eb00326b9b
-DATA constants<>+3944(SB)/8, $0xbe5f36ceed4416ae
-DATA constants<>+3952(SB)/8, $0x3e9c6b4f8868f532
-DATA constants<>+3960(SB)/8, $0xbeb6e8a53c7ac2ff
-DATA constants<>+3968(SB)/8, $0xbeed1d1f7c9ffa6d
-DATA constants<>+3976(SB)/8, $0x3f2879c2a20aeb2e
-DATA constants<>+3984(SB)/8, $0xbf484576948359dd
-DATA constants<>+3992(SB)/8, $0xbf78b6c33114ea2f
-DATA constants<>+4000(SB)/8, $0x3fcebd80d9b13dfa
-DATA constants<>+4008(SB)/8, $0x3ffa755e7c99ae86
-DATA constants<>+4016(SB)/8, $0x3e5e091d04695e84
-DATA constants<>+4024(SB)/8, $0xbe8908ba73ba430d
-DATA constants<>+4032(SB)/8, $0x3e5aa3083a22a1af
-DATA constants<>+4040(SB)/8, $0xbe7d049aab27ea7a
-DATA constants<>+4048(SB)/8, $0x3ea86f99000783eb
-DATA constants<>+4056(SB)/8, $0x3e7e4622fa85564d
-DATA constants<>+4064(SB)/8, $0xbec250e3e44aa559
-DATA constants<>+4072(SB)/8, $0x3eadb72987700ab6
-DATA constants<>+4080(SB)/8, $0x3ed50b1bc5bae1d6
-DATA constants<>+4088(SB)/8, $0xbed909840f39dd88
-DATA constants<>+4096(SB)/8, $0xbedbb1f1f6958b7e
-DATA constants<>+4104(SB)/8, $0x3ef563e155d688ae
-DATA constants<>+4112(SB)/8, $0xbee306f1c8f1721c
-DATA constants<>+4120(SB)/8, $0xbf0220feeae93296
-DATA constants<>+4128(SB)/8, $0x3f1599063b7d49c5
-DATA constants<>+4136(SB)/8, $0xbf136390e89c1187
-DATA constants<>+4144(SB)/8, $0xbf2329fd88735e33
-DATA constants<>+4152(SB)/8, $0x3f4d19fbd769bf82
-DATA constants<>+4160(SB)/8, $0xbf58e105051eb2d3
-DATA constants<>+4168(SB)/8, $0xbf70a1e6963823ff
-DATA constants<>+4176(SB)/8, $0x3f9be9de9fd6fe6f
-DATA constants<>+4184(SB)/8, $0x3fee7db0e02f7e4d
-DATA constants<>+4192(SB)/8, $0xbca84450d2b6c0dc
-DATA constants<>+4200(SB)/8, $0x3ce86bfa38254980
-DATA constants<>+4208(SB)/8, $0xbc5450b76d2aec0e
-DATA constants<>+4216(SB)/8, $0x3c871bdfcabf9a43
-DATA constants<>+4224(SB)/8, $0xbd1590f96031e3c7
-DATA constants<>+4232(SB)/8, $0xbca3ffd69c0b051e
-DATA constants<>+4240(SB)/8, $0x3d365062c9a6205d
-DATA constants<>+4248(SB)/8, $0xbd026784b65802f3
-DATA constants<>+4256(SB)/8, $0xbd49eafa73b214b9
-DATA constants<>+4264(SB)/8, $0x3d37044e551ffb63
-DATA constants<>+4272(SB)/8, $0xbd71d1f98e1c1e06
-DATA constants<>+4280(SB)/8, $0x3da793f4d47aece3
-DATA constants<>+4288(SB)/8, $0xbdcfaa58daeb4652
-DATA constants<>+4296(SB)/8, $0x3de7a1a454fedbeb
-DATA constants<>+4304(SB)/8, $0x3e00570d8132ea4c
-DATA constants<>+4312(SB)/8, $0xbe49c889c5367705
-DATA constants<>+4320(SB)/8, $0x3e7d14998d1e7d41
-DATA constants<>+4328(SB)/8, $0xbea61a4b2eab76c8
-DATA constants<>+4336(SB)/8, $0x3ec5cfdd8049ccf3
-DATA constants<>+4344(SB)/8, $0xbec3b06d2d8251ca
-DATA constants<>+4352(SB)/8, $0xbf0dad8606154e2b
-DATA constants<>+4360(SB)/8, $0x3f407a44383c286c
-DATA constants<>+4368(SB)/8, $0xbf632fae6a7e8551
-DATA constants<>+4376(SB)/8, $0x3f7a0904b36b4ca7
-DATA constants<>+4384(SB)/8, $0x3fefbe3393a81411
-DATA constants<>+4392(SB)/8, $0x3e620ede94d34bde
-DATA constants<>+4400(SB)/8, $0x3e9463d010b3e4a0
-DATA constants<>+4408(SB)/8, $0x3e7d49747a145d29
-DATA constants<>+4416(SB)/8, $0x3eb8c11e9e2c5df0
-DATA constants<>+4424(SB)/8, $0x3ee75d91e60aa877
-DATA constants<>+4432(SB)/8, $0x3f21dab29fa3a14e
-DATA constants<>+4440(SB)/8, $0x3f6b8796a2484ee8
-DATA constants<>+4448(SB)/8, $0x3fd9bd428ac75fd1
-DATA constants<>+4456(SB)/8, $0x3b74b5dc5aa43231
-DATA constants<>+4464(SB)/8, $0x3c81c5f20950b6c7
-DATA constants<>+4472(SB)/8, $0x3bee82372e59e021
-DATA constants<>+4480(SB)/8, $0x3d04e7dcd7395348
-DATA constants<>+4488(SB)/8, $0x3d852aa413d73531
-DATA constants<>+4496(SB)/8, $0x3e002dd3c0401dde
-DATA constants<>+4504(SB)/8, $0x3e723469b1807c57
-DATA constants<>+4512(SB)/8, $0x3edc71c4b20422ec
-DATA constants<>+4520(SB)/8, $0x3f3c71c7443977cb
-DATA constants<>+4528(SB)/8, $0x3f8ffffffe01e038
-DATA constants<>+4536(SB)/8, $0x3fd00000000437aa
-DATA constants<>+4544(SB)/8, $0xbdd36e52c10032d7
-DATA constants<>+4552(SB)/8, $0x3e01ce14787c5bde
-DATA constants<>+4560(SB)/8, $0xbdb52109c25bd9f1
-DATA constants<>+4568(SB)/8, $0x3de42a55974d41bb
-DATA constants<>+4576(SB)/8, $0xbe1e8fd992032bed
-DATA constants<>+4584(SB)/8, $0xbe031c908a5dd533
-DATA constants<>+4592(SB)/8, $0x3e30ab5ef575d285
-DATA constants<>+4600(SB)/8, $0x3e19bbbfe31d81ea
-DATA constants<>+4608(SB)/8, $0xbe3a9411c5b0ad08
-DATA constants<>+4616(SB)/8, $0xbe2df1549cddfaf9
-DATA constants<>+4624(SB)/8, $0x3e4047454ffcb608
-DATA constants<>+4632(SB)/8, $0x3e40317d4c7b215a
-DATA constants<>+4640(SB)/8, $0xbe377cc956faaa2f
-DATA constants<>+4648(SB)/8, $0xbe4cc90f59ec1228
-DATA constants<>+4656(SB)/8, $0xbe3ce768f00b5374
-DATA constants<>+4664(SB)/8, $0x3e403896efb09a41
-DATA constants<>+4672(SB)/8, $0x3e57224b1828e507
-DATA constants<>+4680(SB)/8, $0x3e651ced7b713adc
-DATA constants<>+4688(SB)/8, $0x3e77d0f75812d9bc
-DATA constants<>+4696(SB)/8, $0x3e93f49a6bcfc2d9
-DATA constants<>+4704(SB)/8, $0x3eb8e513a1d5e52b
-DATA constants<>+4712(SB)/8, $0x3ee75e5ee71edd14
-DATA constants<>+4720(SB)/8, $0x3f21daa72b5e650c
-DATA constants<>+4728(SB)/8, $0x3f6b87969bb93b75
-DATA constants<>+4736(SB)/8, $0x3fd9bd428ad249a5
-DATA constants<>+4744(SB)/8, $0x3912069052b0b501
-DATA constants<>+4752(SB)/8, $0x3a3f3ce33d9e3b74
-DATA constants<>+4760(SB)/8, $0x39a0d6a26a87e4bc
-DATA constants<>+4768(SB)/8, $0x3ad40852a1bdf9fb
-DATA constants<>+4776(SB)/8, $0x3b669eac23652b1d
-DATA constants<>+4784(SB)/8, $0x3bf55fedb223c9d2
-DATA constants<>+4792(SB)/8, $0x3c80b315b8692d2b
-DATA constants<>+4800(SB)/8, $0x3d0522a407351c9a
-DATA constants<>+4808(SB)/8, $0x3d8522a442ca7776
-DATA constants<>+4816(SB)/8, $0x3e002e85c06594fc
-DATA constants<>+4824(SB)/8, $0x3e723456789cad8f
-DATA constants<>+4832(SB)/8, $0x3edc71c71c71a6de
-DATA constants<>+4840(SB)/8, $0x3f3c71c71c71c835
-DATA constants<>+4848(SB)/8, $0x3f8ffffffffffff8
-DATA constants<>+4856(SB)/8, $0xbe6452e4764e49e5
-DATA constants<>+4864(SB)/8, $0xbe97cfc0d8e4b86f
-DATA constants<>+4872(SB)/8, $0xbe808893a744e8a6
-DATA constants<>+4880(SB)/8, $0xbebe9e58599225d8
-DATA constants<>+4888(SB)/8, $0xbeef88f405d331b0
-DATA constants<>+4896(SB)/8, $0xbf2cbc62cce289f4
-DATA constants<>+4904(SB)/8, $0xbf83f7961b35d006
-DATA constants<>+4912(SB)/8, $0x3fd8ebe783b59c09
-DATA constants<>+4920(SB)/8, $0x3bcc5bf5fdb46575
-DATA constants<>+4928(SB)/8, $0x3cd3eefbeec93e88
-DATA constants<>+4936(SB)/8, $0x3c43428d878ab53d
-DATA constants<>+4944(SB)/8, $0x3d54ed1cc4a32afe
-DATA constants<>+4952(SB)/8, $0x3dd2844bfde2a183
-DATA constants<>+4960(SB)/8, $0x3e4844f92b6c3621
-DATA constants<>+4968(SB)/8, $0x3eb6c17c29bef8dd
-DATA constants<>+4976(SB)/8, $0x3f1c71c5d97ce0ee
-DATA constants<>+4984(SB)/8, $0x3f7555555f24c2a6
-DATA constants<>+4992(SB)/8, $0x3fbfffffffcdbf5a
-DATA constants<>+5000(SB)/8, $0x3dd432b0a4121172
-DATA constants<>+5008(SB)/8, $0xbe02839623e2341b
-DATA constants<>+5016(SB)/8, $0x3db33e83e12ca3b9
-DATA constants<>+5024(SB)/8, $0xbde272ae0511036c
-DATA constants<>+5032(SB)/8, $0x3e1fce6b32270b52
-DATA constants<>+5040(SB)/8, $0x3e01aee882806186
-DATA constants<>+5048(SB)/8, $0xbe3162964d5f91db
-DATA constants<>+5056(SB)/8, $0xbe1858c7591014bf
-DATA constants<>+5064(SB)/8, $0x3e3bdc8daed57db9
-DATA constants<>+5072(SB)/8, $0x3e2d4345a69bfc31
-DATA constants<>+5080(SB)/8, $0xbe41465ce7d29637
-DATA constants<>+5088(SB)/8, $0xbe40630cddd4e099
-DATA constants<>+5096(SB)/8, $0x3e39f203cf2783b7
-DATA constants<>+5104(SB)/8, $0x3e4e20e7d69649ca
-DATA constants<>+5112(SB)/8, $0x3e3cd81846fb3ff1
-DATA constants<>+5120(SB)/8, $0xbe421895bb7ba33f
-DATA constants<>+5128(SB)/8, $0xbe59180f82a1d429
-DATA constants<>+5136(SB)/8, $0xbe6727a73a8063a8
-DATA constants<>+5144(SB)/8, $0xbe7ad8db6e1fecbb
-DATA constants<>+5152(SB)/8, $0xbe976137e6905189
-DATA constants<>+5160(SB)/8, $0xbebec8e101744487
-DATA constants<>+5168(SB)/8, $0xbeef89c23066d278
-DATA constants<>+5176(SB)/8, $0xbf2cbc54df1ece76
-DATA constants<>+5184(SB)/8, $0xbf83f796198ee628
-DATA constants<>+5192(SB)/8, $0x3fd8ebe783a84030
-DATA constants<>+5200(SB)/8, $0x38d18be74abc7634
-DATA constants<>+5208(SB)/8, $0x3a01c36d151fe25e
-DATA constants<>+5216(SB)/8, $0x3962645a1df6278e
-DATA constants<>+5224(SB)/8, $0x3a98ad126c06d494
-DATA constants<>+5232(SB)/8, $0x3b2e2811d44a152b
-DATA constants<>+5240(SB)/8, $0x3bbf1742082aee8f
-DATA constants<>+5248(SB)/8, $0x3c4ab8210355a0f4
-DATA constants<>+5256(SB)/8, $0x3cd2c97573d1a3e7
-DATA constants<>+5264(SB)/8, $0x3d5522a440f55384
-DATA constants<>+5272(SB)/8, $0x3dd27e4fb76812bf
-DATA constants<>+5280(SB)/8, $0x3e4845c8a0cf35b3
-DATA constants<>+5288(SB)/8, $0x3eb6c16c16c164ac
-DATA constants<>+5296(SB)/8, $0x3f1c71c71c71c75d
-DATA constants<>+5304(SB)/8, $0x3f75555555555554
-DATA constants<>+5312(SB)/8, $0x3fc0000000000000
-DATA constants<>+5320(SB)/8, $0xbebc606fd21552d1
-DATA constants<>+5328(SB)/8, $0x3ed3ade8e7c6fccd
-DATA constants<>+5336(SB)/8, $0x3ec79bd3c49e1d98
-DATA constants<>+5344(SB)/8, $0xbef2b33a51579c55
-DATA constants<>+5352(SB)/8, $0x3ef8c5ddf6ad91e1
-DATA constants<>+5360(SB)/8, $0x3eb1b7bd4f0d2a1c
-DATA constants<>+5368(SB)/8, $0xbf1f0da2412c5eec
-DATA constants<>+5376(SB)/8, $0x3f38cc965ab4eecd
-DATA constants<>+5384(SB)/8, $0xbf3fbb4a2821f5fb
-DATA constants<>+5392(SB)/8, $0xbf5288e57e35cedc
-DATA constants<>+5400(SB)/8, $0x3f80fc23213afbd0
-DATA constants<>+5408(SB)/8, $0xbf9364fb34aad9ae
-DATA constants<>+5416(SB)/8, $0xbfafd1328166a4e4
-DATA constants<>+5424(SB)/8, $0x3ff37f5dd363afd6
-DATA constants<>+5432(SB)/8, $0x3e8654858d5f5682
-DATA constants<>+5440(SB)/8, $0x3f4bb91321e8aaec
-DATA constants<>+5448(SB)/8, $0x3eef450f54ecdf8e
-DATA constants<>+5456(SB)/8, $0x3f99dadaf89eeb37
-DATA constants<>+5464(SB)/8, $0x3fd1dadb01511fe6
-DATA constants<>+5472(SB)/8, $0x3fbdadb0145375e8
-DATA constants<>+5480(SB)/8, $0xbdff55a8c9f8244d
-DATA constants<>+5488(SB)/8, $0xbe11d6ef5b87cba9
-DATA constants<>+5496(SB)/8, $0x3e21f50ebc0afeaf
-DATA constants<>+5504(SB)/8, $0xbe43bc9893841a98
-DATA constants<>+5512(SB)/8, $0x3e52626ed3edd970
-DATA constants<>+5520(SB)/8, $0xbe08ae70380bbad1
-DATA constants<>+5528(SB)/8, $0xbe5e8c27d0a4be73
-DATA constants<>+5536(SB)/8, $0x3e688e8dcd805350
-DATA constants<>+5544(SB)/8, $0xbe714d01b776528c
-DATA constants<>+5552(SB)/8, $0x3e740965cb069494
-DATA constants<>+5560(SB)/8, $0x3e5f0f360016ae59
-DATA constants<>+5568(SB)/8, $0xbe9923c7632fd8e2
-DATA constants<>+5576(SB)/8, $0x3eafebe44932c4d0
-DATA constants<>+5584(SB)/8, $0xbeb65eed8fd7d6e5
-DATA constants<>+5592(SB)/8, $0x3e8e0af6eb7e653d
-DATA constants<>+5600(SB)/8, $0x3ed3a411ed9aa680
-DATA constants<>+5608(SB)/8, $0xbeef0bdbe33d3745
-DATA constants<>+5616(SB)/8, $0x3ef89b945b4864cb
-DATA constants<>+5624(SB)/8, $0xbeaae3f22a6188f6
-DATA constants<>+5632(SB)/8, $0xbf1f07c85ef511fa
-DATA constants<>+5640(SB)/8, $0x3f38d6c161ca3512
-DATA constants<>+5648(SB)/8, $0xbf3fbb95a52c067a
-DATA constants<>+5656(SB)/8, $0xbf52894d42611e8a
-DATA constants<>+5664(SB)/8, $0x3f80fc234a42575b
-DATA constants<>+5672(SB)/8, $0xbf9364facf4eee31
-DATA constants<>+5680(SB)/8, $0xbfafd1328181db62
-DATA constants<>+5688(SB)/8, $0x3ff37f5dd35f91a9
-DATA constants<>+5696(SB)/8, $0x3d9d18d85e88bbc1
-DATA constants<>+5704(SB)/8, $0x3e85d6b288377c9f
-DATA constants<>+5712(SB)/8, $0x3e14c1f24650b301
-DATA constants<>+5720(SB)/8, $0x3eef474766fbdbea
-DATA constants<>+5728(SB)/8, $0x3f4bb90e85e13c13
-DATA constants<>+5736(SB)/8, $0x3f99dadb01453f6e
-DATA constants<>+5744(SB)/8, $0x3fd1dadb014541ed
-DATA constants<>+5752(SB)/8, $0x3fbdadb014541eb2
-DATA constants<>+5760(SB)/8, $0x4049000000000000
-DATA constants<>+5768(SB)/8, $0x3d693d3547cc936f
-DATA constants<>+5776(SB)/8, $0xbd74f72144feff3b
-DATA constants<>+5784(SB)/8, $0xbd75e71777987606
-DATA constants<>+5792(SB)/8, $0x3d805984e4d15164
-DATA constants<>+5800(SB)/8, $0x3d91619455fee4f6
-DATA constants<>+5808(SB)/8, $0xbda0a8d23d940dd5
-DATA constants<>+5816(SB)/8, $0x3da14ca1616df0d9
-DATA constants<>+5824(SB)/8, $0xbdb61228991cc0c1
-DATA constants<>+5832(SB)/8, $0x3dd013d78062cd43
-DATA constants<>+5840(SB)/8, $0xbde61b006f52e7e8
-DATA constants<>+5848(SB)/8, $0x3e008e2262e906d1
-DATA constants<>+5856(SB)/8, $0xbe1bd2d880a02384
-DATA constants<>+5864(SB)/8, $0x3e3acc1936f6097a
-DATA constants<>+5872(SB)/8, $0xbe5ed034330789b3
-DATA constants<>+5880(SB)/8, $0x3e8688e77e630951
-DATA constants<>+5888(SB)/8, $0xbeb748ec720a0f7f
-DATA constants<>+5896(SB)/8, $0x3ef4a82c552ffff6
-DATA constants<>+5904(SB)/8, $0xbf488ab69defd366
-DATA constants<>+5912(SB)/8, $0x3fe20787fafb7103
-DATA constants<>+5920(SB)/8, $0xbd9b4b799965a495
-DATA constants<>+5928(SB)/8, $0x3da8f5c0c6b3e814
-DATA constants<>+5936(SB)/8, $0x3da70f658cc2e88e
-DATA constants<>+5944(SB)/8, $0xbdb36ad75fc0cdcf
-DATA constants<>+5952(SB)/8, $0xbdc15603c75ee2f7
-DATA constants<>+5960(SB)/8, $0x3dcfa9ef2ebce124
-DATA constants<>+5968(SB)/8, $0xbdc9289b7e1ba00e
-DATA constants<>+5976(SB)/8, $0x3ddf6770dfd73fd7
-DATA constants<>+5984(SB)/8, $0xbdf7253e60ccf838
-DATA constants<>+5992(SB)/8, $0x3e0de74853903d20
-DATA constants<>+6000(SB)/8, $0xbe24ccc1e518b47e
-DATA constants<>+6008(SB)/8, $0x3e401b09f4c0fe31
-DATA constants<>+6016(SB)/8, $0xbe5c1b993647e042
-DATA constants<>+6024(SB)/8, $0x3e7c942fa9d60c49
-DATA constants<>+6032(SB)/8, $0xbea1d05b36fa9733
-DATA constants<>+6040(SB)/8, $0x3ecd873be8cc0502
-DATA constants<>+6048(SB)/8, $0xbf02bff1c112dea8
-DATA constants<>+6056(SB)/8, $0x3f484bddc1142ddf
-DATA constants<>+6064(SB)/8, $0xbfb1daa135616ea0
-DATA constants<>+6072(SB)/8, $0xbab0c7f166db6df8
-DATA constants<>+6080(SB)/8, $0xbbdd3c2d2bcfe49e
-DATA constants<>+6088(SB)/8, $0x3b49e14543582b17
-DATA constants<>+6096(SB)/8, $0x3c6b5670d2827771
-DATA constants<>+6104(SB)/8, $0xbcf508fe6470e792
-DATA constants<>+6112(SB)/8, $0x3d7a14f203598868
-DATA constants<>+6120(SB)/8, $0xbdf958e946bf7b93
-DATA constants<>+6128(SB)/8, $0x3e729e36a665f3eb
-DATA constants<>+6136(SB)/8, $0xbee3a72436caa0d9
-DATA constants<>+6144(SB)/8, $0x3f4ba077dd3e3f97
-DATA constants<>+6152(SB)/8, $0xbfa6aa2e355840d2
-DATA constants<>+6160(SB)/8, $0x3fc62214bb3c7121
-DATA constants<>+6168(SB)/8, $0xbc640a92e0b1fdba
-DATA constants<>+6176(SB)/8, $0x3fa0cd7eddb5faac
-DATA constants<>+6184(SB)/8, $0xbc45a0a29d82b9df
-DATA constants<>+6192(SB)/8, $0xc029000000000000
-DATA constants<>+6200(SB)/8, $0x3a4967a5e2ddce24
-DATA constants<>+6208(SB)/8, $0x3b7139b5cb96138b
-DATA constants<>+6216(SB)/8, $0xbae0155fabaed91b
-DATA constants<>+6224(SB)/8, $0xbbfece936855ef3d
-DATA constants<>+6232(SB)/8, $0x3c868c35712c4c57
-DATA constants<>+6240(SB)/8, $0xbd0a63f71ca280fe
-DATA constants<>+6248(SB)/8, $0x3d87f88a4338054e
-DATA constants<>+6256(SB)/8, $0xbe003cfefe37cb94
-DATA constants<>+6264(SB)/8, $0x3e6f0640e4e0b57b
-DATA constants<>+6272(SB)/8, $0xbed3288fcb124347
-DATA constants<>+6280(SB)/8, $0x3f2a12a93213eee4
-DATA constants<>+6288(SB)/8, $0xbf68abf8148673d3
-DATA constants<>+6296(SB)/8, $0xbfa1b8b9a1247719
-DATA constants<>+6304(SB)/8, $0x3fdef5591b23addc
-DATA constants<>+6312(SB)/8, $0x01a56e1fc2f8f359
-DATA constants<>+6320(SB)/8, $0x3ec0db07973ff5bb
-DATA constants<>+6328(SB)/8, $0xbed3dae1549c11fa
-DATA constants<>+6336(SB)/8, $0xbecebeb374c35ff2
-DATA constants<>+6344(SB)/8, $0x3ef6c7261db94ea0
-DATA constants<>+6352(SB)/8, $0xbf01f16d3f841fab
-DATA constants<>+6360(SB)/8, $0x3eea14b30b13ef6b
-DATA constants<>+6368(SB)/8, $0x3f22543f54d255a3
-DATA constants<>+6376(SB)/8, $0xbf42580c7d7382af
-DATA constants<>+6384(SB)/8, $0x3f505bb9c68b542f
-DATA constants<>+6392(SB)/8, $0x3f50d97d17333c48
-DATA constants<>+6400(SB)/8, $0xbf90c636a47ebd56
-DATA constants<>+6408(SB)/8, $0x3fb4c1d80ed9240f
-DATA constants<>+6416(SB)/8, $0x3fca7520dfa8b846
-DATA constants<>+6424(SB)/8, $0x3ff5cf785b45be3d
-DATA constants<>+6432(SB)/8, $0xbebac14cc12b6523
-DATA constants<>+6440(SB)/8, $0xbf7303b16f428f83
-DATA constants<>+6448(SB)/8, $0xbf1d7e148154a76d
-DATA constants<>+6456(SB)/8, $0xbfb5dadafb4af9a4
-DATA constants<>+6464(SB)/8, $0xbfd3b5b602922ad8
-DATA constants<>+6472(SB)/8, $0x3dfc857325e44192
-DATA constants<>+6480(SB)/8, $0x3e1f65a3f4f52cd8
-DATA constants<>+6488(SB)/8, $0xbe2344ac8d308dd4
-DATA constants<>+6496(SB)/8, $0x3e43fff72e9fb509
-DATA constants<>+6504(SB)/8, $0xbe5608b4f16f318b
-DATA constants<>+6512(SB)/8, $0x3e319fd569efd80a
-DATA constants<>+6520(SB)/8, $0x3e6073ab02be22d8
-DATA constants<>+6528(SB)/8, $0xbe6c3629a513a20c
-DATA constants<>+6536(SB)/8, $0x3e7473d9ce2d25b6
-DATA constants<>+6544(SB)/8, $0xbe7a4b4f6be6c9f6
-DATA constants<>+6552(SB)/8, $0xbe2ee796f810bd43
-DATA constants<>+6560(SB)/8, $0x3e9ad394431a0866
-DATA constants<>+6568(SB)/8, $0xbeb2edc2f8d01a5e
-DATA constants<>+6576(SB)/8, $0x3ebd8ea4d9e117c9
-DATA constants<>+6584(SB)/8, $0xbea9d7899715150e
-DATA constants<>+6592(SB)/8, $0xbed4d1a88dda2ce3
-DATA constants<>+6600(SB)/8, $0x3ef35521fb590435
-DATA constants<>+6608(SB)/8, $0xbf01c2be0b856385
-DATA constants<>+6616(SB)/8, $0x3eee39849f706cbd
-DATA constants<>+6624(SB)/8, $0x3f224eea7cc6fe0d
-DATA constants<>+6632(SB)/8, $0xbf425d632e436724
-DATA constants<>+6640(SB)/8, $0x3f505bd9fbdef40b
-DATA constants<>+6648(SB)/8, $0x3f50d9e92512e6ea
-DATA constants<>+6656(SB)/8, $0xbf90c636c698796e
-DATA constants<>+6664(SB)/8, $0x3fb4c1d7f494a930
-DATA constants<>+6672(SB)/8, $0x3fca7520dfb3f9a8
-DATA constants<>+6680(SB)/8, $0x3ff5cf785b4a0203
-DATA constants<>+6688(SB)/8, $0xbd5db688ccb14ac9
-DATA constants<>+6696(SB)/8, $0xbe4e212b2db4be01
-DATA constants<>+6704(SB)/8, $0xbdd86258b6d14c27
-DATA constants<>+6712(SB)/8, $0xbeba2918212c5226
-DATA constants<>+6720(SB)/8, $0xbf1d802af7a6fbf5
-DATA constants<>+6728(SB)/8, $0xbf7303ae729ff27e
-DATA constants<>+6736(SB)/8, $0xbfb5dadb014541ec
-DATA constants<>+6744(SB)/8, $0xbfd3b5b6028a83d6
-DATA constants<>+6752(SB)/8, $0xbd6ab423a410f29c
-DATA constants<>+6760(SB)/8, $0x3d760c73a11ea383
-DATA constants<>+6768(SB)/8, $0x3d773587804acf12
-DATA constants<>+6776(SB)/8, $0xbd8130388dbfa910
-DATA constants<>+6784(SB)/8, $0xbd927e08d5b5bd03
-DATA constants<>+6792(SB)/8, $0x3da1c7b339df7d8f
-DATA constants<>+6800(SB)/8, $0xbda2bf758302f703
-DATA constants<>+6808(SB)/8, $0x3db7fa8d2ba20bd6
-DATA constants<>+6816(SB)/8, $0xbdd17c0a02cc6836
-DATA constants<>+6824(SB)/8, $0x3de82acf3fb13fb2
-DATA constants<>+6832(SB)/8, $0xbe02383603859b9c
-DATA constants<>+6840(SB)/8, $0x3e1edf03f7dfb4bb
-DATA constants<>+6848(SB)/8, $0xbe3e0e1701965216
-DATA constants<>+6856(SB)/8, $0x3e618af3f9eb93ab
-DATA constants<>+6864(SB)/8, $0xbe8a4060080c5281
-DATA constants<>+6872(SB)/8, $0x3ebc31b8fcfbb25c
-DATA constants<>+6880(SB)/8, $0xbefb15bca0fcf43c
-DATA constants<>+6888(SB)/8, $0x3f54b828dc1b0f4a
-DATA constants<>+6896(SB)/8, $0x3fe2186d9615b74e
-DATA constants<>+6904(SB)/8, $0x3d9cd480ad0284c8
-DATA constants<>+6912(SB)/8, $0xbdaa3d2180dc1c31
-DATA constants<>+6920(SB)/8, $0xbda8643aabf4847a
-DATA constants<>+6928(SB)/8, $0x3db46a2e56995e56
-DATA constants<>+6936(SB)/8, $0x3dc263fe739c11c1
-DATA constants<>+6944(SB)/8, $0xbdd0d75de6e3fc26
-DATA constants<>+6952(SB)/8, $0x3dcb3d7bc4a434cc
-DATA constants<>+6960(SB)/8, $0xbde10746b4342388
-DATA constants<>+6968(SB)/8, $0x3df913c076e90b28
-DATA constants<>+6976(SB)/8, $0xbe1046cd6a4929d3
-DATA constants<>+6984(SB)/8, $0x3e26c7487d59bbc7
-DATA constants<>+6992(SB)/8, $0xbe41c32da39caed0
-DATA constants<>+7000(SB)/8, $0x3e5f48ccdb6b14d0
-DATA constants<>+7008(SB)/8, $0xbe801aa761bd7a7d
-DATA constants<>+7016(SB)/8, $0x3ea4718111b6c211
-DATA constants<>+7024(SB)/8, $0xbed170a863318a99
-DATA constants<>+7032(SB)/8, $0x3f075cc5a91f25dc
-DATA constants<>+7040(SB)/8, $0xbf513cf29f8ebb52
-DATA constants<>+7048(SB)/8, $0x3fcaf0a9ee0a4b12
-DATA constants<>+7056(SB)/8, $0xba935037138eacb0
-DATA constants<>+7064(SB)/8, $0xbbc33ba7185ee73c
-DATA constants<>+7072(SB)/8, $0x3b2fa3f13ea5122d
-DATA constants<>+7080(SB)/8, $0x3c537e853669d3c5
-DATA constants<>+7088(SB)/8, $0xbce05e8a76ee2bb7
-DATA constants<>+7096(SB)/8, $0x3d66526de045f4ff
-DATA constants<>+7104(SB)/8, $0xbde813da3755741f
-DATA constants<>+7112(SB)/8, $0x3e63d85026555c58
-DATA constants<>+7120(SB)/8, $0xbed7d1d806cab5ec
-DATA constants<>+7128(SB)/8, $0x3f43599b4a8802eb
-DATA constants<>+7136(SB)/8, $0xbfa2b985a2975b1d
-DATA constants<>+7144(SB)/8, $0x3fb16fb4ba6b9f63
-DATA constants<>+7152(SB)/8, $0x3c53f9dc2481f519
-DATA constants<>+7160(SB)/8, $0x3f94ce21d122cc39
-DATA constants<>+7168(SB)/8, $0xbc3aeaf29607c5e6
-DATA constants<>+7176(SB)/8, $0xba94658c81476dea
-DATA constants<>+7184(SB)/8, $0xbbb754d4b72c4599
-DATA constants<>+7192(SB)/8, $0x3b27ceb1e1923c8d
-DATA constants<>+7200(SB)/8, $0x3c42ed3daabc8138
-DATA constants<>+7208(SB)/8, $0xbcc8ddc36414ddf4
-DATA constants<>+7216(SB)/8, $0x3d49c68ae2dc1e2e
-DATA constants<>+7224(SB)/8, $0xbdc4616aa092f948
-DATA constants<>+7232(SB)/8, $0x3e377c7f370e71fc
-DATA constants<>+7240(SB)/8, $0xbea2767824cf5cc2
-DATA constants<>+7248(SB)/8, $0x3f01cf53f346667a
-DATA constants<>+7256(SB)/8, $0xbf511ab980e67bc0
-DATA constants<>+7264(SB)/8, $0x3f7dd8e3df82e37d
-DATA constants<>+7272(SB)/8, $0x3fc1e34eda905916
-DATA constants<>+7280(SB)/8, $0xbc7c21a2c38d092e
-DATA constants<>+7288(SB)/8, $0x3ce0d181df9c6f41
-DATA constants<>+7296(SB)/8, $0x3c8d2e0b915255c8
-DATA constants<>+7304(SB)/8, $0xbd0d88100222ce60
-DATA constants<>+7312(SB)/8, $0xbd2134974f76cb86
-DATA constants<>+7320(SB)/8, $0x3d6fd875b728612e
-DATA constants<>+7328(SB)/8, $0xbd916a0613d3da33
-DATA constants<>+7336(SB)/8, $0xbdb6f3a6d8c7b93f
-DATA constants<>+7344(SB)/8, $0x3df4a9342ffec092
-DATA constants<>+7352(SB)/8, $0xbe09da660f42b0a6
-DATA constants<>+7360(SB)/8, $0xbe40f00d7616fbe0
-DATA constants<>+7368(SB)/8, $0x3e71b7b308d93982
-DATA constants<>+7376(SB)/8, $0xbe6a15cfba18851d
-DATA constants<>+7384(SB)/8, $0xbebd6b316c6e4a54
-DATA constants<>+7392(SB)/8, $0x3ee1d668a1776817
-DATA constants<>+7400(SB)/8, $0x3ee3c7867817d7b8
-DATA constants<>+7408(SB)/8, $0xbf2bdd9a4ef8d6c8
-DATA constants<>+7416(SB)/8, $0x3f40b9b6ae92c745
-DATA constants<>+7424(SB)/8, $0x3f5ea2013dfa8acd
-DATA constants<>+7432(SB)/8, $0xbf87b0cd495c9f01
-DATA constants<>+7440(SB)/8, $0x3f7650c9a04bccbd
-DATA constants<>+7448(SB)/8, $0x3fb6e46a04b5fa3e
-DATA constants<>+7456(SB)/8, $0xbfc58716e4d74872
-DATA constants<>+7464(SB)/8, $0xbfcd1bafc57f31db
-DATA constants<>+7472(SB)/8, $0x3fe3c8c724515c8f
-DATA constants<>+7480(SB)/8, $0x3fcd1bafc57f31d0
-DATA constants<>+7488(SB)/8, $0x3ff4000000000000
-DATA constants<>+7496(SB)/8, $0xbd6d64958611eb88
-DATA constants<>+7504(SB)/8, $0x3db414ec10bc0a01
-DATA constants<>+7512(SB)/8, $0x3d824079c707f350
-DATA constants<>+7520(SB)/8, $0xbdefcf177c0282d9
-DATA constants<>+7528(SB)/8, $0x3e0de2dfd5365627
-DATA constants<>+7536(SB)/8, $0x3e2bc6f6ca4b5392
-DATA constants<>+7544(SB)/8, $0xbe6c4c4dfa1a0809
-DATA constants<>+7552(SB)/8, $0x3e8e17ce3ecd76b8
-DATA constants<>+7560(SB)/8, $0x3e8e18faa4793bb8
-DATA constants<>+7568(SB)/8, $0xbede5ba83975b070
-DATA constants<>+7576(SB)/8, $0x3f01ac8c492a6988
-DATA constants<>+7584(SB)/8, $0xbef705cee2054b20
-DATA constants<>+7592(SB)/8, $0xbf402d5489c95b4b
-DATA constants<>+7600(SB)/8, $0x3f6485252b4385ef
-DATA constants<>+7608(SB)/8, $0xbf709a2b2c235f6b
-DATA constants<>+7616(SB)/8, $0xbf83f4a386c48fdc
-DATA constants<>+7624(SB)/8, $0x3fafe2e19031d84e
-DATA constants<>+7632(SB)/8, $0xbfc030b6ad9cd6c7
-DATA constants<>+7640(SB)/8, $0x3fb9824e0cf4ad0a
-DATA constants<>+7648(SB)/8, $0x40f86a0000000000
-DATA constants<>+7656(SB)/8, $0x3fe5555555555555
-DATA constants<>+7664(SB)/8, $0x3c85555555555555
-DATA constants<>+7672(SB)/8, $0x4006a09e667f3bcd
-DATA constants<>+7680(SB)/8, $0xbddf0f82c5b6a423
-DATA constants<>+7688(SB)/8, $0x3e0e0bc44cb8c275
-DATA constants<>+7696(SB)/8, $0x3de53f7d79a3df07
-DATA constants<>+7704(SB)/8, $0xbe1ac0fd95bdfe38
-DATA constants<>+7712(SB)/8, $0xbe296e65e8ec73f8
-DATA constants<>+7720(SB)/8, $0x3e415fea7d50bec1
-DATA constants<>+7728(SB)/8, $0x3e323355ba6f580f
-DATA constants<>+7736(SB)/8, $0xbe5fc3f7acc23f3d
-DATA constants<>+7744(SB)/8, $0x3e47391a3c88ca16
-DATA constants<>+7752(SB)/8, $0x3e771ee6ba45263e
-DATA constants<>+7760(SB)/8, $0xbe7d2ffb18353ae2
-DATA constants<>+7768(SB)/8, $0xbe8bac8d9cff5d50
-DATA constants<>+7776(SB)/8, $0x3ea2a8649bc5439e
-DATA constants<>+7784(SB)/8, $0x3e979006880a697d
-DATA constants<>+7792(SB)/8, $0xbec481e16ff0f087
-DATA constants<>+7800(SB)/8, $0x3e7697180c4f259b
-DATA constants<>+7808(SB)/8, $0x3ee743772c970e6c
-DATA constants<>+7816(SB)/8, $0xbedbbc3557668085
-DATA constants<>+7824(SB)/8, $0xbf0c75275335892a
-DATA constants<>+7832(SB)/8, $0x3f0844732995f370
-DATA constants<>+7840(SB)/8, $0x3f3aeb5b2e54707a
-DATA constants<>+7848(SB)/8, $0xbf4332ec0e69b8af
-DATA constants<>+7856(SB)/8, $0xbf6b09f80c555243
-DATA constants<>+7864(SB)/8, $0xbf6ddb3c00290f14
-DATA constants<>+7872(SB)/8, $0x3fd1f94591edef9a
-DATA constants<>+7880(SB)/8, $0x4060000000000000
-DATA constants<>+7888(SB)/8, $0x3d4ff9faa3e3bb4f
-DATA constants<>+7896(SB)/8, $0xbd3d62cd5dc20ae9
-DATA constants<>+7904(SB)/8, $0xbd5e997d16fdda7e
-DATA constants<>+7912(SB)/8, $0x3d34f7d1b4e52577
-DATA constants<>+7920(SB)/8, $0x3d80463691d7d1d7
-DATA constants<>+7928(SB)/8, $0xbd93370a863c7787
-DATA constants<>+7936(SB)/8, $0x3da4fbd4dd55fd42
-DATA constants<>+7944(SB)/8, $0xbdbe90c64b262beb
-DATA constants<>+7952(SB)/8, $0x3dd89170b9785e38
-DATA constants<>+7960(SB)/8, $0xbdf5c315e3616ea2
-DATA constants<>+7968(SB)/8, $0x3e163792582814bd
-DATA constants<>+7976(SB)/8, $0xbe3b496dd000da87
-DATA constants<>+7984(SB)/8, $0x3e6582208e5a7537
-DATA constants<>+7992(SB)/8, $0xbe983dc5a2faa29c
-DATA constants<>+8000(SB)/8, $0x3ed7dbdfdc962c10
-DATA constants<>+8008(SB)/8, $0xbf303c66b7375d47
-DATA constants<>+8016(SB)/8, $0x3fd9841c86b462e6
-DATA constants<>+8024(SB)/8, $0x3d809a7ace9f153b
-DATA constants<>+8032(SB)/8, $0xbd7781b9896c95c1
-DATA constants<>+8040(SB)/8, $0xbd8ec3c53d558f9a
-DATA constants<>+8048(SB)/8, $0x3d7c88c591c6cf2d
-DATA constants<>+8056(SB)/8, $0x3dac74a402e8d060
-DATA constants<>+8064(SB)/8, $0xbdbfab05f912a264
-DATA constants<>+8072(SB)/8, $0x3dce90bf1de0f8c1
-DATA constants<>+8080(SB)/8, $0xbde5030b89eeb664
-DATA constants<>+8088(SB)/8, $0x3dffbb4beafe5b91
-DATA constants<>+8096(SB)/8, $0xbe19d8f4cd05aafe
-DATA constants<>+8104(SB)/8, $0x3e37d8f4bce2baab
-DATA constants<>+8112(SB)/8, $0xbe59d4a90b07f8f5
-DATA constants<>+8120(SB)/8, $0x3e814b2e94dbaf3b
-DATA constants<>+8128(SB)/8, $0xbeaf1e7d46ffc882
-DATA constants<>+8136(SB)/8, $0x3ee5c3138c283e95
-DATA constants<>+8144(SB)/8, $0xbf2fbf3c57c26a61
-DATA constants<>+8152(SB)/8, $0x3f9c1c05e74f21c0
-DATA constants<>+8160(SB)/8, $0x3fdbcb7b1526e50e
-DATA constants<>+8168(SB)/8, $0x3e112e0be826d695
-DATA constants<>+8176(SB)/8, $0x3f5d52eb0abd47fd
-DATA constants<>+8184(SB)/8, $0x3f72212784ef6c0e
-DATA constants<>+8192(SB)/8, $0xbeb1fba5ea90ca2b
-DATA constants<>+8200(SB)/8, $0x3f81a18f18648c76
-DATA constants<>+8208(SB)/8, $0x3f966fc4d2de5cdd
-DATA constants<>+8216(SB)/8, $0x3faba14d43371f14
-DATA constants<>+8224(SB)/8, $0x3fc11111dfcb5fa5
-DATA constants<>+8232(SB)/8, $0x3fd5555554d5885b
-DATA constants<>+8240(SB)/8, $0x3ee1cd0748bdec26
-DATA constants<>+8248(SB)/8, $0x3f032a0d18e57d7c
-DATA constants<>+8256(SB)/8, $0xbef339d0ea4114f3
-DATA constants<>+8264(SB)/8, $0xbee72e5b20013893
-DATA constants<>+8272(SB)/8, $0x3f0d28af9cd6d7f0
-DATA constants<>+8280(SB)/8, $0x3f1795e09979fa10
-DATA constants<>+8288(SB)/8, $0x3f2f9e5f09808220
-DATA constants<>+8296(SB)/8, $0x3f4351b58dca0e14
-DATA constants<>+8304(SB)/8, $0x3f57da7fdd217169
-DATA constants<>+8312(SB)/8, $0x3f6d6d39416a54a6
-DATA constants<>+8320(SB)/8, $0x3f8226e36639eabf
-DATA constants<>+8328(SB)/8, $0x3f9664f487d7db20
-DATA constants<>+8336(SB)/8, $0x3faba1ba1ba29cf8
-DATA constants<>+8344(SB)/8, $0x3fc1111111111099
-DATA constants<>+8352(SB)/8, $0x3f9fb7ca379d49c6
-DATA constants<>+8360(SB)/8, $0x3f982db23768c84f
-DATA constants<>+8368(SB)/8, $0x3f85a80a068e3ee2
-DATA constants<>+8376(SB)/8, $0x3f9efedf83ab6506
-DATA constants<>+8384(SB)/8, $0x3fa6dc0f007c13e8
-DATA constants<>+8392(SB)/8, $0x3fb33331ecf8b70b
-DATA constants<>+8400(SB)/8, $0x3fc5555555c0171d
-GLOBL constants<>(SB), RODATA|NOPTR, $8408
+DATA constants<>+1232(SB)/8, $0x3ddb7cdfd9d7bdbb
+DATA constants<>+1240(SB)/8, $0x01a56e1fc2f8f359
+DATA constants<>+1248(SB)/8, $0x46293e5939a08cea
+DATA constants<>+1256(SB)/8, $0x3f50624dd2f1a9fc
+DATA constants<>+1264(SB)/8, $0x40c3880000000000
+DATA constants<>+1272(SB)/8, $0x4020000000000000
+DATA constants<>+1280(SB)/8, $0x3fdd8b618d5af8fe
+DATA constants<>+1288(SB)/8, $0x3c71e563779a1f5b
+DATA constants<>+1296(SB)/8, $0x3f1f255c4568ac4d
+DATA constants<>+1304(SB)/8, $0x3f194e73cc9821e1
+DATA constants<>+1312(SB)/8, $0xbf275c084e78a4cd
+DATA constants<>+1320(SB)/8, $0xbf22fae5cb379bf2
+DATA constants<>+1328(SB)/8, $0x3f353b23429da21b
+DATA constants<>+1336(SB)/8, $0xbf3fd8e50abf2196
+DATA constants<>+1344(SB)/8, $0x3f46a3e76070c135
+DATA constants<>+1352(SB)/8, $0xbf50fb38d217b800
+DATA constants<>+1360(SB)/8, $0x3f599d3f5c0cad5e
+DATA constants<>+1368(SB)/8, $0xbf6336dbe66757c8
+DATA constants<>+1376(SB)/8, $0x3f6cd2011454fd05
+DATA constants<>+1384(SB)/8, $0xbf75a06a5d662cb4
+DATA constants<>+1392(SB)/8, $0x3f803c0adafa529c
+DATA constants<>+1400(SB)/8, $0xbf8863563f44f303
+DATA constants<>+1408(SB)/8, $0x3f92564717896ec6
+DATA constants<>+1416(SB)/8, $0xbf9b9f8b11bfd3d0
+DATA constants<>+1424(SB)/8, $0x3fa4de9aa1779d23
+DATA constants<>+1432(SB)/8, $0xbfafb44202a2306b
+DATA constants<>+1440(SB)/8, $0x3fb8512e5903903e
+DATA constants<>+1448(SB)/8, $0xbfc2feeeb98a78ea
+DATA constants<>+1456(SB)/8, $0x3fceca189b8e6f6d
+DATA constants<>+1464(SB)/8, $0xbfdb1cb63005ee98
+DATA constants<>+1472(SB)/8, $0x3fee6f0cbb873616
+DATA constants<>+1480(SB)/8, $0x40086e7f9b9fe6e8
+DATA constants<>+1488(SB)/8, $0xbfdc5e5e5e5e5e5e
+DATA constants<>+1496(SB)/8, $0xbf95995995995996
+DATA constants<>+1504(SB)/8, $0x3f7f07c1f07c1f08
+DATA constants<>+1512(SB)/8, $0xbf71111111111111
+DATA constants<>+1520(SB)/8, $0x3f70410410410410
+DATA constants<>+1528(SB)/8, $0xbf81111111111111
+DATA constants<>+1536(SB)/8, $0x407f400000000000
+DATA constants<>+1544(SB)/8, $0x3cf203af9ee75616
+DATA constants<>+1552(SB)/8, $0x5f138d352e5096af
+DATA constants<>+1560(SB)/8, $0x3ef0000000000000
+DATA constants<>+1568(SB)/8, $0x4010000000000000
+DATA constants<>+1576(SB)/8, $0x3fd0000000000000
+DATA constants<>+1584(SB)/8, $0xc08f400000000000
+DATA constants<>+1592(SB)/8, $0x408f400000000000
+DATA constants<>+1600(SB)/8, $0x3ef00a581594758e
+DATA constants<>+1608(SB)/8, $0x3f55d879ead06a82
+DATA constants<>+1616(SB)/8, $0x3f2443fffc90db59
+DATA constants<>+1624(SB)/8, $0x3f83b2a1b7152bef
+DATA constants<>+1632(SB)/8, $0x3fac6b08d883dca1
+DATA constants<>+1640(SB)/8, $0x3fcebfbe045f4d3c
+DATA constants<>+1648(SB)/8, $0xc091300000000000
+DATA constants<>+1656(SB)/8, $0x4091300000000000
+DATA constants<>+1664(SB)/8, $0x7f8000007f800000
+DATA constants<>+1672(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+1680(SB)/8, $0x3fd45f306dc9c883
+DATA constants<>+1688(SB)/8, $0xc00921fb54442d18
+DATA constants<>+1696(SB)/8, $0xbca1a62633145c07
+DATA constants<>+1704(SB)/8, $0xbe59db0c799dd6bb
+DATA constants<>+1712(SB)/8, $0xbf2a019058bb9f19
+DATA constants<>+1720(SB)/8, $0x3ec719688b48bf96
+DATA constants<>+1728(SB)/8, $0x3f811110fda62eb4
+DATA constants<>+1736(SB)/8, $0xbfc5555555460075
+DATA constants<>+1744(SB)/8, $0x392f1976b7ed8fbc
+DATA constants<>+1752(SB)/8, $0x3f9eb851eb851eb8
+DATA constants<>+1760(SB)/8, $0x3e90cfeb60f94b0e
+DATA constants<>+1768(SB)/8, $0x3f53813813813814
+DATA constants<>+1776(SB)/8, $0xbef71de3a556c734
+DATA constants<>+1784(SB)/8, $0xbfa1111111111111
+DATA constants<>+1792(SB)/8, $0x3ef71de3a556c734
+DATA constants<>+1800(SB)/8, $0x3fa1111111111111
+DATA constants<>+1808(SB)/8, $0x3f4d7dbf487fcb92
+DATA constants<>+1816(SB)/8, $0x3c8efa353c8efa35
+DATA constants<>+1824(SB)/8, $0x3f91df46a2529d39
+DATA constants<>+1832(SB)/8, $0x42652ee142652ee1
+DATA constants<>+1840(SB)/8, $0x404ca5dc1a63c1f8
+DATA constants<>+1848(SB)/8, $0x408ff00000000000
+DATA constants<>+1856(SB)/8, $0xc08ff00000000000
+DATA constants<>+1864(SB)/8, $0x4090040000000000
+DATA constants<>+1872(SB)/8, $0x0000ffff0000ffff
+DATA constants<>+1880(SB)/8, $0x00ff00ff00ff00ff
+DATA constants<>+1888(SB)/8, $0xc2c80000c2c80000
+DATA constants<>+1896(SB)/8, $0xc059000000000000
+DATA constants<>+1904(SB)/8, $0x2b8cbccc2b8cbccc
+DATA constants<>+1912(SB)/8, $0x3d719799812dea11
+DATA constants<>+1920(SB)/8, $0x4050400000000000
+DATA constants<>+1928(SB)/8, $0x3f9d72b2bc8155f8
+DATA constants<>+1936(SB)/8, $0x3f91d189408314ee
+DATA constants<>+1944(SB)/8, $0xbf8e6aaa8a0a04cc
+DATA constants<>+1952(SB)/8, $0x3f765a9c4dfcf8b2
+DATA constants<>+1960(SB)/8, $0x3f852420b04b37be
+DATA constants<>+1968(SB)/8, $0x3f8782651caa6547
+DATA constants<>+1976(SB)/8, $0x3f8c9cf07674736a
+DATA constants<>+1984(SB)/8, $0x3f91c4d35cf95421
+DATA constants<>+1992(SB)/8, $0x3f96e8bb1c8209a2
+DATA constants<>+2000(SB)/8, $0x3f9f1c71c1db0623
+DATA constants<>+2008(SB)/8, $0x3fa6db6db6e31f13
+DATA constants<>+2016(SB)/8, $0x3fb3333333332eca
+DATA constants<>+2024(SB)/8, $0x3fc5555555555556
+DATA constants<>+2032(SB)/8, $0x40b0000000000000
+DATA constants<>+2040(SB)/8, $0xa0ca2fe76a3f9475
+DATA constants<>+2048(SB)/8, $0x4014000000000000
+DATA constants<>+2056(SB)/8, $0x401c000000000000
+DATA constants<>+2064(SB)/8, $0x3ee8ca55ab6b8718
+DATA constants<>+2072(SB)/8, $0x3eec7d009a4fae3a
+DATA constants<>+2080(SB)/8, $0xbef36d84fee907ff
+DATA constants<>+2088(SB)/8, $0xbef6880fac68f031
+DATA constants<>+2096(SB)/8, $0x3f0672b94917149f
+DATA constants<>+2104(SB)/8, $0xbf11cf3272629995
+DATA constants<>+2112(SB)/8, $0x3f1ba26ce28a34b0
+DATA constants<>+2120(SB)/8, $0xbf261854b057e6e9
+DATA constants<>+2128(SB)/8, $0x3f31c7b46046a59c
+DATA constants<>+2136(SB)/8, $0xbf3cb502b140a127
+DATA constants<>+2144(SB)/8, $0x3f4750aa27fe4301
+DATA constants<>+2152(SB)/8, $0xbf5313e5323120b7
+DATA constants<>+2160(SB)/8, $0x3f5f814b951d538b
+DATA constants<>+2168(SB)/8, $0xbf6a5035375acabe
+DATA constants<>+2176(SB)/8, $0x3f764f0664fb6518
+DATA constants<>+2184(SB)/8, $0xbf834dbda128eee5
+DATA constants<>+2192(SB)/8, $0x3f9133423527ae27
+DATA constants<>+2200(SB)/8, $0xbfa007aa83cef9ab
+DATA constants<>+2208(SB)/8, $0x3fb01af62a2929e1
+DATA constants<>+2216(SB)/8, $0xbfc2aed059bd6085
+DATA constants<>+2224(SB)/8, $0x3fdeeb95b094c191
+DATA constants<>+2232(SB)/8, $0xbe4f52bd7edb7bd0
+DATA constants<>+2240(SB)/8, $0xbe778c519d546ae4
+DATA constants<>+2248(SB)/8, $0x3e64c9be66572ba9
+DATA constants<>+2256(SB)/8, $0x3e8f975577582fc7
+DATA constants<>+2264(SB)/8, $0xbea58bf4a18c386b
+DATA constants<>+2272(SB)/8, $0x3ebd4978e156de87
+DATA constants<>+2280(SB)/8, $0xbed413561ce0e402
+DATA constants<>+2288(SB)/8, $0x3eebd757d8269c78
+DATA constants<>+2296(SB)/8, $0xbf03957bfff00ca5
+DATA constants<>+2304(SB)/8, $0x3f1c135f99610f91
+DATA constants<>+2312(SB)/8, $0xbf34a5d12d336ae1
+DATA constants<>+2320(SB)/8, $0x3f4f7e4615efec34
+DATA constants<>+2328(SB)/8, $0xbf695b11573d663f
+DATA constants<>+2336(SB)/8, $0x3f8646ae6e419451
+DATA constants<>+2344(SB)/8, $0xbfa6f0ca9a1c274b
+DATA constants<>+2352(SB)/8, $0x3fd1200f695b0dd9
+DATA constants<>+2360(SB)/8, $0x3fe2383e809a67e8
+DATA constants<>+2368(SB)/8, $0x3fc6fe96381e0680
+DATA constants<>+2376(SB)/8, $0x3f7a41a41a41a41a
+DATA constants<>+2384(SB)/8, $0xbf9e4286cb0f5398
+DATA constants<>+2392(SB)/8, $0xbf5f6ab0d9993c7d
+DATA constants<>+2400(SB)/8, $0x3f4b951e2b18ff23
+DATA constants<>+2408(SB)/8, $0xbf43813813813814
+DATA constants<>+2416(SB)/8, $0x3f4a01a01a01a01a
+DATA constants<>+2424(SB)/8, $0xbf66c16c16c16c17
+DATA constants<>+2432(SB)/8, $0x3fdacfe390c97d69
+DATA constants<>+2440(SB)/8, $0xbf436641a708a57a
+DATA constants<>+2448(SB)/8, $0xbf5252f70a296e05
+DATA constants<>+2456(SB)/8, $0x3f4f688e9ad7bd6a
+DATA constants<>+2464(SB)/8, $0x3f5e4c0e6a79bcd0
+DATA constants<>+2472(SB)/8, $0xbf6a5d119fc28a5d
+DATA constants<>+2480(SB)/8, $0x3f76595450d000e0
+DATA constants<>+2488(SB)/8, $0xbf834d8cafa1ad61
+DATA constants<>+2496(SB)/8, $0x3f91331affa01495
+DATA constants<>+2504(SB)/8, $0xbfa007aac768e839
+DATA constants<>+2512(SB)/8, $0x3fb01af6605047e8
+DATA constants<>+2520(SB)/8, $0xbfc2aed059ae557c
+DATA constants<>+2528(SB)/8, $0x3fdeeb95b088b4af
+DATA constants<>+2536(SB)/8, $0x3ff762b6ae7d566d
+DATA constants<>+2544(SB)/8, $0x3f70624dd2f1a9fc
+DATA constants<>+2552(SB)/8, $0x4415af1d78b58c40
+DATA constants<>+2560(SB)/8, $0x3ff2aaaaaaaaaaab
+DATA constants<>+2568(SB)/8, $0x3fb364d9364d9365
+DATA constants<>+2576(SB)/8, $0xbfd0330330330330
+DATA constants<>+2584(SB)/8, $0x3f98618618618618
+DATA constants<>+2592(SB)/8, $0x3fc5555555555555
+DATA constants<>+2600(SB)/8, $0x4059000000000000
+DATA constants<>+2608(SB)/8, $0xc03e000000000000
+DATA constants<>+2616(SB)/8, $0x3e00000000000000
+DATA constants<>+2624(SB)/8, $0x3c70000000000000
+DATA constants<>+2632(SB)/8, $0x401921fb54442d18
+DATA constants<>+2640(SB)/8, $0x402e000000000000
+DATA constants<>+2648(SB)/8, $0x4030000000000000
+DATA constants<>+2656(SB)/8, $0xbd57da4e1f79955c
+DATA constants<>+2664(SB)/8, $0x402a000000000000
+DATA constants<>+2672(SB)/8, $0x402c000000000000
+DATA constants<>+2680(SB)/8, $0x3dad6db2c4e09162
+DATA constants<>+2688(SB)/8, $0x4026000000000000
+DATA constants<>+2696(SB)/8, $0x4028000000000000
+DATA constants<>+2704(SB)/8, $0xbe022805d644267f
+DATA constants<>+2712(SB)/8, $0x4022000000000000
+DATA constants<>+2720(SB)/8, $0x4024000000000000
+DATA constants<>+2728(SB)/8, $0x3e566a8f2bf70ebe
+DATA constants<>+2736(SB)/8, $0xbeabbd779334ef0b
+DATA constants<>+2744(SB)/8, $0x3f01566abc011567
+DATA constants<>+2752(SB)/8, $0xbf56c16c16c16c17
+DATA constants<>+2760(SB)/8, $0xc01c5e5e5e5e5e5e
+DATA constants<>+2768(SB)/8, $0x54b249ad2594c37d
+DATA constants<>+2776(SB)/8, $0x3fd28f5c28f5c28f
+DATA constants<>+2784(SB)/8, $0x4069000000000000
+DATA constants<>+2792(SB)/8, $0xc000000000000000
+DATA constants<>+2800(SB)/8, $0x3f328783b4f2dce8
+DATA constants<>+2808(SB)/8, $0xbf168b8bfde1c6f1
+DATA constants<>+2816(SB)/8, $0xbf36128ac5a4fa71
+DATA constants<>+2824(SB)/8, $0x3f11cf3e6ceefb61
+DATA constants<>+2832(SB)/8, $0xbf339a4bdd4b696a
+DATA constants<>+2840(SB)/8, $0xbedccaa04ed92c85
+DATA constants<>+2848(SB)/8, $0x3f49b23b20d46f28
+DATA constants<>+2856(SB)/8, $0xbf4c3e0b02da7bf9
+DATA constants<>+2864(SB)/8, $0x3ee7cd29dd1e9107
+DATA constants<>+2872(SB)/8, $0xbf13d39be7752d54
+DATA constants<>+2880(SB)/8, $0xbeb6293cfbd59279
+DATA constants<>+2888(SB)/8, $0x3f318c98325d01f2
+DATA constants<>+2896(SB)/8, $0xbf3ebfb0b0cac936
+DATA constants<>+2904(SB)/8, $0x3f2e13c764431ce5
+DATA constants<>+2912(SB)/8, $0x3f4547d93b34e2b6
+DATA constants<>+2920(SB)/8, $0xbe7ba1c34b502672
+DATA constants<>+2928(SB)/8, $0x3f0bc084a0317135
+DATA constants<>+2936(SB)/8, $0xbeea1fe4e2a214b8
+DATA constants<>+2944(SB)/8, $0xbf1c26a37851c444
+DATA constants<>+2952(SB)/8, $0x3ec0dab0e14934a2
+DATA constants<>+2960(SB)/8, $0x3f4948b1f5c15b43
+DATA constants<>+2968(SB)/8, $0xbf65f7268ec25c6a
+DATA constants<>+2976(SB)/8, $0x3f70ee643b7df12c
+DATA constants<>+2984(SB)/8, $0xbeba78c28ba68e40
+DATA constants<>+2992(SB)/8, $0xbef2fb0bfcfe409c
+DATA constants<>+3000(SB)/8, $0x3ee009fcbf8e3212
+DATA constants<>+3008(SB)/8, $0xbe9af58df28147bc
+DATA constants<>+3016(SB)/8, $0x3f2af834fc240d3b
+DATA constants<>+3024(SB)/8, $0xbf50394f70884e89
+DATA constants<>+3032(SB)/8, $0x3f65ac056ae8de60
+DATA constants<>+3040(SB)/8, $0xbf6c71c71c702269
+DATA constants<>+3048(SB)/8, $0xbf5e573ac901e574
+DATA constants<>+3056(SB)/8, $0xbe874a9b4123eeda
+DATA constants<>+3064(SB)/8, $0xbebf1c9b18de1956
+DATA constants<>+3072(SB)/8, $0x3eabe5ed32cc4ade
+DATA constants<>+3080(SB)/8, $0xbec2559b7ce5171f
+DATA constants<>+3088(SB)/8, $0x3f048c5922ade592
+DATA constants<>+3096(SB)/8, $0xbf276e06ec0e0edb
+DATA constants<>+3104(SB)/8, $0x3f371de3a4fd3de4
+DATA constants<>+3112(SB)/8, $0x3f52f684bd95aa2d
+DATA constants<>+3120(SB)/8, $0xbf8e573ac901e18d
+DATA constants<>+3128(SB)/8, $0x3fb5555555555595
+DATA constants<>+3136(SB)/8, $0xc010000000000000
+DATA constants<>+3144(SB)/8, $0xbdf2feb115e10ff8
+DATA constants<>+3152(SB)/8, $0x3e2bc41def3d5cc5
+DATA constants<>+3160(SB)/8, $0x3e0ff247156a53a2
+DATA constants<>+3168(SB)/8, $0xbe4a7f4a11380e73
+DATA constants<>+3176(SB)/8, $0xbe564110b1736fb3
+DATA constants<>+3184(SB)/8, $0x3e7c8a212189b424
+DATA constants<>+3192(SB)/8, $0x3e74dcd6b6d85452
+DATA constants<>+3200(SB)/8, $0xbeab8ce493292da5
+DATA constants<>+3208(SB)/8, $0x3e9393f4d359a7fd
+DATA constants<>+3216(SB)/8, $0x3ed7ef644c7815aa
+DATA constants<>+3224(SB)/8, $0xbee7884d2487d5ef
+DATA constants<>+3232(SB)/8, $0xbef99537515467be
+DATA constants<>+3240(SB)/8, $0x3f23be0432bfa860
+DATA constants<>+3248(SB)/8, $0xbf2a1df5e81f57b4
+DATA constants<>+3256(SB)/8, $0xbf48d4a9a6465372
+DATA constants<>+3264(SB)/8, $0x3f749c672e199469
+DATA constants<>+3272(SB)/8, $0xbf909623884747db
+DATA constants<>+3280(SB)/8, $0x3fa3079edf5181df
+DATA constants<>+3288(SB)/8, $0xbfb0fb06dfe4c6c0
+DATA constants<>+3296(SB)/8, $0x3fb7fee004e1eefe
+DATA constants<>+3304(SB)/8, $0xbfb9ddb23c3e8f13
+DATA constants<>+3312(SB)/8, $0x3fb16ecefcfa4d10
+DATA constants<>+3320(SB)/8, $0x3f8f7f5df66fd797
+DATA constants<>+3328(SB)/8, $0xbfc1df1ad154a286
+DATA constants<>+3336(SB)/8, $0x3fcdd2c8b74febf6
+DATA constants<>+3344(SB)/8, $0x3db0000000000000
+DATA constants<>+3352(SB)/8, $0x3c80000000000000
+DATA constants<>+3360(SB)/8, $0x3ee4f8b588e368f1
+DATA constants<>+3368(SB)/8, $0x3fb999999999999a
+DATA constants<>+3376(SB)/8, $0xff800000ff800000
+DATA constants<>+3384(SB)/8, $0xc018000000000000
+DATA constants<>+3392(SB)/8, $0xbec4e91386b2d061
+DATA constants<>+3400(SB)/8, $0x3efd1b604be2a269
+DATA constants<>+3408(SB)/8, $0xbee5936a1c6abad1
+DATA constants<>+3416(SB)/8, $0x3f19df3de53db552
+DATA constants<>+3424(SB)/8, $0xbf3207a428a4c8eb
+DATA constants<>+3432(SB)/8, $0xbf41c76e3b2e7c6b
+DATA constants<>+3440(SB)/8, $0x3f68d9b8151f431d
+DATA constants<>+3448(SB)/8, $0xbf53e56cad40ab4a
+DATA constants<>+3456(SB)/8, $0xbf9b7893261b995b
+DATA constants<>+3464(SB)/8, $0x3fbe99646f0148d0
+DATA constants<>+3472(SB)/8, $0xbfd3deb21a1a52c1
+DATA constants<>+3480(SB)/8, $0x3fe2e32689b9eff6
+DATA constants<>+3488(SB)/8, $0xbfec44c471b2cc38
+DATA constants<>+3496(SB)/8, $0x3ff12f21dde7d5ec
+DATA constants<>+3504(SB)/8, $0x403e000000000000
+DATA constants<>+3512(SB)/8, $0xbf3504f3bf3504f3
+DATA constants<>+3520(SB)/8, $0xbfe6a09e667f3bcd
+DATA constants<>+3528(SB)/8, $0x3fe6a09e667f3bcd
+DATA constants<>+3536(SB)/8, $0xc044000000000000
+DATA constants<>+3544(SB)/8, $0x4044000000000000
+DATA constants<>+3552(SB)/8, $0x4009000000000000
+DATA constants<>+3560(SB)/8, $0x3d78000901a2e569
+DATA constants<>+3568(SB)/8, $0xbdc4c863698a0b60
+DATA constants<>+3576(SB)/8, $0xbdab42bae93247f9
+DATA constants<>+3584(SB)/8, $0x3e11b7ccfda548f9
+DATA constants<>+3592(SB)/8, $0xbe321ed784b04103
+DATA constants<>+3600(SB)/8, $0xbe5f090161784bb3
+DATA constants<>+3608(SB)/8, $0x3e9c71783a4fe241
+DATA constants<>+3616(SB)/8, $0xbeb6eb58eebaf8d8
+DATA constants<>+3624(SB)/8, $0xbeed1d6f068cc954
+DATA constants<>+3632(SB)/8, $0x3f2879cbe105bcd2
+DATA constants<>+3640(SB)/8, $0xbf484575d3250309
+DATA constants<>+3648(SB)/8, $0xbf78b6c35f4e6dc2
+DATA constants<>+3656(SB)/8, $0x3fcebd80d99dfd30
+DATA constants<>+3664(SB)/8, $0x3ffa755e7c9e4f12
+DATA constants<>+3672(SB)/8, $0x4019000000000000
+DATA constants<>+3680(SB)/8, $0x4004000000000000
+DATA constants<>+3688(SB)/8, $0x3eeb34291928af81
+DATA constants<>+3696(SB)/8, $0xbf00242fad75ca1a
+DATA constants<>+3704(SB)/8, $0xbeecef23abce58d5
+DATA constants<>+3712(SB)/8, $0x3f1612b945dcbd87
+DATA constants<>+3720(SB)/8, $0xbf13a05f1edf03ce
+DATA constants<>+3728(SB)/8, $0xbf2335e281b15e4c
+DATA constants<>+3736(SB)/8, $0x3f4d1acc3d181183
+DATA constants<>+3744(SB)/8, $0xbf58e0e444de2dca
+DATA constants<>+3752(SB)/8, $0xbf70a1e7934f2951
+DATA constants<>+3760(SB)/8, $0x3f9be9de92a15350
+DATA constants<>+3768(SB)/8, $0x3fee7db0e03261a6
+DATA constants<>+3776(SB)/8, $0x4039000000000000
+DATA constants<>+3784(SB)/8, $0xbe45e049a12dc93f
+DATA constants<>+3792(SB)/8, $0xbea64a8c0aa6e893
+DATA constants<>+3800(SB)/8, $0x3e7d5acd2c3aab87
+DATA constants<>+3808(SB)/8, $0x3ec5cfd8cc54aa7f
+DATA constants<>+3816(SB)/8, $0xbec3a143cce344f7
+DATA constants<>+3824(SB)/8, $0xbf0dadc0e3aeaa22
+DATA constants<>+3832(SB)/8, $0x3f407a3d0246e85a
+DATA constants<>+3840(SB)/8, $0xbf632fadd3a09aa4
+DATA constants<>+3848(SB)/8, $0x3f7a0904cdf0ed74
+DATA constants<>+3856(SB)/8, $0x3fefbe33939c4bc0
+DATA constants<>+3864(SB)/8, $0x3ff6a09e667f3bcd
+DATA constants<>+3872(SB)/8, $0xbb7b2643e45e1856
+DATA constants<>+3880(SB)/8, $0x3bd79a647e43b44e
+DATA constants<>+3888(SB)/8, $0x3bae2aa7ddd776b6
+DATA constants<>+3896(SB)/8, $0xbc19a137911c05cf
+DATA constants<>+3904(SB)/8, $0x3c2669b9213d3cdf
+DATA constants<>+3912(SB)/8, $0x3c71e1f9ee618b29
+DATA constants<>+3920(SB)/8, $0xbca19ac650194dca
+DATA constants<>+3928(SB)/8, $0xbc86b6b0fc6a580f
+DATA constants<>+3936(SB)/8, $0x3cfd5e95ecc5f898
+DATA constants<>+3944(SB)/8, $0xbd26877e8ae70f27
+DATA constants<>+3952(SB)/8, $0xbd36b86f85109f07
+DATA constants<>+3960(SB)/8, $0x3d87236b79e1d57e
+DATA constants<>+3968(SB)/8, $0xbdac8a6afa1550f4
+DATA constants<>+3976(SB)/8, $0xbdcdc3f457145cd3
+DATA constants<>+3984(SB)/8, $0x3e120f544d62fff1
+DATA constants<>+3992(SB)/8, $0xbe31a9eb00326b9b
+DATA constants<>+4000(SB)/8, $0xbe5f36ceed4416ae
+DATA constants<>+4008(SB)/8, $0x3e9c6b4f8868f532
+DATA constants<>+4016(SB)/8, $0xbeb6e8a53c7ac2ff
+DATA constants<>+4024(SB)/8, $0xbeed1d1f7c9ffa6d
+DATA constants<>+4032(SB)/8, $0x3f2879c2a20aeb2e
+DATA constants<>+4040(SB)/8, $0xbf484576948359dd
+DATA constants<>+4048(SB)/8, $0xbf78b6c33114ea2f
+DATA constants<>+4056(SB)/8, $0x3fcebd80d9b13dfa
+DATA constants<>+4064(SB)/8, $0x3ffa755e7c99ae86
+DATA constants<>+4072(SB)/8, $0x3e5e091d04695e84
+DATA constants<>+4080(SB)/8, $0xbe8908ba73ba430d
+DATA constants<>+4088(SB)/8, $0x3e5aa3083a22a1af
+DATA constants<>+4096(SB)/8, $0xbe7d049aab27ea7a
+DATA constants<>+4104(SB)/8, $0x3ea86f99000783eb
+DATA constants<>+4112(SB)/8, $0x3e7e4622fa85564d
+DATA constants<>+4120(SB)/8, $0xbec250e3e44aa559
+DATA constants<>+4128(SB)/8, $0x3eadb72987700ab6
+DATA constants<>+4136(SB)/8, $0x3ed50b1bc5bae1d6
+DATA constants<>+4144(SB)/8, $0xbed909840f39dd88
+DATA constants<>+4152(SB)/8, $0xbedbb1f1f6958b7e
+DATA constants<>+4160(SB)/8, $0x3ef563e155d688ae
+DATA constants<>+4168(SB)/8, $0xbee306f1c8f1721c
+DATA constants<>+4176(SB)/8, $0xbf0220feeae93296
+DATA constants<>+4184(SB)/8, $0x3f1599063b7d49c5
+DATA constants<>+4192(SB)/8, $0xbf136390e89c1187
+DATA constants<>+4200(SB)/8, $0xbf2329fd88735e33
+DATA constants<>+4208(SB)/8, $0x3f4d19fbd769bf82
+DATA constants<>+4216(SB)/8, $0xbf58e105051eb2d3
+DATA constants<>+4224(SB)/8, $0xbf70a1e6963823ff
+DATA constants<>+4232(SB)/8, $0x3f9be9de9fd6fe6f
+DATA constants<>+4240(SB)/8, $0x3fee7db0e02f7e4d
+DATA constants<>+4248(SB)/8, $0xbca84450d2b6c0dc
+DATA constants<>+4256(SB)/8, $0x3ce86bfa38254980
+DATA constants<>+4264(SB)/8, $0xbc5450b76d2aec0e
+DATA constants<>+4272(SB)/8, $0x3c871bdfcabf9a43
+DATA constants<>+4280(SB)/8, $0xbd1590f96031e3c7
+DATA constants<>+4288(SB)/8, $0xbca3ffd69c0b051e
+DATA constants<>+4296(SB)/8, $0x3d365062c9a6205d
+DATA constants<>+4304(SB)/8, $0xbd026784b65802f3
+DATA constants<>+4312(SB)/8, $0xbd49eafa73b214b9
+DATA constants<>+4320(SB)/8, $0x3d37044e551ffb63
+DATA constants<>+4328(SB)/8, $0xbd71d1f98e1c1e06
+DATA constants<>+4336(SB)/8, $0x3da793f4d47aece3
+DATA constants<>+4344(SB)/8, $0xbdcfaa58daeb4652
+DATA constants<>+4352(SB)/8, $0x3de7a1a454fedbeb
+DATA constants<>+4360(SB)/8, $0x3e00570d8132ea4c
+DATA constants<>+4368(SB)/8, $0xbe49c889c5367705
+DATA constants<>+4376(SB)/8, $0x3e7d14998d1e7d41
+DATA constants<>+4384(SB)/8, $0xbea61a4b2eab76c8
+DATA constants<>+4392(SB)/8, $0x3ec5cfdd8049ccf3
+DATA constants<>+4400(SB)/8, $0xbec3b06d2d8251ca
+DATA constants<>+4408(SB)/8, $0xbf0dad8606154e2b
+DATA constants<>+4416(SB)/8, $0x3f407a44383c286c
+DATA constants<>+4424(SB)/8, $0xbf632fae6a7e8551
+DATA constants<>+4432(SB)/8, $0x3f7a0904b36b4ca7
+DATA constants<>+4440(SB)/8, $0x3fefbe3393a81411
+DATA constants<>+4448(SB)/8, $0x3e620ede94d34bde
+DATA constants<>+4456(SB)/8, $0x3e9463d010b3e4a0
+DATA constants<>+4464(SB)/8, $0x3e7d49747a145d29
+DATA constants<>+4472(SB)/8, $0x3eb8c11e9e2c5df0
+DATA constants<>+4480(SB)/8, $0x3ee75d91e60aa877
+DATA constants<>+4488(SB)/8, $0x3f21dab29fa3a14e
+DATA constants<>+4496(SB)/8, $0x3f6b8796a2484ee8
+DATA constants<>+4504(SB)/8, $0x3fd9bd428ac75fd1
+DATA constants<>+4512(SB)/8, $0x3b74b5dc5aa43231
+DATA constants<>+4520(SB)/8, $0x3c81c5f20950b6c7
+DATA constants<>+4528(SB)/8, $0x3bee82372e59e021
+DATA constants<>+4536(SB)/8, $0x3d04e7dcd7395348
+DATA constants<>+4544(SB)/8, $0x3d852aa413d73531
+DATA constants<>+4552(SB)/8, $0x3e002dd3c0401dde
+DATA constants<>+4560(SB)/8, $0x3e723469b1807c57
+DATA constants<>+4568(SB)/8, $0x3edc71c4b20422ec
+DATA constants<>+4576(SB)/8, $0x3f3c71c7443977cb
+DATA constants<>+4584(SB)/8, $0x3f8ffffffe01e038
+DATA constants<>+4592(SB)/8, $0x3fd00000000437aa
+DATA constants<>+4600(SB)/8, $0xbdd36e52c10032d7
+DATA constants<>+4608(SB)/8, $0x3e01ce14787c5bde
+DATA constants<>+4616(SB)/8, $0xbdb52109c25bd9f1
+DATA constants<>+4624(SB)/8, $0x3de42a55974d41bb
+DATA constants<>+4632(SB)/8, $0xbe1e8fd992032bed
+DATA constants<>+4640(SB)/8, $0xbe031c908a5dd533
+DATA constants<>+4648(SB)/8, $0x3e30ab5ef575d285
+DATA constants<>+4656(SB)/8, $0x3e19bbbfe31d81ea
+DATA constants<>+4664(SB)/8, $0xbe3a9411c5b0ad08
+DATA constants<>+4672(SB)/8, $0xbe2df1549cddfaf9
+DATA constants<>+4680(SB)/8, $0x3e4047454ffcb608
+DATA constants<>+4688(SB)/8, $0x3e40317d4c7b215a
+DATA constants<>+4696(SB)/8, $0xbe377cc956faaa2f
+DATA constants<>+4704(SB)/8, $0xbe4cc90f59ec1228
+DATA constants<>+4712(SB)/8, $0xbe3ce768f00b5374
+DATA constants<>+4720(SB)/8, $0x3e403896efb09a41
+DATA constants<>+4728(SB)/8, $0x3e57224b1828e507
+DATA constants<>+4736(SB)/8, $0x3e651ced7b713adc
+DATA constants<>+4744(SB)/8, $0x3e77d0f75812d9bc
+DATA constants<>+4752(SB)/8, $0x3e93f49a6bcfc2d9
+DATA constants<>+4760(SB)/8, $0x3eb8e513a1d5e52b
+DATA constants<>+4768(SB)/8, $0x3ee75e5ee71edd14
+DATA constants<>+4776(SB)/8, $0x3f21daa72b5e650c
+DATA constants<>+4784(SB)/8, $0x3f6b87969bb93b75
+DATA constants<>+4792(SB)/8, $0x3fd9bd428ad249a5
+DATA constants<>+4800(SB)/8, $0x3912069052b0b501
+DATA constants<>+4808(SB)/8, $0x3a3f3ce33d9e3b74
+DATA constants<>+4816(SB)/8, $0x39a0d6a26a87e4bc
+DATA constants<>+4824(SB)/8, $0x3ad40852a1bdf9fb
+DATA constants<>+4832(SB)/8, $0x3b669eac23652b1d
+DATA constants<>+4840(SB)/8, $0x3bf55fedb223c9d2
+DATA constants<>+4848(SB)/8, $0x3c80b315b8692d2b
+DATA constants<>+4856(SB)/8, $0x3d0522a407351c9a
+DATA constants<>+4864(SB)/8, $0x3d8522a442ca7776
+DATA constants<>+4872(SB)/8, $0x3e002e85c06594fc
+DATA constants<>+4880(SB)/8, $0x3e723456789cad8f
+DATA constants<>+4888(SB)/8, $0x3edc71c71c71a6de
+DATA constants<>+4896(SB)/8, $0x3f3c71c71c71c835
+DATA constants<>+4904(SB)/8, $0x3f8ffffffffffff8
+DATA constants<>+4912(SB)/8, $0xbe6452e4764e49e5
+DATA constants<>+4920(SB)/8, $0xbe97cfc0d8e4b86f
+DATA constants<>+4928(SB)/8, $0xbe808893a744e8a6
+DATA constants<>+4936(SB)/8, $0xbebe9e58599225d8
+DATA constants<>+4944(SB)/8, $0xbeef88f405d331b0
+DATA constants<>+4952(SB)/8, $0xbf2cbc62cce289f4
+DATA constants<>+4960(SB)/8, $0xbf83f7961b35d006
+DATA constants<>+4968(SB)/8, $0x3fd8ebe783b59c09
+DATA constants<>+4976(SB)/8, $0x3bcc5bf5fdb46575
+DATA constants<>+4984(SB)/8, $0x3cd3eefbeec93e88
+DATA constants<>+4992(SB)/8, $0x3c43428d878ab53d
+DATA constants<>+5000(SB)/8, $0x3d54ed1cc4a32afe
+DATA constants<>+5008(SB)/8, $0x3dd2844bfde2a183
+DATA constants<>+5016(SB)/8, $0x3e4844f92b6c3621
+DATA constants<>+5024(SB)/8, $0x3eb6c17c29bef8dd
+DATA constants<>+5032(SB)/8, $0x3f1c71c5d97ce0ee
+DATA constants<>+5040(SB)/8, $0x3f7555555f24c2a6
+DATA constants<>+5048(SB)/8, $0x3fbfffffffcdbf5a
+DATA constants<>+5056(SB)/8, $0x3dd432b0a4121172
+DATA constants<>+5064(SB)/8, $0xbe02839623e2341b
+DATA constants<>+5072(SB)/8, $0x3db33e83e12ca3b9
+DATA constants<>+5080(SB)/8, $0xbde272ae0511036c
+DATA constants<>+5088(SB)/8, $0x3e1fce6b32270b52
+DATA constants<>+5096(SB)/8, $0x3e01aee882806186
+DATA constants<>+5104(SB)/8, $0xbe3162964d5f91db
+DATA constants<>+5112(SB)/8, $0xbe1858c7591014bf
+DATA constants<>+5120(SB)/8, $0x3e3bdc8daed57db9
+DATA constants<>+5128(SB)/8, $0x3e2d4345a69bfc31
+DATA constants<>+5136(SB)/8, $0xbe41465ce7d29637
+DATA constants<>+5144(SB)/8, $0xbe40630cddd4e099
+DATA constants<>+5152(SB)/8, $0x3e39f203cf2783b7
+DATA constants<>+5160(SB)/8, $0x3e4e20e7d69649ca
+DATA constants<>+5168(SB)/8, $0x3e3cd81846fb3ff1
+DATA constants<>+5176(SB)/8, $0xbe421895bb7ba33f
+DATA constants<>+5184(SB)/8, $0xbe59180f82a1d429
+DATA constants<>+5192(SB)/8, $0xbe6727a73a8063a8
+DATA constants<>+5200(SB)/8, $0xbe7ad8db6e1fecbb
+DATA constants<>+5208(SB)/8, $0xbe976137e6905189
+DATA constants<>+5216(SB)/8, $0xbebec8e101744487
+DATA constants<>+5224(SB)/8, $0xbeef89c23066d278
+DATA constants<>+5232(SB)/8, $0xbf2cbc54df1ece76
+DATA constants<>+5240(SB)/8, $0xbf83f796198ee628
+DATA constants<>+5248(SB)/8, $0x3fd8ebe783a84030
+DATA constants<>+5256(SB)/8, $0x38d18be74abc7634
+DATA constants<>+5264(SB)/8, $0x3a01c36d151fe25e
+DATA constants<>+5272(SB)/8, $0x3962645a1df6278e
+DATA constants<>+5280(SB)/8, $0x3a98ad126c06d494
+DATA constants<>+5288(SB)/8, $0x3b2e2811d44a152b
+DATA constants<>+5296(SB)/8, $0x3bbf1742082aee8f
+DATA constants<>+5304(SB)/8, $0x3c4ab8210355a0f4
+DATA constants<>+5312(SB)/8, $0x3cd2c97573d1a3e7
+DATA constants<>+5320(SB)/8, $0x3d5522a440f55384
+DATA constants<>+5328(SB)/8, $0x3dd27e4fb76812bf
+DATA constants<>+5336(SB)/8, $0x3e4845c8a0cf35b3
+DATA constants<>+5344(SB)/8, $0x3eb6c16c16c164ac
+DATA constants<>+5352(SB)/8, $0x3f1c71c71c71c75d
+DATA constants<>+5360(SB)/8, $0x3f75555555555554
+DATA constants<>+5368(SB)/8, $0x3fc0000000000000
+DATA constants<>+5376(SB)/8, $0xbebc606fd21552d1
+DATA constants<>+5384(SB)/8, $0x3ed3ade8e7c6fccd
+DATA constants<>+5392(SB)/8, $0x3ec79bd3c49e1d98
+DATA constants<>+5400(SB)/8, $0xbef2b33a51579c55
+DATA constants<>+5408(SB)/8, $0x3ef8c5ddf6ad91e1
+DATA constants<>+5416(SB)/8, $0x3eb1b7bd4f0d2a1c
+DATA constants<>+5424(SB)/8, $0xbf1f0da2412c5eec
+DATA constants<>+5432(SB)/8, $0x3f38cc965ab4eecd
+DATA constants<>+5440(SB)/8, $0xbf3fbb4a2821f5fb
+DATA constants<>+5448(SB)/8, $0xbf5288e57e35cedc
+DATA constants<>+5456(SB)/8, $0x3f80fc23213afbd0
+DATA constants<>+5464(SB)/8, $0xbf9364fb34aad9ae
+DATA constants<>+5472(SB)/8, $0xbfafd1328166a4e4
+DATA constants<>+5480(SB)/8, $0x3ff37f5dd363afd6
+DATA constants<>+5488(SB)/8, $0x3e8654858d5f5682
+DATA constants<>+5496(SB)/8, $0x3f4bb91321e8aaec
+DATA constants<>+5504(SB)/8, $0x3eef450f54ecdf8e
+DATA constants<>+5512(SB)/8, $0x3f99dadaf89eeb37
+DATA constants<>+5520(SB)/8, $0x3fd1dadb01511fe6
+DATA constants<>+5528(SB)/8, $0x3fbdadb0145375e8
+DATA constants<>+5536(SB)/8, $0xbdff55a8c9f8244d
+DATA constants<>+5544(SB)/8, $0xbe11d6ef5b87cba9
+DATA constants<>+5552(SB)/8, $0x3e21f50ebc0afeaf
+DATA constants<>+5560(SB)/8, $0xbe43bc9893841a98
+DATA constants<>+5568(SB)/8, $0x3e52626ed3edd970
+DATA constants<>+5576(SB)/8, $0xbe08ae70380bbad1
+DATA constants<>+5584(SB)/8, $0xbe5e8c27d0a4be73
+DATA constants<>+5592(SB)/8, $0x3e688e8dcd805350
+DATA constants<>+5600(SB)/8, $0xbe714d01b776528c
+DATA constants<>+5608(SB)/8, $0x3e740965cb069494
+DATA constants<>+5616(SB)/8, $0x3e5f0f360016ae59
+DATA constants<>+5624(SB)/8, $0xbe9923c7632fd8e2
+DATA constants<>+5632(SB)/8, $0x3eafebe44932c4d0
+DATA constants<>+5640(SB)/8, $0xbeb65eed8fd7d6e5
+DATA constants<>+5648(SB)/8, $0x3e8e0af6eb7e653d
+DATA constants<>+5656(SB)/8, $0x3ed3a411ed9aa680
+DATA constants<>+5664(SB)/8, $0xbeef0bdbe33d3745
+DATA constants<>+5672(SB)/8, $0x3ef89b945b4864cb
+DATA constants<>+5680(SB)/8, $0xbeaae3f22a6188f6
+DATA constants<>+5688(SB)/8, $0xbf1f07c85ef511fa
+DATA constants<>+5696(SB)/8, $0x3f38d6c161ca3512
+DATA constants<>+5704(SB)/8, $0xbf3fbb95a52c067a
+DATA constants<>+5712(SB)/8, $0xbf52894d42611e8a
+DATA constants<>+5720(SB)/8, $0x3f80fc234a42575b
+DATA constants<>+5728(SB)/8, $0xbf9364facf4eee31
+DATA constants<>+5736(SB)/8, $0xbfafd1328181db62
+DATA constants<>+5744(SB)/8, $0x3ff37f5dd35f91a9
+DATA constants<>+5752(SB)/8, $0x3d9d18d85e88bbc1
+DATA constants<>+5760(SB)/8, $0x3e85d6b288377c9f
+DATA constants<>+5768(SB)/8, $0x3e14c1f24650b301
+DATA constants<>+5776(SB)/8, $0x3eef474766fbdbea
+DATA constants<>+5784(SB)/8, $0x3f4bb90e85e13c13
+DATA constants<>+5792(SB)/8, $0x3f99dadb01453f6e
+DATA constants<>+5800(SB)/8, $0x3fd1dadb014541ed
+DATA constants<>+5808(SB)/8, $0x3fbdadb014541eb2
+DATA constants<>+5816(SB)/8, $0x4049000000000000
+DATA constants<>+5824(SB)/8, $0x3d693d3547cc936f
+DATA constants<>+5832(SB)/8, $0xbd74f72144feff3b
+DATA constants<>+5840(SB)/8, $0xbd75e71777987606
+DATA constants<>+5848(SB)/8, $0x3d805984e4d15164
+DATA constants<>+5856(SB)/8, $0x3d91619455fee4f6
+DATA constants<>+5864(SB)/8, $0xbda0a8d23d940dd5
+DATA constants<>+5872(SB)/8, $0x3da14ca1616df0d9
+DATA constants<>+5880(SB)/8, $0xbdb61228991cc0c1
+DATA constants<>+5888(SB)/8, $0x3dd013d78062cd43
+DATA constants<>+5896(SB)/8, $0xbde61b006f52e7e8
+DATA constants<>+5904(SB)/8, $0x3e008e2262e906d1
+DATA constants<>+5912(SB)/8, $0xbe1bd2d880a02384
+DATA constants<>+5920(SB)/8, $0x3e3acc1936f6097a
+DATA constants<>+5928(SB)/8, $0xbe5ed034330789b3
+DATA constants<>+5936(SB)/8, $0x3e8688e77e630951
+DATA constants<>+5944(SB)/8, $0xbeb748ec720a0f7f
+DATA constants<>+5952(SB)/8, $0x3ef4a82c552ffff6
+DATA constants<>+5960(SB)/8, $0xbf488ab69defd366
+DATA constants<>+5968(SB)/8, $0x3fe20787fafb7103
+DATA constants<>+5976(SB)/8, $0xbd9b4b799965a495
+DATA constants<>+5984(SB)/8, $0x3da8f5c0c6b3e814
+DATA constants<>+5992(SB)/8, $0x3da70f658cc2e88e
+DATA constants<>+6000(SB)/8, $0xbdb36ad75fc0cdcf
+DATA constants<>+6008(SB)/8, $0xbdc15603c75ee2f7
+DATA constants<>+6016(SB)/8, $0x3dcfa9ef2ebce124
+DATA constants<>+6024(SB)/8, $0xbdc9289b7e1ba00e
+DATA constants<>+6032(SB)/8, $0x3ddf6770dfd73fd7
+DATA constants<>+6040(SB)/8, $0xbdf7253e60ccf838
+DATA constants<>+6048(SB)/8, $0x3e0de74853903d20
+DATA constants<>+6056(SB)/8, $0xbe24ccc1e518b47e
+DATA constants<>+6064(SB)/8, $0x3e401b09f4c0fe31
+DATA constants<>+6072(SB)/8, $0xbe5c1b993647e042
+DATA constants<>+6080(SB)/8, $0x3e7c942fa9d60c49
+DATA constants<>+6088(SB)/8, $0xbea1d05b36fa9733
+DATA constants<>+6096(SB)/8, $0x3ecd873be8cc0502
+DATA constants<>+6104(SB)/8, $0xbf02bff1c112dea8
+DATA constants<>+6112(SB)/8, $0x3f484bddc1142ddf
+DATA constants<>+6120(SB)/8, $0xbfb1daa135616ea0
+DATA constants<>+6128(SB)/8, $0xbab0c7f166db6df8
+DATA constants<>+6136(SB)/8, $0xbbdd3c2d2bcfe49e
+DATA constants<>+6144(SB)/8, $0x3b49e14543582b17
+DATA constants<>+6152(SB)/8, $0x3c6b5670d2827771
+DATA constants<>+6160(SB)/8, $0xbcf508fe6470e792
+DATA constants<>+6168(SB)/8, $0x3d7a14f203598868
+DATA constants<>+6176(SB)/8, $0xbdf958e946bf7b93
+DATA constants<>+6184(SB)/8, $0x3e729e36a665f3eb
+DATA constants<>+6192(SB)/8, $0xbee3a72436caa0d9
+DATA constants<>+6200(SB)/8, $0x3f4ba077dd3e3f97
+DATA constants<>+6208(SB)/8, $0xbfa6aa2e355840d2
+DATA constants<>+6216(SB)/8, $0x3fc62214bb3c7121
+DATA constants<>+6224(SB)/8, $0xbc640a92e0b1fdba
+DATA constants<>+6232(SB)/8, $0x3fa0cd7eddb5faac
+DATA constants<>+6240(SB)/8, $0xbc45a0a29d82b9df
+DATA constants<>+6248(SB)/8, $0xc029000000000000
+DATA constants<>+6256(SB)/8, $0x3a4967a5e2ddce24
+DATA constants<>+6264(SB)/8, $0x3b7139b5cb96138b
+DATA constants<>+6272(SB)/8, $0xbae0155fabaed91b
+DATA constants<>+6280(SB)/8, $0xbbfece936855ef3d
+DATA constants<>+6288(SB)/8, $0x3c868c35712c4c57
+DATA constants<>+6296(SB)/8, $0xbd0a63f71ca280fe
+DATA constants<>+6304(SB)/8, $0x3d87f88a4338054e
+DATA constants<>+6312(SB)/8, $0xbe003cfefe37cb94
+DATA constants<>+6320(SB)/8, $0x3e6f0640e4e0b57b
+DATA constants<>+6328(SB)/8, $0xbed3288fcb124347
+DATA constants<>+6336(SB)/8, $0x3f2a12a93213eee4
+DATA constants<>+6344(SB)/8, $0xbf68abf8148673d3
+DATA constants<>+6352(SB)/8, $0xbfa1b8b9a1247719
+DATA constants<>+6360(SB)/8, $0x3fdef5591b23addc
+DATA constants<>+6368(SB)/8, $0x3ec0db07973ff5bb
+DATA constants<>+6376(SB)/8, $0xbed3dae1549c11fa
+DATA constants<>+6384(SB)/8, $0xbecebeb374c35ff2
+DATA constants<>+6392(SB)/8, $0x3ef6c7261db94ea0
+DATA constants<>+6400(SB)/8, $0xbf01f16d3f841fab
+DATA constants<>+6408(SB)/8, $0x3eea14b30b13ef6b
+DATA constants<>+6416(SB)/8, $0x3f22543f54d255a3
+DATA constants<>+6424(SB)/8, $0xbf42580c7d7382af
+DATA constants<>+6432(SB)/8, $0x3f505bb9c68b542f
+DATA constants<>+6440(SB)/8, $0x3f50d97d17333c48
+DATA constants<>+6448(SB)/8, $0xbf90c636a47ebd56
+DATA constants<>+6456(SB)/8, $0x3fb4c1d80ed9240f
+DATA constants<>+6464(SB)/8, $0x3fca7520dfa8b846
+DATA constants<>+6472(SB)/8, $0x3ff5cf785b45be3d
+DATA constants<>+6480(SB)/8, $0xbebac14cc12b6523
+DATA constants<>+6488(SB)/8, $0xbf7303b16f428f83
+DATA constants<>+6496(SB)/8, $0xbf1d7e148154a76d
+DATA constants<>+6504(SB)/8, $0xbfb5dadafb4af9a4
+DATA constants<>+6512(SB)/8, $0xbfd3b5b602922ad8
+DATA constants<>+6520(SB)/8, $0x3dfc857325e44192
+DATA constants<>+6528(SB)/8, $0x3e1f65a3f4f52cd8
+DATA constants<>+6536(SB)/8, $0xbe2344ac8d308dd4
+DATA constants<>+6544(SB)/8, $0x3e43fff72e9fb509
+DATA constants<>+6552(SB)/8, $0xbe5608b4f16f318b
+DATA constants<>+6560(SB)/8, $0x3e319fd569efd80a
+DATA constants<>+6568(SB)/8, $0x3e6073ab02be22d8
+DATA constants<>+6576(SB)/8, $0xbe6c3629a513a20c
+DATA constants<>+6584(SB)/8, $0x3e7473d9ce2d25b6
+DATA constants<>+6592(SB)/8, $0xbe7a4b4f6be6c9f6
+DATA constants<>+6600(SB)/8, $0xbe2ee796f810bd43
+DATA constants<>+6608(SB)/8, $0x3e9ad394431a0866
+DATA constants<>+6616(SB)/8, $0xbeb2edc2f8d01a5e
+DATA constants<>+6624(SB)/8, $0x3ebd8ea4d9e117c9
+DATA constants<>+6632(SB)/8, $0xbea9d7899715150e
+DATA constants<>+6640(SB)/8, $0xbed4d1a88dda2ce3
+DATA constants<>+6648(SB)/8, $0x3ef35521fb590435
+DATA constants<>+6656(SB)/8, $0xbf01c2be0b856385
+DATA constants<>+6664(SB)/8, $0x3eee39849f706cbd
+DATA constants<>+6672(SB)/8, $0x3f224eea7cc6fe0d
+DATA constants<>+6680(SB)/8, $0xbf425d632e436724
+DATA constants<>+6688(SB)/8, $0x3f505bd9fbdef40b
+DATA constants<>+6696(SB)/8, $0x3f50d9e92512e6ea
+DATA constants<>+6704(SB)/8, $0xbf90c636c698796e
+DATA constants<>+6712(SB)/8, $0x3fb4c1d7f494a930
+DATA constants<>+6720(SB)/8, $0x3fca7520dfb3f9a8
+DATA constants<>+6728(SB)/8, $0x3ff5cf785b4a0203
+DATA constants<>+6736(SB)/8, $0xbd5db688ccb14ac9
+DATA constants<>+6744(SB)/8, $0xbe4e212b2db4be01
+DATA constants<>+6752(SB)/8, $0xbdd86258b6d14c27
+DATA constants<>+6760(SB)/8, $0xbeba2918212c5226
+DATA constants<>+6768(SB)/8, $0xbf1d802af7a6fbf5
+DATA constants<>+6776(SB)/8, $0xbf7303ae729ff27e
+DATA constants<>+6784(SB)/8, $0xbfb5dadb014541ec
+DATA constants<>+6792(SB)/8, $0xbfd3b5b6028a83d6
+DATA constants<>+6800(SB)/8, $0xbd6ab423a410f29c
+DATA constants<>+6808(SB)/8, $0x3d760c73a11ea383
+DATA constants<>+6816(SB)/8, $0x3d773587804acf12
+DATA constants<>+6824(SB)/8, $0xbd8130388dbfa910
+DATA constants<>+6832(SB)/8, $0xbd927e08d5b5bd03
+DATA constants<>+6840(SB)/8, $0x3da1c7b339df7d8f
+DATA constants<>+6848(SB)/8, $0xbda2bf758302f703
+DATA constants<>+6856(SB)/8, $0x3db7fa8d2ba20bd6
+DATA constants<>+6864(SB)/8, $0xbdd17c0a02cc6836
+DATA constants<>+6872(SB)/8, $0x3de82acf3fb13fb2
+DATA constants<>+6880(SB)/8, $0xbe02383603859b9c
+DATA constants<>+6888(SB)/8, $0x3e1edf03f7dfb4bb
+DATA constants<>+6896(SB)/8, $0xbe3e0e1701965216
+DATA constants<>+6904(SB)/8, $0x3e618af3f9eb93ab
+DATA constants<>+6912(SB)/8, $0xbe8a4060080c5281
+DATA constants<>+6920(SB)/8, $0x3ebc31b8fcfbb25c
+DATA constants<>+6928(SB)/8, $0xbefb15bca0fcf43c
+DATA constants<>+6936(SB)/8, $0x3f54b828dc1b0f4a
+DATA constants<>+6944(SB)/8, $0x3fe2186d9615b74e
+DATA constants<>+6952(SB)/8, $0x3d9cd480ad0284c8
+DATA constants<>+6960(SB)/8, $0xbdaa3d2180dc1c31
+DATA constants<>+6968(SB)/8, $0xbda8643aabf4847a
+DATA constants<>+6976(SB)/8, $0x3db46a2e56995e56
+DATA constants<>+6984(SB)/8, $0x3dc263fe739c11c1
+DATA constants<>+6992(SB)/8, $0xbdd0d75de6e3fc26
+DATA constants<>+7000(SB)/8, $0x3dcb3d7bc4a434cc
+DATA constants<>+7008(SB)/8, $0xbde10746b4342388
+DATA constants<>+7016(SB)/8, $0x3df913c076e90b28
+DATA constants<>+7024(SB)/8, $0xbe1046cd6a4929d3
+DATA constants<>+7032(SB)/8, $0x3e26c7487d59bbc7
+DATA constants<>+7040(SB)/8, $0xbe41c32da39caed0
+DATA constants<>+7048(SB)/8, $0x3e5f48ccdb6b14d0
+DATA constants<>+7056(SB)/8, $0xbe801aa761bd7a7d
+DATA constants<>+7064(SB)/8, $0x3ea4718111b6c211
+DATA constants<>+7072(SB)/8, $0xbed170a863318a99
+DATA constants<>+7080(SB)/8, $0x3f075cc5a91f25dc
+DATA constants<>+7088(SB)/8, $0xbf513cf29f8ebb52
+DATA constants<>+7096(SB)/8, $0x3fcaf0a9ee0a4b12
+DATA constants<>+7104(SB)/8, $0xba935037138eacb0
+DATA constants<>+7112(SB)/8, $0xbbc33ba7185ee73c
+DATA constants<>+7120(SB)/8, $0x3b2fa3f13ea5122d
+DATA constants<>+7128(SB)/8, $0x3c537e853669d3c5
+DATA constants<>+7136(SB)/8, $0xbce05e8a76ee2bb7
+DATA constants<>+7144(SB)/8, $0x3d66526de045f4ff
+DATA constants<>+7152(SB)/8, $0xbde813da3755741f
+DATA constants<>+7160(SB)/8, $0x3e63d85026555c58
+DATA constants<>+7168(SB)/8, $0xbed7d1d806cab5ec
+DATA constants<>+7176(SB)/8, $0x3f43599b4a8802eb
+DATA constants<>+7184(SB)/8, $0xbfa2b985a2975b1d
+DATA constants<>+7192(SB)/8, $0x3fb16fb4ba6b9f63
+DATA constants<>+7200(SB)/8, $0x3c53f9dc2481f519
+DATA constants<>+7208(SB)/8, $0x3f94ce21d122cc39
+DATA constants<>+7216(SB)/8, $0xbc3aeaf29607c5e6
+DATA constants<>+7224(SB)/8, $0xba94658c81476dea
+DATA constants<>+7232(SB)/8, $0xbbb754d4b72c4599
+DATA constants<>+7240(SB)/8, $0x3b27ceb1e1923c8d
+DATA constants<>+7248(SB)/8, $0x3c42ed3daabc8138
+DATA constants<>+7256(SB)/8, $0xbcc8ddc36414ddf4
+DATA constants<>+7264(SB)/8, $0x3d49c68ae2dc1e2e
+DATA constants<>+7272(SB)/8, $0xbdc4616aa092f948
+DATA constants<>+7280(SB)/8, $0x3e377c7f370e71fc
+DATA constants<>+7288(SB)/8, $0xbea2767824cf5cc2
+DATA constants<>+7296(SB)/8, $0x3f01cf53f346667a
+DATA constants<>+7304(SB)/8, $0xbf511ab980e67bc0
+DATA constants<>+7312(SB)/8, $0x3f7dd8e3df82e37d
+DATA constants<>+7320(SB)/8, $0x3fc1e34eda905916
+DATA constants<>+7328(SB)/8, $0xbc7c21a2c38d092e
+DATA constants<>+7336(SB)/8, $0x3ce0d181df9c6f41
+DATA constants<>+7344(SB)/8, $0x3c8d2e0b915255c8
+DATA constants<>+7352(SB)/8, $0xbd0d88100222ce60
+DATA constants<>+7360(SB)/8, $0xbd2134974f76cb86
+DATA constants<>+7368(SB)/8, $0x3d6fd875b728612e
+DATA constants<>+7376(SB)/8, $0xbd916a0613d3da33
+DATA constants<>+7384(SB)/8, $0xbdb6f3a6d8c7b93f
+DATA constants<>+7392(SB)/8, $0x3df4a9342ffec092
+DATA constants<>+7400(SB)/8, $0xbe09da660f42b0a6
+DATA constants<>+7408(SB)/8, $0xbe40f00d7616fbe0
+DATA constants<>+7416(SB)/8, $0x3e71b7b308d93982
+DATA constants<>+7424(SB)/8, $0xbe6a15cfba18851d
+DATA constants<>+7432(SB)/8, $0xbebd6b316c6e4a54
+DATA constants<>+7440(SB)/8, $0x3ee1d668a1776817
+DATA constants<>+7448(SB)/8, $0x3ee3c7867817d7b8
+DATA constants<>+7456(SB)/8, $0xbf2bdd9a4ef8d6c8
+DATA constants<>+7464(SB)/8, $0x3f40b9b6ae92c745
+DATA constants<>+7472(SB)/8, $0x3f5ea2013dfa8acd
+DATA constants<>+7480(SB)/8, $0xbf87b0cd495c9f01
+DATA constants<>+7488(SB)/8, $0x3f7650c9a04bccbd
+DATA constants<>+7496(SB)/8, $0x3fb6e46a04b5fa3e
+DATA constants<>+7504(SB)/8, $0xbfc58716e4d74872
+DATA constants<>+7512(SB)/8, $0xbfcd1bafc57f31db
+DATA constants<>+7520(SB)/8, $0x3fe3c8c724515c8f
+DATA constants<>+7528(SB)/8, $0x3fcd1bafc57f31d0
+DATA constants<>+7536(SB)/8, $0x3ff4000000000000
+DATA constants<>+7544(SB)/8, $0xbd6d64958611eb88
+DATA constants<>+7552(SB)/8, $0x3db414ec10bc0a01
+DATA constants<>+7560(SB)/8, $0x3d824079c707f350
+DATA constants<>+7568(SB)/8, $0xbdefcf177c0282d9
+DATA constants<>+7576(SB)/8, $0x3e0de2dfd5365627
+DATA constants<>+7584(SB)/8, $0x3e2bc6f6ca4b5392
+DATA constants<>+7592(SB)/8, $0xbe6c4c4dfa1a0809
+DATA constants<>+7600(SB)/8, $0x3e8e17ce3ecd76b8
+DATA constants<>+7608(SB)/8, $0x3e8e18faa4793bb8
+DATA constants<>+7616(SB)/8, $0xbede5ba83975b070
+DATA constants<>+7624(SB)/8, $0x3f01ac8c492a6988
+DATA constants<>+7632(SB)/8, $0xbef705cee2054b20
+DATA constants<>+7640(SB)/8, $0xbf402d5489c95b4b
+DATA constants<>+7648(SB)/8, $0x3f6485252b4385ef
+DATA constants<>+7656(SB)/8, $0xbf709a2b2c235f6b
+DATA constants<>+7664(SB)/8, $0xbf83f4a386c48fdc
+DATA constants<>+7672(SB)/8, $0x3fafe2e19031d84e
+DATA constants<>+7680(SB)/8, $0xbfc030b6ad9cd6c7
+DATA constants<>+7688(SB)/8, $0x3fb9824e0cf4ad0a
+DATA constants<>+7696(SB)/8, $0x40f86a0000000000
+DATA constants<>+7704(SB)/8, $0x3fe5555555555555
+DATA constants<>+7712(SB)/8, $0x3c85555555555555
+DATA constants<>+7720(SB)/8, $0x4006a09e667f3bcd
+DATA constants<>+7728(SB)/8, $0xbddf0f82c5b6a423
+DATA constants<>+7736(SB)/8, $0x3e0e0bc44cb8c275
+DATA constants<>+7744(SB)/8, $0x3de53f7d79a3df07
+DATA constants<>+7752(SB)/8, $0xbe1ac0fd95bdfe38
+DATA constants<>+7760(SB)/8, $0xbe296e65e8ec73f8
+DATA constants<>+7768(SB)/8, $0x3e415fea7d50bec1
+DATA constants<>+7776(SB)/8, $0x3e323355ba6f580f
+DATA constants<>+7784(SB)/8, $0xbe5fc3f7acc23f3d
+DATA constants<>+7792(SB)/8, $0x3e47391a3c88ca16
+DATA constants<>+7800(SB)/8, $0x3e771ee6ba45263e
+DATA constants<>+7808(SB)/8, $0xbe7d2ffb18353ae2
+DATA constants<>+7816(SB)/8, $0xbe8bac8d9cff5d50
+DATA constants<>+7824(SB)/8, $0x3ea2a8649bc5439e
+DATA constants<>+7832(SB)/8, $0x3e979006880a697d
+DATA constants<>+7840(SB)/8, $0xbec481e16ff0f087
+DATA constants<>+7848(SB)/8, $0x3e7697180c4f259b
+DATA constants<>+7856(SB)/8, $0x3ee743772c970e6c
+DATA constants<>+7864(SB)/8, $0xbedbbc3557668085
+DATA constants<>+7872(SB)/8, $0xbf0c75275335892a
+DATA constants<>+7880(SB)/8, $0x3f0844732995f370
+DATA constants<>+7888(SB)/8, $0x3f3aeb5b2e54707a
+DATA constants<>+7896(SB)/8, $0xbf4332ec0e69b8af
+DATA constants<>+7904(SB)/8, $0xbf6b09f80c555243
+DATA constants<>+7912(SB)/8, $0xbf6ddb3c00290f14
+DATA constants<>+7920(SB)/8, $0x3fd1f94591edef9a
+DATA constants<>+7928(SB)/8, $0x4060000000000000
+DATA constants<>+7936(SB)/8, $0x3d4ff9faa3e3bb4f
+DATA constants<>+7944(SB)/8, $0xbd3d62cd5dc20ae9
+DATA constants<>+7952(SB)/8, $0xbd5e997d16fdda7e
+DATA constants<>+7960(SB)/8, $0x3d34f7d1b4e52577
+DATA constants<>+7968(SB)/8, $0x3d80463691d7d1d7
+DATA constants<>+7976(SB)/8, $0xbd93370a863c7787
+DATA constants<>+7984(SB)/8, $0x3da4fbd4dd55fd42
+DATA constants<>+7992(SB)/8, $0xbdbe90c64b262beb
+DATA constants<>+8000(SB)/8, $0x3dd89170b9785e38
+DATA constants<>+8008(SB)/8, $0xbdf5c315e3616ea2
+DATA constants<>+8016(SB)/8, $0x3e163792582814bd
+DATA constants<>+8024(SB)/8, $0xbe3b496dd000da87
+DATA constants<>+8032(SB)/8, $0x3e6582208e5a7537
+DATA constants<>+8040(SB)/8, $0xbe983dc5a2faa29c
+DATA constants<>+8048(SB)/8, $0x3ed7dbdfdc962c10
+DATA constants<>+8056(SB)/8, $0xbf303c66b7375d47
+DATA constants<>+8064(SB)/8, $0x3fd9841c86b462e6
+DATA constants<>+8072(SB)/8, $0x3d809a7ace9f153b
+DATA constants<>+8080(SB)/8, $0xbd7781b9896c95c1
+DATA constants<>+8088(SB)/8, $0xbd8ec3c53d558f9a
+DATA constants<>+8096(SB)/8, $0x3d7c88c591c6cf2d
+DATA constants<>+8104(SB)/8, $0x3dac74a402e8d060
+DATA constants<>+8112(SB)/8, $0xbdbfab05f912a264
+DATA constants<>+8120(SB)/8, $0x3dce90bf1de0f8c1
+DATA constants<>+8128(SB)/8, $0xbde5030b89eeb664
+DATA constants<>+8136(SB)/8, $0x3dffbb4beafe5b91
+DATA constants<>+8144(SB)/8, $0xbe19d8f4cd05aafe
+DATA constants<>+8152(SB)/8, $0x3e37d8f4bce2baab
+DATA constants<>+8160(SB)/8, $0xbe59d4a90b07f8f5
+DATA constants<>+8168(SB)/8, $0x3e814b2e94dbaf3b
+DATA constants<>+8176(SB)/8, $0xbeaf1e7d46ffc882
+DATA constants<>+8184(SB)/8, $0x3ee5c3138c283e95
+DATA constants<>+8192(SB)/8, $0xbf2fbf3c57c26a61
+DATA constants<>+8200(SB)/8, $0x3f9c1c05e74f21c0
+DATA constants<>+8208(SB)/8, $0x3fdbcb7b1526e50e
+DATA constants<>+8216(SB)/8, $0x3e112e0be826d695
+DATA constants<>+8224(SB)/8, $0x3f5d52eb0abd47fd
+DATA constants<>+8232(SB)/8, $0x3f72212784ef6c0e
+DATA constants<>+8240(SB)/8, $0xbeb1fba5ea90ca2b
+DATA constants<>+8248(SB)/8, $0x3f81a18f18648c76
+DATA constants<>+8256(SB)/8, $0x3f966fc4d2de5cdd
+DATA constants<>+8264(SB)/8, $0x3faba14d43371f14
+DATA constants<>+8272(SB)/8, $0x3fc11111dfcb5fa5
+DATA constants<>+8280(SB)/8, $0x3fd5555554d5885b
+DATA constants<>+8288(SB)/8, $0x3ee1cd0748bdec26
+DATA constants<>+8296(SB)/8, $0x3f032a0d18e57d7c
+DATA constants<>+8304(SB)/8, $0xbef339d0ea4114f3
+DATA constants<>+8312(SB)/8, $0xbee72e5b20013893
+DATA constants<>+8320(SB)/8, $0x3f0d28af9cd6d7f0
+DATA constants<>+8328(SB)/8, $0x3f1795e09979fa10
+DATA constants<>+8336(SB)/8, $0x3f2f9e5f09808220
+DATA constants<>+8344(SB)/8, $0x3f4351b58dca0e14
+DATA constants<>+8352(SB)/8, $0x3f57da7fdd217169
+DATA constants<>+8360(SB)/8, $0x3f6d6d39416a54a6
+DATA constants<>+8368(SB)/8, $0x3f8226e36639eabf
+DATA constants<>+8376(SB)/8, $0x3f9664f487d7db20
+DATA constants<>+8384(SB)/8, $0x3faba1ba1ba29cf8
+DATA constants<>+8392(SB)/8, $0x3fc1111111111099
+DATA constants<>+8400(SB)/8, $0x3f9fb7ca379d49c6
+DATA constants<>+8408(SB)/8, $0x3f982db23768c84f
+DATA constants<>+8416(SB)/8, $0x3f85a80a068e3ee2
+DATA constants<>+8424(SB)/8, $0x3f9efedf83ab6506
+DATA constants<>+8432(SB)/8, $0x3fa6dc0f007c13e8
+DATA constants<>+8440(SB)/8, $0x3fb33331ecf8b70b
+DATA constants<>+8448(SB)/8, $0x3fc5555555c0171d
+GLOBL constants<>(SB), RODATA|NOPTR, $8456
 
 TEXT ·formulaReluFloat16(SB), 0, $192-81
 	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
@@ -17650,6 +17656,4223 @@ done:
 	TESTL BX, BX
 	SETNE ret+80(FP); VZEROUPPER; RET
 
+TEXT ·formulaGammaSensitivityFloat32(SB), 0, $2720-81
+	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
+	MOVQ a+16(FP), R8
+	MOVQ b+24(FP), R9
+	LEAQ 64(SP), R12; ANDQ $-32, R12
+	JMP next
+step:
+	PREFETCHT0 1024(DI)
+	VCVTPS2PD 0(R8), Y0
+	VBROADCASTSD constants<>+216(SB), Y1
+	VMINPD Y1, Y0, Y2
+	VCVTPS2PD 16(R8), Y3
+	VMINPD Y1, Y3, Y4
+	VBROADCASTSD constants<>+1232(SB), Y5
+	VMULPD Y2, Y5, Y2
+	VMULPD Y4, Y5, Y5
+	VADDPD Y1, Y0, Y4
+	VADDPD Y1, Y3, Y6
+	VCVTPS2PD 0(R9), Y7
+	VCMPPD $0x1e, Y4, Y7, Y4
+	VCVTPS2PD 16(R9), Y8
+	VCMPPD $0x1e, Y6, Y8, Y6
+	VBROADCASTSD constants<>+1240(SB), Y9
+	VCMPPD $0x1e, Y9, Y7, Y10
+	VCMPPD $0x1e, Y9, Y8, Y9
+	VBROADCASTSD constants<>+1248(SB), Y11
+	VCMPPD $0x11, Y11, Y7, Y12
+	VCMPPD $0x11, Y11, Y8, Y11
+	VPAND Y12, Y10, Y10
+	VPAND Y11, Y9, Y9
+	VBROADCASTSD constants<>+40(SB), Y11
+	VPXOR Y11, Y10, Y10
+	VPXOR Y11, Y9, Y9
+	VBROADCASTSD constants<>+656(SB), Y11
+	VCMPPD $0x11, Y11, Y7, Y12
+	VCMPPD $0x11, Y11, Y8, Y13
+	VBROADCASTSD constants<>+664(SB), Y14
+	VPAND Y14, Y12, Y15
+	VMOVUPS Y5, 832(R12)
+	VPAND Y14, Y13, Y5
+	VMOVUPS Y2, 864(R12)
+	VBROADCASTSD constants<>+672(SB), Y2
+	VMOVUPS Y6, 896(R12)
+	VMULPD Y2, Y7, Y6
+	VMOVUPS Y4, 928(R12)
+	VMULPD Y2, Y8, Y4
+	VBLENDVPS Y12, Y6, Y7, Y12
+	VBLENDVPS Y13, Y4, Y8, Y13
+	VBROADCASTSD constants<>+512(SB), Y4
+	VPADDQ Y4, Y12, Y6
+	VPADDQ Y4, Y13, Y8
+	VPSRLQ $52, Y6, Y6
+	VPSRLQ $52, Y8, Y8
+	VBROADCASTSD constants<>+472(SB), Y7
+	VMOVUPS Y9, 960(R12)
+	VPOR Y7, Y6, Y9
+	VMOVUPS Y10, 992(R12)
+	VPOR Y7, Y8, Y10
+	VBROADCASTSD constants<>+520(SB), Y7
+	VADDPD Y15, Y7, Y15
+	VADDPD Y5, Y7, Y5
+	VSUBPD Y15, Y9, Y9
+	VSUBPD Y5, Y10, Y10
+	VPADDQ Y1, Y12, Y12
+	VPADDQ Y1, Y13, Y13
+	VPSLLQ $52, Y6, Y6
+	VPSLLQ $52, Y8, Y8
+	VPSUBQ Y6, Y12, Y12
+	VPSUBQ Y8, Y13, Y13
+	VSUBPD Y1, Y12, Y12
+	VSUBPD Y1, Y13, Y13
+	VBROADCASTSD constants<>+784(SB), Y5
+	VMULPD Y5, Y9, Y6
+	VMULPD Y5, Y10, Y8
+	VBROADCASTSD constants<>+352(SB), Y15
+	VADDPD Y15, Y12, Y5
+	VADDPD Y15, Y13, Y7
+	VDIVPD Y5, Y12, Y5
+	VDIVPD Y7, Y13, Y7
+	VMULPD Y5, Y5, Y15
+	VMULPD Y7, Y7, Y4
+	VMULPD Y15, Y15, Y2
+	VMULPD Y4, Y4, Y14
+	VBROADCASTSD constants<>+880(SB), Y11
+	VBROADCASTSD constants<>+888(SB), Y1
+	VMOVAPS Y1, Y3; VFMADD231PD Y2, Y11, Y3
+	VMOVAPS Y1, Y0; VFMADD231PD Y14, Y11, Y0
+	VBROADCASTSD constants<>+896(SB), Y1
+	VBROADCASTSD constants<>+904(SB), Y11
+	VMOVUPS Y10, 1024(R12)
+	VMOVAPS Y11, Y10; VFMADD231PD Y2, Y1, Y10
+	VMOVUPS Y9, 1056(R12)
+	VMOVAPS Y11, Y9; VFMADD231PD Y14, Y1, Y9
+	VBROADCASTSD constants<>+912(SB), Y1
+	VFMADD213PD Y1, Y2, Y3
+	VFMADD213PD Y1, Y14, Y0
+	VBROADCASTSD constants<>+920(SB), Y1
+	VFMADD213PD Y1, Y2, Y10
+	VFMADD213PD Y1, Y14, Y9
+	VFMADD213PD Y10, Y15, Y3
+	VFMADD213PD Y9, Y4, Y0
+	VBROADCASTSD constants<>+928(SB), Y2
+	VFMADD213PD Y2, Y15, Y3
+	VFMADD213PD Y2, Y4, Y0
+	VBROADCASTSD constants<>+48(SB), Y9
+	VPXOR Y9, Y12, Y10
+	VPXOR Y9, Y13, Y14
+	VFMADD213PD Y10, Y3, Y15
+	VFMADD213PD Y14, Y0, Y4
+	VFMADD213PD Y6, Y15, Y5
+	VFMADD213PD Y8, Y4, Y7
+	VADDPD Y5, Y12, Y12
+	VADDPD Y7, Y13, Y13
+	VMOVUPS 1056(R12), Y0
+	VBROADCASTSD constants<>+560(SB), Y3
+	VFMADD213PD Y12, Y3, Y0
+	VMOVUPS 1024(R12), Y4
+	VFMADD213PD Y13, Y3, Y4
+	VCVTPS2PD 0(R8), Y5
+	VBROADCASTSD constants<>+1256(SB), Y6
+	VCMPPD $0x11, Y6, Y5, Y7
+	VCVTPS2PD 16(R8), Y8
+	VCMPPD $0x11, Y6, Y8, Y6
+	VBROADCASTSD constants<>+1264(SB), Y10
+	VCMPPD $0x1e, Y10, Y5, Y12
+	VCMPPD $0x1e, Y10, Y8, Y10
+	VPOR Y12, Y7, Y7
+	VPOR Y10, Y6, Y6
+	VPOR Y5, Y7, Y7
+	VPOR Y8, Y6, Y6
+	VROUNDPD $1, Y7, Y10
+	VROUNDPD $1, Y6, Y12
+	VSUBPD Y10, Y7, Y10
+	VSUBPD Y12, Y6, Y12
+	VBROADCASTSD constants<>+216(SB), Y13
+	VCMPPD $0x11, Y13, Y7, Y14
+	VCMPPD $0x11, Y13, Y6, Y15
+	VBROADCASTSD constants<>+648(SB), Y8
+	VDIVPD Y7, Y8, Y5
+	VMOVUPS Y4, 1024(R12)
+	VDIVPD Y6, Y8, Y4
+	VPAND Y5, Y14, Y14
+	VPAND Y4, Y15, Y15
+	VBROADCASTSD constants<>+1272(SB), Y4
+	VCMPPD $0x11, Y4, Y7, Y5
+	VCMPPD $0x11, Y4, Y6, Y4
+	VSUBPD Y13, Y7, Y8
+	VMOVUPS Y0, 1056(R12)
+	VSUBPD Y13, Y6, Y0
+	VPAND Y8, Y5, Y8
+	VPAND Y0, Y4, Y0
+	VMOVUPS Y14, 0(R12)
+	VMOVUPS Y15, 32(R12)
+	VMOVUPS Y8, 64(R12)
+	VMOVUPS Y0, 96(R12)
+	VMOVUPS Y4, 1088(R12)
+	VMOVUPS Y5, 1120(R12)
+	VMOVUPS Y6, 1152(R12)
+	VMOVUPS Y7, 1184(R12)
+	VMOVUPS Y10, 1216(R12)
+	VMOVUPS Y12, 1248(R12)
+	label1:
+	VMOVUPS 0(R12), Y0
+	VMOVUPS 32(R12), Y1
+	VMOVUPS 64(R12), Y2
+	VMOVUPS 96(R12), Y3
+	VBROADCASTSD constants<>+216(SB), Y4
+	VCMPPD $0x1d, Y4, Y2, Y5
+	VCMPPD $0x1d, Y4, Y3, Y6
+	VPOR Y6, Y5, Y7
+	VTESTPD Y7, Y7; JZ label2
+	VDIVPD Y2, Y4, Y7
+	VDIVPD Y3, Y4, Y8
+	VADDPD Y7, Y0, Y7
+	VADDPD Y8, Y1, Y8
+	VSUBPD Y4, Y2, Y9
+	VSUBPD Y4, Y3, Y10
+	VBLENDVPS Y5, Y7, Y0, Y7
+	VBLENDVPS Y6, Y8, Y1, Y8
+	VMOVUPS Y7, 0(R12)
+	VMOVUPS Y8, 32(R12)
+	VBLENDVPS Y5, Y9, Y2, Y5
+	VBLENDVPS Y6, Y10, Y3, Y6
+	VMOVUPS Y5, 64(R12)
+	VMOVUPS Y6, 96(R12)
+	JMP label1; label2:
+	VMOVUPS 0(R12), Y0
+	VMOVUPS 32(R12), Y1
+	VMOVUPS 64(R12), Y2
+	VMOVUPS 96(R12), Y2
+	VMOVUPS 1216(R12), Y2
+	VBROADCASTSD constants<>+1280(SB), Y3
+	VSUBPD Y3, Y2, Y4
+	VMOVUPS 1248(R12), Y5
+	VSUBPD Y3, Y5, Y3
+	VBROADCASTSD constants<>+1288(SB), Y6
+	VADDPD Y6, Y4, Y4
+	VADDPD Y6, Y3, Y3
+	VBROADCASTSD constants<>+224(SB), Y6
+	VSUBPD Y6, Y2, Y2
+	VSUBPD Y6, Y5, Y5
+	VMULPD Y2, Y2, Y7
+	VMULPD Y5, Y5, Y8
+	VBROADCASTSD constants<>+1296(SB), Y9
+	VBROADCASTSD constants<>+1304(SB), Y10
+	VMOVAPS Y10, Y11; VFMADD231PD Y7, Y9, Y11
+	VFMADD213PD Y10, Y8, Y9
+	VBROADCASTSD constants<>+1312(SB), Y10
+	VBROADCASTSD constants<>+1320(SB), Y12
+	VMOVAPS Y12, Y13; VFMADD231PD Y7, Y10, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1328(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1336(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1344(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1352(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1360(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1368(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1376(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1384(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1392(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1400(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1408(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1416(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1424(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1432(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1440(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1448(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1456(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1464(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VFMADD213PD Y13, Y2, Y11
+	VFMADD213PD Y10, Y5, Y9
+	VBROADCASTSD constants<>+1472(SB), Y7
+	VFMADD213PD Y7, Y2, Y11
+	VFMADD213PD Y7, Y5, Y9
+	VFMADD213PD Y0, Y11, Y4
+	VFMADD213PD Y1, Y9, Y3
+	VBROADCASTSD constants<>+216(SB), Y0
+	VMOVUPS 1184(R12), Y1
+	VDIVPD Y1, Y0, Y2
+	VMOVUPS 1152(R12), Y5
+	VDIVPD Y5, Y0, Y7
+	VBROADCASTSD constants<>+656(SB), Y8
+	VCMPPD $0x11, Y8, Y1, Y9
+	VCMPPD $0x11, Y8, Y5, Y8
+	VBROADCASTSD constants<>+664(SB), Y10
+	VPAND Y10, Y9, Y11
+	VPAND Y10, Y8, Y10
+	VBROADCASTSD constants<>+672(SB), Y12
+	VMULPD Y12, Y1, Y13
+	VMULPD Y12, Y5, Y12
+	VBLENDVPS Y9, Y13, Y1, Y9
+	VBLENDVPS Y8, Y12, Y5, Y8
+	VBROADCASTSD constants<>+512(SB), Y1
+	VPADDQ Y1, Y9, Y5
+	VPADDQ Y1, Y8, Y1
+	VPSRLQ $52, Y5, Y5
+	VPSRLQ $52, Y1, Y1
+	VBROADCASTSD constants<>+472(SB), Y12
+	VPOR Y12, Y5, Y13
+	VPOR Y12, Y1, Y12
+	VBROADCASTSD constants<>+520(SB), Y14
+	VADDPD Y11, Y14, Y11
+	VADDPD Y10, Y14, Y14
+	VSUBPD Y11, Y13, Y13
+	VSUBPD Y14, Y12, Y12
+	VPADDQ Y0, Y9, Y9
+	VPADDQ Y0, Y8, Y8
+	VPSLLQ $52, Y5, Y5
+	VPSLLQ $52, Y1, Y1
+	VPSUBQ Y5, Y9, Y9
+	VPSUBQ Y1, Y8, Y8
+	VSUBPD Y0, Y9, Y9
+	VSUBPD Y0, Y8, Y8
+	VBROADCASTSD constants<>+784(SB), Y1
+	VMULPD Y1, Y13, Y5
+	VMULPD Y1, Y12, Y1
+	VBROADCASTSD constants<>+352(SB), Y10
+	VADDPD Y10, Y9, Y11
+	VADDPD Y10, Y8, Y14
+	VDIVPD Y11, Y9, Y11
+	VDIVPD Y14, Y8, Y14
+	VMULPD Y11, Y11, Y15
+	VMULPD Y14, Y14, Y10
+	VMULPD Y15, Y15, Y0
+	VMOVUPS Y3, 1152(R12)
+	VMULPD Y10, Y10, Y3
+	VMOVUPS Y4, 1184(R12)
+	VBROADCASTSD constants<>+880(SB), Y4
+	VBROADCASTSD constants<>+888(SB), Y6
+	VMOVUPS Y7, 1216(R12)
+	VMOVAPS Y6, Y7; VFMADD231PD Y0, Y4, Y7
+	VFMADD213PD Y6, Y3, Y4
+	VBROADCASTSD constants<>+896(SB), Y6
+	VMOVUPS Y2, 1248(R12)
+	VBROADCASTSD constants<>+904(SB), Y2
+	VMOVUPS Y12, 1280(R12)
+	VMOVAPS Y2, Y12; VFMADD231PD Y0, Y6, Y12
+	VFMADD213PD Y2, Y3, Y6
+	VBROADCASTSD constants<>+912(SB), Y2
+	VFMADD213PD Y2, Y0, Y7
+	VFMADD213PD Y2, Y3, Y4
+	VBROADCASTSD constants<>+920(SB), Y2
+	VFMADD213PD Y2, Y0, Y12
+	VFMADD213PD Y2, Y3, Y6
+	VFMADD213PD Y12, Y15, Y7
+	VFMADD213PD Y6, Y10, Y4
+	VBROADCASTSD constants<>+928(SB), Y0
+	VFMADD213PD Y0, Y15, Y7
+	VFMADD213PD Y0, Y10, Y4
+	VBROADCASTSD constants<>+48(SB), Y0
+	VPXOR Y0, Y9, Y2
+	VPXOR Y0, Y8, Y3
+	VFMADD213PD Y2, Y7, Y15
+	VFMADD213PD Y3, Y4, Y10
+	VFMADD213PD Y5, Y15, Y11
+	VFMADD213PD Y1, Y10, Y14
+	VADDPD Y11, Y9, Y9
+	VADDPD Y14, Y8, Y8
+	VBROADCASTSD constants<>+560(SB), Y1
+	VFMADD213PD Y9, Y1, Y13
+	VMOVUPS 1280(R12), Y2
+	VFMADD213PD Y8, Y1, Y2
+	VMOVUPS 1248(R12), Y1
+	VMULPD Y1, Y1, Y3
+	VMOVUPS 1216(R12), Y4
+	VMULPD Y4, Y4, Y5
+	VMULPD Y3, Y3, Y6
+	VMULPD Y5, Y5, Y7
+	VBROADCASTSD constants<>+1480(SB), Y8
+	VBROADCASTSD constants<>+872(SB), Y9
+	VMOVAPS Y9, Y10; VFMADD231PD Y6, Y8, Y10
+	VFMADD213PD Y9, Y7, Y8
+	VBROADCASTSD constants<>+1488(SB), Y11
+	VBROADCASTSD constants<>+1496(SB), Y12
+	VMOVAPS Y12, Y14; VFMADD231PD Y6, Y11, Y14
+	VFMADD213PD Y12, Y7, Y11
+	VBROADCASTSD constants<>+1504(SB), Y12
+	VFMADD213PD Y12, Y6, Y10
+	VFMADD213PD Y12, Y7, Y8
+	VBROADCASTSD constants<>+1512(SB), Y12
+	VFMADD213PD Y12, Y6, Y14
+	VFMADD213PD Y12, Y7, Y11
+	VBROADCASTSD constants<>+1520(SB), Y12
+	VFMADD213PD Y12, Y6, Y10
+	VFMADD213PD Y12, Y7, Y8
+	VBROADCASTSD constants<>+1528(SB), Y12
+	VFMADD213PD Y12, Y6, Y14
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y14, Y3, Y10
+	VFMADD213PD Y11, Y5, Y8
+	VFMADD213PD Y9, Y3, Y10
+	VFMADD213PD Y9, Y5, Y8
+	VBROADCASTSD constants<>+224(SB), Y3
+	VFMADD213PD Y3, Y1, Y10
+	VFMADD213PD Y3, Y4, Y8
+	VMULPD Y10, Y1, Y1
+	VMULPD Y8, Y4, Y4
+	VSUBPD Y1, Y13, Y13
+	VSUBPD Y4, Y2, Y2
+	VMOVUPS 1120(R12), Y1
+	VMOVUPS 1184(R12), Y3
+	VBLENDVPS Y1, Y3, Y13, Y1
+	VMOVUPS 1088(R12), Y3
+	VMOVUPS 1152(R12), Y4
+	VBLENDVPS Y3, Y4, Y2, Y3
+	VMOVUPS 1056(R12), Y2
+	VSUBPD Y1, Y2, Y2
+	VMOVUPS 1024(R12), Y1
+	VSUBPD Y3, Y1, Y1
+	VMOVUPS 992(R12), Y3
+	VPOR Y2, Y3, Y3
+	VMOVUPS 960(R12), Y2
+	VPOR Y1, Y2, Y2
+	VCVTPS2PD 0(R9), Y1
+	VPXOR Y0, Y1, Y4
+	VCVTPS2PD 16(R9), Y5
+	VPXOR Y0, Y5, Y6
+	VMOVUPS 928(R12), Y7
+	VBLENDVPS Y7, Y1, Y4, Y8
+	VMOVUPS 896(R12), Y9
+	VBLENDVPS Y9, Y5, Y6, Y10
+	VBROADCASTSD constants<>+216(SB), Y11
+	VADDPD Y11, Y1, Y12
+	VADDPD Y11, Y5, Y13
+	VCVTPS2PD 0(R8), Y14
+	VSUBPD Y14, Y12, Y12
+	VCVTPS2PD 16(R8), Y15
+	VSUBPD Y15, Y13, Y13
+	VMOVUPS Y10, 960(R12)
+	VBLENDVPS Y7, Y12, Y14, Y10
+	VMOVUPS Y8, 992(R12)
+	VBLENDVPS Y9, Y13, Y15, Y8
+	VBROADCASTSD constants<>+648(SB), Y0
+	VMOVUPS Y13, 1024(R12)
+	VBLENDVPS Y7, Y0, Y11, Y13
+	VBLENDVPS Y9, Y0, Y11, Y0
+	VCMPPD $3, Y3, Y3, Y9
+	VMOVUPS Y3, 1056(R12)
+	VCMPPD $3, Y2, Y2, Y3
+	VMOVUPS Y2, 1088(R12)
+	VBROADCASTSD constants<>+1536(SB), Y2
+	VPAND Y2, Y9, Y9
+	VPAND Y2, Y3, Y3
+	VMOVUPS Y11, 128(R12)
+	VMOVUPS Y11, 160(R12)
+	VBROADCASTSD constants<>+0(SB), Y7
+	VMOVUPS Y12, 1120(R12)
+	VMOVUPS Y7, 192(R12)
+	VMOVUPS Y7, 224(R12)
+	VMOVUPS Y10, 256(R12)
+	VMOVUPS Y8, 288(R12)
+	VMOVUPS Y13, 320(R12)
+	VMOVUPS Y0, 352(R12)
+	VMOVUPS Y7, 384(R12)
+	VMOVUPS Y7, 416(R12)
+	VMOVUPS Y7, 448(R12)
+	VMOVUPS Y7, 480(R12)
+	VMOVUPS Y11, 512(R12)
+	VMOVUPS Y11, 544(R12)
+	VMOVUPS Y7, 576(R12)
+	VMOVUPS Y7, 608(R12)
+	VMOVUPS Y7, 640(R12)
+	VMOVUPS Y7, 672(R12)
+	VMOVUPS Y7, 704(R12)
+	VMOVUPS Y7, 736(R12)
+	VMOVUPS Y9, 768(R12)
+	VMOVUPS Y3, 800(R12)
+	VMOVUPS Y0, 1152(R12)
+	VMOVUPS Y4, 1184(R12)
+	VMOVUPS Y6, 1216(R12)
+	VMOVUPS Y13, 1248(R12)
+	label3:
+	VMOVUPS 128(R12), Y0
+	VMOVUPS 160(R12), Y1
+	VMOVUPS 192(R12), Y2
+	VMOVUPS 224(R12), Y3
+	VMOVUPS 256(R12), Y4
+	VMOVUPS 288(R12), Y5
+	VMOVUPS 320(R12), Y6
+	VMOVUPS 352(R12), Y7
+	VMOVUPS 384(R12), Y8
+	VMOVUPS 416(R12), Y9
+	VMOVUPS 448(R12), Y10
+	VMOVUPS 480(R12), Y11
+	VMOVUPS 512(R12), Y12
+	VMOVUPS 544(R12), Y13
+	VMOVUPS 576(R12), Y14
+	VMOVUPS 608(R12), Y15
+	VMOVUPS Y7, 1280(R12)
+	VMOVUPS 640(R12), Y7
+	VMOVUPS Y7, 1312(R12)
+	VMOVUPS 672(R12), Y7
+	VMOVUPS Y7, 1344(R12)
+	VMOVUPS 704(R12), Y7
+	VMOVUPS Y7, 1376(R12)
+	VMOVUPS 736(R12), Y7
+	VMOVUPS Y7, 1408(R12)
+	VMOVUPS 768(R12), Y7
+	VMOVUPS Y6, 1440(R12)
+	VMOVUPS 800(R12), Y6
+	VMOVUPS Y5, 1472(R12)
+	VBROADCASTSD constants<>+1536(SB), Y5
+	VMOVUPS Y4, 1504(R12)
+	VCMPPD $0x11, Y5, Y7, Y4
+	VCMPPD $0x11, Y5, Y6, Y5
+	VMOVUPS Y15, 1536(R12)
+	VPOR Y5, Y4, Y15
+	VTESTPD Y15, Y15; JZ label4
+	VBROADCASTSD constants<>+352(SB), Y15
+	VMOVUPS Y5, 1568(R12)
+	VMULPD Y7, Y15, Y5
+	VMOVUPS Y4, 1600(R12)
+	VMULPD Y6, Y15, Y4
+	VMOVUPS Y14, 1632(R12)
+	VBROADCASTSD constants<>+216(SB), Y14
+	VADDPD Y14, Y5, Y5
+	VADDPD Y14, Y4, Y4
+	VMOVUPS Y13, 1664(R12)
+	VCVTPS2PD 0(R8), Y13
+	VMOVUPS Y12, 1696(R12)
+	VADDPD Y7, Y13, Y12
+	VMOVUPS Y3, 1728(R12)
+	VCVTPS2PD 16(R8), Y3
+	VMOVUPS Y2, 1760(R12)
+	VADDPD Y6, Y3, Y2
+	VMOVUPS Y1, 1792(R12)
+	VMOVUPS 1184(R12), Y1
+	VMULPD Y1, Y12, Y12
+	VMOVUPS Y0, 1824(R12)
+	VMOVUPS 1216(R12), Y0
+	VMULPD Y0, Y2, Y2
+	VMOVUPS Y11, 1856(R12)
+	VMULPD Y1, Y14, Y11
+	VMULPD Y0, Y14, Y1
+	VADDPD Y14, Y7, Y0
+	VMOVUPS Y7, 1888(R12)
+	VADDPD Y14, Y6, Y7
+	VMOVUPS Y6, 1920(R12)
+	VCVTPS2PD 0(R9), Y6
+	VMULPD Y6, Y0, Y6
+	VMOVUPS Y0, 1952(R12)
+	VCVTPS2PD 16(R9), Y0
+	VMULPD Y0, Y7, Y0
+	VMOVUPS Y7, 1984(R12)
+	VADDPD Y5, Y13, Y7
+	VMOVUPS Y10, 2016(R12)
+	VADDPD Y4, Y3, Y10
+	VMOVUPS Y9, 2048(R12)
+	VADDPD Y14, Y5, Y9
+	VMOVUPS Y8, 2080(R12)
+	VADDPD Y14, Y4, Y8
+	VMOVUPS Y10, 2112(R12)
+	VADDPD Y9, Y13, Y10
+	VMOVUPS Y10, 2144(R12)
+	VADDPD Y8, Y3, Y10
+	VMOVUPS Y10, 2176(R12)
+	VMULPD Y5, Y15, Y10
+	VMOVUPS Y7, 2208(R12)
+	VMULPD Y4, Y15, Y7
+	VMOVUPS 1120(R12), Y15
+	VADDPD Y10, Y15, Y10
+	VMOVUPS 1024(R12), Y15
+	VADDPD Y7, Y15, Y7
+	VSUBPD Y5, Y13, Y13
+	VSUBPD Y4, Y3, Y3
+	VMULPD Y13, Y5, Y15
+	VMOVUPS Y7, 2240(R12)
+	VMULPD Y3, Y4, Y7
+	VMOVUPS Y10, 2272(R12)
+	VMOVUPS 928(R12), Y10
+	VBLENDVPS Y10, Y15, Y12, Y15
+	VMOVUPS 896(R12), Y12
+	VBLENDVPS Y12, Y7, Y2, Y7
+	VBLENDVPS Y10, Y5, Y11, Y5
+	VBLENDVPS Y12, Y4, Y1, Y4
+	VSUBPD Y14, Y13, Y13
+	VSUBPD Y14, Y3, Y3
+	VMULPD Y13, Y9, Y13
+	VMULPD Y3, Y8, Y3
+	VBLENDVPS Y10, Y13, Y6, Y13
+	VBLENDVPS Y12, Y3, Y0, Y3
+	VPAND Y9, Y10, Y9
+	VPAND Y8, Y12, Y8
+	VMOVUPS 2272(R12), Y0
+	VMOVUPS 2208(R12), Y1
+	VBLENDVPS Y10, Y0, Y1, Y1
+	VMOVUPS 2240(R12), Y2
+	VMOVUPS 2112(R12), Y6
+	VBLENDVPS Y12, Y2, Y6, Y6
+	VBROADCASTSD constants<>+352(SB), Y11
+	VADDPD Y11, Y0, Y0
+	VADDPD Y11, Y2, Y2
+	VMOVUPS 2144(R12), Y11
+	VBLENDVPS Y10, Y0, Y11, Y0
+	VMOVUPS 2176(R12), Y11
+	VBLENDVPS Y12, Y2, Y11, Y2
+	VMOVUPS 2080(R12), Y11
+	VMULPD Y11, Y5, Y10
+	VMOVUPS 2048(R12), Y12
+	VMULPD Y12, Y4, Y14
+	VMOVUPS Y2, 2112(R12)
+	VMOVUPS 2016(R12), Y2
+	VFMADD231PD Y2, Y15, Y10
+	VMOVUPS 1856(R12), Y2
+	VFMADD231PD Y2, Y7, Y14
+	VMOVUPS 1248(R12), Y2
+	VMOVUPS Y0, 2144(R12)
+	VMOVUPS 1824(R12), Y0
+	VFMADD231PD Y0, Y2, Y10
+	VMOVUPS Y3, 2176(R12)
+	VMOVUPS 1152(R12), Y3
+	VMOVUPS Y13, 2208(R12)
+	VMOVUPS 1792(R12), Y13
+	VFMADD231PD Y13, Y3, Y14
+	VMOVUPS Y8, 2240(R12)
+	VMOVUPS 1760(R12), Y8
+	VFMADD231PD Y8, Y1, Y10
+	VMOVUPS Y10, 2272(R12)
+	VMOVUPS 1728(R12), Y10
+	VFMADD231PD Y10, Y6, Y14
+	VMOVUPS Y14, 2304(R12)
+	VMULPD Y11, Y15, Y14
+	VMULPD Y12, Y7, Y11
+	VFMADD231PD Y0, Y1, Y14
+	VFMADD231PD Y13, Y6, Y11
+	VMOVUPS 1696(R12), Y12
+	VMULPD Y12, Y5, Y5
+	VMOVUPS Y11, 2336(R12)
+	VMOVUPS 1664(R12), Y11
+	VMULPD Y11, Y4, Y4
+	VMOVUPS Y14, 2368(R12)
+	VMOVUPS 1632(R12), Y14
+	VFMADD231PD Y14, Y15, Y5
+	VMOVUPS 1536(R12), Y14
+	VFMADD231PD Y14, Y7, Y4
+	VMOVUPS 1504(R12), Y14
+	VFMADD231PD Y14, Y2, Y5
+	VMOVUPS 1472(R12), Y2
+	VFMADD231PD Y2, Y3, Y4
+	VMOVUPS 1440(R12), Y3
+	VFMADD231PD Y3, Y1, Y5
+	VMOVUPS Y5, 2400(R12)
+	VMOVUPS 1280(R12), Y5
+	VFMADD231PD Y5, Y6, Y4
+	VMULPD Y12, Y15, Y15
+	VMULPD Y11, Y7, Y7
+	VFMADD213PD Y15, Y14, Y1
+	VFMADD213PD Y7, Y2, Y6
+	VMULPD Y0, Y9, Y7
+	VMOVUPS 2240(R12), Y15
+	VMULPD Y13, Y15, Y11
+	VMOVUPS 2208(R12), Y12
+	VFMADD231PD Y8, Y12, Y7
+	VMOVUPS 2176(R12), Y8
+	VFMADD231PD Y10, Y8, Y11
+	VMOVUPS 1248(R12), Y10
+	VMOVUPS Y4, 2432(R12)
+	VMOVUPS 2368(R12), Y4
+	VFMADD231PD Y4, Y10, Y7
+	VMOVUPS Y6, 2464(R12)
+	VMOVUPS 1152(R12), Y6
+	VMOVUPS Y1, 2496(R12)
+	VMOVUPS 2336(R12), Y1
+	VFMADD231PD Y1, Y6, Y11
+	VMOVUPS 2144(R12), Y6
+	VMOVUPS 2272(R12), Y10
+	VFMADD231PD Y10, Y6, Y7
+	VMOVUPS 2112(R12), Y10
+	VMOVUPS Y7, 2528(R12)
+	VMOVUPS 2304(R12), Y7
+	VFMADD231PD Y7, Y10, Y11
+	VMULPD Y0, Y12, Y7
+	VMULPD Y13, Y8, Y0
+	VFMADD231PD Y4, Y6, Y7
+	VFMADD231PD Y1, Y10, Y0
+	VMULPD Y14, Y9, Y9
+	VMULPD Y2, Y15, Y15
+	VFMADD231PD Y3, Y12, Y9
+	VFMADD231PD Y5, Y8, Y15
+	VMOVUPS 1248(R12), Y5
+	VMOVUPS 2496(R12), Y3
+	VFMADD231PD Y3, Y5, Y9
+	VMOVUPS 1152(R12), Y5
+	VMOVUPS 2464(R12), Y13
+	VFMADD231PD Y13, Y5, Y15
+	VMOVUPS 2400(R12), Y5
+	VFMADD231PD Y5, Y6, Y9
+	VMOVUPS 2432(R12), Y5
+	VFMADD231PD Y5, Y10, Y15
+	VMULPD Y14, Y12, Y12
+	VMULPD Y2, Y8, Y8
+	VFMADD213PD Y12, Y3, Y6
+	VFMADD213PD Y8, Y13, Y10
+	VBROADCASTSD constants<>+216(SB), Y8
+	VDIVPD Y6, Y8, Y12
+	VDIVPD Y10, Y8, Y8
+	VMULPD Y12, Y7, Y7
+	VMULPD Y8, Y0, Y0
+	VMOVUPS 2528(R12), Y2
+	VMULPD Y12, Y2, Y2
+	VMULPD Y8, Y11, Y11
+	VMULPD Y12, Y6, Y6
+	VMULPD Y8, Y10, Y10
+	VMULPD Y12, Y9, Y9
+	VMULPD Y8, Y15, Y15
+	VMULPD Y12, Y4, Y4
+	VMULPD Y8, Y1, Y1
+	VMOVUPS Y1, 2112(R12)
+	VMOVUPS 2272(R12), Y1
+	VMULPD Y12, Y1, Y1
+	VMOVUPS Y1, 2144(R12)
+	VMOVUPS 2304(R12), Y1
+	VMULPD Y8, Y1, Y1
+	VMULPD Y12, Y3, Y3
+	VMULPD Y8, Y13, Y13
+	VMOVUPS Y13, 2176(R12)
+	VMOVUPS 2400(R12), Y13
+	VMULPD Y12, Y13, Y13
+	VMULPD Y8, Y5, Y5
+	VBROADCASTSD constants<>+48(SB), Y8
+	VPXOR Y8, Y7, Y12
+	VMOVUPS Y5, 2208(R12)
+	VPXOR Y8, Y0, Y5
+	VFMADD213PD Y2, Y9, Y12
+	VFMADD213PD Y11, Y15, Y5
+	VMOVUPS Y13, 2240(R12)
+	VMOVUPS 1312(R12), Y13
+	VMOVUPS Y3, 2272(R12)
+	VSUBPD Y13, Y7, Y3
+	VMOVUPS Y1, 2304(R12)
+	VMOVUPS 1344(R12), Y1
+	VMOVUPS Y4, 2336(R12)
+	VSUBPD Y1, Y0, Y4
+	VPANDN Y3, Y8, Y3
+	VPANDN Y4, Y8, Y4
+	VMOVUPS Y15, 2368(R12)
+	VMOVUPS 1376(R12), Y15
+	VMOVUPS Y9, 2400(R12)
+	VSUBPD Y15, Y12, Y9
+	VMOVUPS Y12, 2432(R12)
+	VMOVUPS 1408(R12), Y12
+	VMOVUPS Y10, 2464(R12)
+	VSUBPD Y12, Y5, Y10
+	VPANDN Y9, Y8, Y9
+	VPANDN Y10, Y8, Y10
+	VADDPD Y9, Y3, Y3
+	VADDPD Y10, Y4, Y4
+	VPANDN Y13, Y8, Y9
+	VPANDN Y1, Y8, Y10
+	VMOVUPS Y5, 2496(R12)
+	VPANDN Y15, Y8, Y5
+	VPANDN Y12, Y8, Y8
+	VADDPD Y5, Y9, Y9
+	VADDPD Y8, Y10, Y10
+	VMOVUPS 864(R12), Y5
+	VMULPD Y9, Y5, Y9
+	VMOVUPS 832(R12), Y8
+	VMULPD Y10, Y8, Y10
+	VCMPPD $0x12, Y9, Y3, Y3
+	VCMPPD $0x12, Y10, Y4, Y4
+	VBROADCASTSD constants<>+568(SB), Y9
+	VMOVUPS 1952(R12), Y10
+	VBLENDVPS Y3, Y9, Y10, Y3
+	VMOVUPS 1984(R12), Y10
+	VBLENDVPS Y4, Y9, Y10, Y4
+	VMOVUPS 1600(R12), Y9
+	VMOVUPS 1824(R12), Y10
+	VBLENDVPS Y9, Y7, Y10, Y10
+	VMOVUPS 1568(R12), Y5
+	VMOVUPS 1792(R12), Y8
+	VBLENDVPS Y5, Y0, Y8, Y8
+	VMOVUPS Y4, 1792(R12)
+	VMOVUPS 1760(R12), Y4
+	VBLENDVPS Y9, Y2, Y4, Y2
+	VMOVUPS 1728(R12), Y4
+	VBLENDVPS Y5, Y11, Y4, Y11
+	VMOVUPS Y10, 128(R12)
+	VMOVUPS Y8, 160(R12)
+	VMOVUPS Y2, 192(R12)
+	VMOVUPS Y11, 224(R12)
+	VBLENDVPS Y9, Y6, Y14, Y6
+	VMOVUPS 2464(R12), Y2
+	VMOVUPS 1472(R12), Y4
+	VBLENDVPS Y5, Y2, Y4, Y2
+	VMOVUPS 2400(R12), Y4
+	VMOVUPS 1440(R12), Y8
+	VBLENDVPS Y9, Y4, Y8, Y4
+	VMOVUPS 2368(R12), Y8
+	VMOVUPS 1280(R12), Y10
+	VBLENDVPS Y5, Y8, Y10, Y8
+	VMOVUPS Y6, 256(R12)
+	VMOVUPS Y2, 288(R12)
+	VMOVUPS Y4, 320(R12)
+	VMOVUPS Y8, 352(R12)
+	VMOVUPS 2336(R12), Y2
+	VMOVUPS 2080(R12), Y4
+	VBLENDVPS Y9, Y2, Y4, Y2
+	VMOVUPS 2112(R12), Y4
+	VMOVUPS 2048(R12), Y6
+	VBLENDVPS Y5, Y4, Y6, Y4
+	VMOVUPS 2144(R12), Y6
+	VMOVUPS 2016(R12), Y8
+	VBLENDVPS Y9, Y6, Y8, Y6
+	VMOVUPS 2304(R12), Y8
+	VMOVUPS 1856(R12), Y10
+	VBLENDVPS Y5, Y8, Y10, Y8
+	VMOVUPS Y2, 384(R12)
+	VMOVUPS Y4, 416(R12)
+	VMOVUPS Y6, 448(R12)
+	VMOVUPS Y8, 480(R12)
+	VMOVUPS 2272(R12), Y2
+	VMOVUPS 1696(R12), Y4
+	VBLENDVPS Y9, Y2, Y4, Y2
+	VMOVUPS 2176(R12), Y4
+	VMOVUPS 1664(R12), Y6
+	VBLENDVPS Y5, Y4, Y6, Y4
+	VMOVUPS 2240(R12), Y6
+	VMOVUPS 1632(R12), Y8
+	VBLENDVPS Y9, Y6, Y8, Y6
+	VMOVUPS 2208(R12), Y8
+	VMOVUPS 1536(R12), Y10
+	VBLENDVPS Y5, Y8, Y10, Y8
+	VMOVUPS Y2, 512(R12)
+	VMOVUPS Y4, 544(R12)
+	VMOVUPS Y6, 576(R12)
+	VMOVUPS Y8, 608(R12)
+	VBLENDVPS Y9, Y7, Y13, Y7
+	VBLENDVPS Y5, Y0, Y1, Y0
+	VMOVUPS Y7, 640(R12)
+	VMOVUPS Y0, 672(R12)
+	VMOVUPS 2432(R12), Y0
+	VBLENDVPS Y9, Y0, Y15, Y0
+	VMOVUPS 2496(R12), Y1
+	VBLENDVPS Y5, Y1, Y12, Y1
+	VMOVUPS Y0, 704(R12)
+	VMOVUPS Y1, 736(R12)
+	VMOVUPS 1888(R12), Y0
+	VBLENDVPS Y9, Y3, Y0, Y9
+	VMOVUPS 1792(R12), Y0
+	VMOVUPS 1920(R12), Y1
+	VBLENDVPS Y5, Y0, Y1, Y5
+	VMOVUPS Y9, 768(R12)
+	VMOVUPS Y5, 800(R12)
+	JMP label3; label4:
+	VMOVUPS 128(R12), Y0
+	VMOVUPS 160(R12), Y0
+	VMOVUPS 192(R12), Y0
+	VMOVUPS 224(R12), Y0
+	VMOVUPS 256(R12), Y0
+	VMOVUPS 288(R12), Y0
+	VMOVUPS 320(R12), Y0
+	VMOVUPS 352(R12), Y0
+	VMOVUPS 384(R12), Y0
+	VMOVUPS 416(R12), Y0
+	VMOVUPS 448(R12), Y0
+	VMOVUPS 480(R12), Y0
+	VMOVUPS 512(R12), Y0
+	VMOVUPS 544(R12), Y0
+	VMOVUPS 576(R12), Y0
+	VMOVUPS 608(R12), Y0
+	VMOVUPS 640(R12), Y0
+	VMOVUPS 672(R12), Y1
+	VMOVUPS 704(R12), Y2
+	VMOVUPS 736(R12), Y3
+	VMOVUPS 768(R12), Y4
+	VMOVUPS 800(R12), Y5
+	VBROADCASTSD constants<>+568(SB), Y6
+	VCMPPD $0x11, Y6, Y4, Y4
+	VCMPPD $0x11, Y6, Y5, Y5
+	VMOVUPS 1056(R12), Y6
+	VFMADD213PD Y2, Y6, Y0
+	VMOVUPS 1088(R12), Y2
+	VFMADD213PD Y3, Y2, Y1
+	VPOR Y0, Y4, Y4
+	VPOR Y1, Y5, Y5
+	VMOVUPS 992(R12), Y0
+	VMULPD Y4, Y0, Y0
+	VMOVUPS 960(R12), Y1
+	VMULPD Y5, Y1, Y1
+	VCVTPD2PSY Y0, X0
+	VCVTPD2PSY Y1, X1
+	VINSERTF128 $1, X1, Y0, Y0
+	VCMPPS $3, Y0, Y0, Y1
+	VPMOVMSKB Y1, AX; ORL AX, BX
+	VMOVUPS Y0, 0(DI)
+	ADDQ $32, R8
+	ADDQ $32, R9
+	ADDQ $32, DI; SUBQ $8, CX
+next:
+	CMPQ CX, $8; JGE step; TESTQ CX, CX; JZ done; JS flush; IMUL3Q $1, CX, DX; VPXOR X0, X0, X0
+	VMOVUPS Y0, 2656(SP)
+	VMOVUPS Y0, 2688(SP)
+fill:
+	MOVL -4(R8)(DX*4), AX; MOVL AX, 2652(SP)(DX*4)
+	MOVL -4(R9)(DX*4), AX; MOVL AX, 2684(SP)(DX*4)
+	DECQ DX; JNZ fill; IMUL3Q $1, CX, DX; MOVQ DI, SI; LEAQ 2624(SP), DI
+	LEAQ 2656(SP), R8
+	LEAQ 2688(SP), R9
+	JMP step
+flush:
+	MOVL 2620(SP)(DX*4), AX; MOVL AX, -4(SI)(DX*4); DECQ DX; JNZ flush
+done:
+	TESTL BX, BX
+	SETNE ret+80(FP); VZEROUPPER; RET
+
+TEXT ·formulaGammaSensitivityFloat64(SB), 0, $2752-81
+	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
+	MOVQ a+16(FP), R8
+	MOVQ b+24(FP), R9
+	LEAQ 64(SP), R12; ANDQ $-32, R12
+	JMP next
+step:
+	PREFETCHT0 1024(DI)
+	VMOVUPS 0(R8), Y0
+	VBROADCASTSD constants<>+216(SB), Y1
+	VADDPD Y1, Y0, Y2
+	VMOVUPS 32(R8), Y3
+	VADDPD Y1, Y3, Y4
+	VMOVUPS 0(R9), Y5
+	VCMPPD $0x1e, Y2, Y5, Y2
+	VMOVUPS 32(R9), Y6
+	VCMPPD $0x1e, Y4, Y6, Y4
+	VBROADCASTSD constants<>+1240(SB), Y7
+	VCMPPD $0x1e, Y7, Y5, Y8
+	VCMPPD $0x1e, Y7, Y6, Y7
+	VBROADCASTSD constants<>+1248(SB), Y9
+	VCMPPD $0x11, Y9, Y5, Y10
+	VCMPPD $0x11, Y9, Y6, Y9
+	VPAND Y10, Y8, Y8
+	VPAND Y9, Y7, Y7
+	VBROADCASTSD constants<>+40(SB), Y9
+	VPXOR Y9, Y8, Y8
+	VPXOR Y9, Y7, Y7
+	VBROADCASTSD constants<>+656(SB), Y9
+	VCMPPD $0x11, Y9, Y5, Y10
+	VCMPPD $0x11, Y9, Y6, Y11
+	VBROADCASTSD constants<>+664(SB), Y12
+	VPAND Y12, Y10, Y13
+	VPAND Y12, Y11, Y14
+	VBROADCASTSD constants<>+672(SB), Y15
+	VMOVUPS Y4, 832(R12)
+	VMULPD Y15, Y5, Y4
+	VMOVUPS Y2, 864(R12)
+	VMULPD Y15, Y6, Y2
+	VBLENDVPS Y10, Y4, Y5, Y10
+	VBLENDVPS Y11, Y2, Y6, Y11
+	VBROADCASTSD constants<>+512(SB), Y2
+	VPADDQ Y2, Y10, Y4
+	VPADDQ Y2, Y11, Y6
+	VPSRLQ $52, Y4, Y4
+	VPSRLQ $52, Y6, Y6
+	VBROADCASTSD constants<>+472(SB), Y5
+	VMOVUPS Y7, 896(R12)
+	VPOR Y5, Y4, Y7
+	VMOVUPS Y8, 928(R12)
+	VPOR Y5, Y6, Y8
+	VBROADCASTSD constants<>+520(SB), Y5
+	VADDPD Y13, Y5, Y13
+	VADDPD Y14, Y5, Y14
+	VSUBPD Y13, Y7, Y7
+	VSUBPD Y14, Y8, Y8
+	VPADDQ Y1, Y10, Y10
+	VPADDQ Y1, Y11, Y11
+	VPSLLQ $52, Y4, Y4
+	VPSLLQ $52, Y6, Y6
+	VPSUBQ Y4, Y10, Y10
+	VPSUBQ Y6, Y11, Y11
+	VSUBPD Y1, Y10, Y10
+	VSUBPD Y1, Y11, Y11
+	VBROADCASTSD constants<>+784(SB), Y4
+	VMULPD Y4, Y7, Y6
+	VMULPD Y4, Y8, Y13
+	VBROADCASTSD constants<>+352(SB), Y14
+	VADDPD Y14, Y10, Y4
+	VADDPD Y14, Y11, Y5
+	VDIVPD Y4, Y10, Y4
+	VDIVPD Y5, Y11, Y5
+	VMULPD Y4, Y4, Y14
+	VMULPD Y5, Y5, Y2
+	VMULPD Y14, Y14, Y15
+	VMULPD Y2, Y2, Y12
+	VBROADCASTSD constants<>+880(SB), Y9
+	VBROADCASTSD constants<>+888(SB), Y1
+	VMOVAPS Y1, Y3; VFMADD231PD Y15, Y9, Y3
+	VMOVAPS Y1, Y0; VFMADD231PD Y12, Y9, Y0
+	VBROADCASTSD constants<>+896(SB), Y1
+	VBROADCASTSD constants<>+904(SB), Y9
+	VMOVUPS Y8, 960(R12)
+	VMOVAPS Y9, Y8; VFMADD231PD Y15, Y1, Y8
+	VMOVUPS Y7, 992(R12)
+	VMOVAPS Y9, Y7; VFMADD231PD Y12, Y1, Y7
+	VBROADCASTSD constants<>+912(SB), Y1
+	VFMADD213PD Y1, Y15, Y3
+	VFMADD213PD Y1, Y12, Y0
+	VBROADCASTSD constants<>+920(SB), Y1
+	VFMADD213PD Y1, Y15, Y8
+	VFMADD213PD Y1, Y12, Y7
+	VFMADD213PD Y8, Y14, Y3
+	VFMADD213PD Y7, Y2, Y0
+	VBROADCASTSD constants<>+928(SB), Y7
+	VFMADD213PD Y7, Y14, Y3
+	VFMADD213PD Y7, Y2, Y0
+	VBROADCASTSD constants<>+48(SB), Y8
+	VPXOR Y8, Y10, Y12
+	VPXOR Y8, Y11, Y15
+	VFMADD213PD Y12, Y3, Y14
+	VFMADD213PD Y15, Y0, Y2
+	VFMADD213PD Y6, Y14, Y4
+	VFMADD213PD Y13, Y2, Y5
+	VADDPD Y4, Y10, Y10
+	VADDPD Y5, Y11, Y11
+	VMOVUPS 992(R12), Y0
+	VBROADCASTSD constants<>+560(SB), Y2
+	VFMADD213PD Y10, Y2, Y0
+	VMOVUPS 960(R12), Y3
+	VFMADD213PD Y11, Y2, Y3
+	VMOVUPS 0(R8), Y4
+	VBROADCASTSD constants<>+1256(SB), Y5
+	VCMPPD $0x11, Y5, Y4, Y6
+	VMOVUPS 32(R8), Y10
+	VCMPPD $0x11, Y5, Y10, Y5
+	VBROADCASTSD constants<>+1264(SB), Y11
+	VCMPPD $0x1e, Y11, Y4, Y12
+	VCMPPD $0x1e, Y11, Y10, Y11
+	VPOR Y12, Y6, Y6
+	VPOR Y11, Y5, Y5
+	VPOR Y4, Y6, Y6
+	VPOR Y10, Y5, Y5
+	VROUNDPD $1, Y6, Y11
+	VROUNDPD $1, Y5, Y12
+	VSUBPD Y11, Y6, Y11
+	VSUBPD Y12, Y5, Y12
+	VBROADCASTSD constants<>+216(SB), Y13
+	VCMPPD $0x11, Y13, Y6, Y14
+	VCMPPD $0x11, Y13, Y5, Y15
+	VBROADCASTSD constants<>+648(SB), Y10
+	VDIVPD Y6, Y10, Y4
+	VMOVUPS Y3, 960(R12)
+	VDIVPD Y5, Y10, Y3
+	VPAND Y4, Y14, Y14
+	VPAND Y3, Y15, Y15
+	VBROADCASTSD constants<>+1272(SB), Y3
+	VCMPPD $0x11, Y3, Y6, Y4
+	VCMPPD $0x11, Y3, Y5, Y3
+	VSUBPD Y13, Y6, Y10
+	VMOVUPS Y0, 992(R12)
+	VSUBPD Y13, Y5, Y0
+	VPAND Y10, Y4, Y10
+	VPAND Y0, Y3, Y0
+	VMOVUPS Y14, 0(R12)
+	VMOVUPS Y15, 32(R12)
+	VMOVUPS Y10, 64(R12)
+	VMOVUPS Y0, 96(R12)
+	VMOVUPS Y3, 1024(R12)
+	VMOVUPS Y4, 1056(R12)
+	VMOVUPS Y5, 1088(R12)
+	VMOVUPS Y6, 1120(R12)
+	VMOVUPS Y11, 1152(R12)
+	VMOVUPS Y12, 1184(R12)
+	label1:
+	VMOVUPS 0(R12), Y0
+	VMOVUPS 32(R12), Y1
+	VMOVUPS 64(R12), Y2
+	VMOVUPS 96(R12), Y3
+	VBROADCASTSD constants<>+216(SB), Y4
+	VCMPPD $0x1d, Y4, Y2, Y5
+	VCMPPD $0x1d, Y4, Y3, Y6
+	VPOR Y6, Y5, Y7
+	VTESTPD Y7, Y7; JZ label2
+	VDIVPD Y2, Y4, Y7
+	VDIVPD Y3, Y4, Y8
+	VADDPD Y7, Y0, Y7
+	VADDPD Y8, Y1, Y8
+	VSUBPD Y4, Y2, Y9
+	VSUBPD Y4, Y3, Y10
+	VBLENDVPS Y5, Y7, Y0, Y7
+	VBLENDVPS Y6, Y8, Y1, Y8
+	VMOVUPS Y7, 0(R12)
+	VMOVUPS Y8, 32(R12)
+	VBLENDVPS Y5, Y9, Y2, Y5
+	VBLENDVPS Y6, Y10, Y3, Y6
+	VMOVUPS Y5, 64(R12)
+	VMOVUPS Y6, 96(R12)
+	JMP label1; label2:
+	VMOVUPS 0(R12), Y0
+	VMOVUPS 32(R12), Y1
+	VMOVUPS 64(R12), Y2
+	VMOVUPS 96(R12), Y2
+	VMOVUPS 1152(R12), Y2
+	VBROADCASTSD constants<>+1280(SB), Y3
+	VSUBPD Y3, Y2, Y4
+	VMOVUPS 1184(R12), Y5
+	VSUBPD Y3, Y5, Y3
+	VBROADCASTSD constants<>+1288(SB), Y6
+	VADDPD Y6, Y4, Y4
+	VADDPD Y6, Y3, Y3
+	VBROADCASTSD constants<>+224(SB), Y6
+	VSUBPD Y6, Y2, Y2
+	VSUBPD Y6, Y5, Y5
+	VMULPD Y2, Y2, Y7
+	VMULPD Y5, Y5, Y8
+	VBROADCASTSD constants<>+1296(SB), Y9
+	VBROADCASTSD constants<>+1304(SB), Y10
+	VMOVAPS Y10, Y11; VFMADD231PD Y7, Y9, Y11
+	VFMADD213PD Y10, Y8, Y9
+	VBROADCASTSD constants<>+1312(SB), Y10
+	VBROADCASTSD constants<>+1320(SB), Y12
+	VMOVAPS Y12, Y13; VFMADD231PD Y7, Y10, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1328(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1336(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1344(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1352(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1360(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1368(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1376(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1384(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1392(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1400(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1408(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1416(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1424(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1432(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1440(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1448(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1456(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1464(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VFMADD213PD Y13, Y2, Y11
+	VFMADD213PD Y10, Y5, Y9
+	VBROADCASTSD constants<>+1472(SB), Y7
+	VFMADD213PD Y7, Y2, Y11
+	VFMADD213PD Y7, Y5, Y9
+	VFMADD213PD Y0, Y11, Y4
+	VFMADD213PD Y1, Y9, Y3
+	VBROADCASTSD constants<>+216(SB), Y0
+	VMOVUPS 1120(R12), Y1
+	VDIVPD Y1, Y0, Y2
+	VMOVUPS 1088(R12), Y5
+	VDIVPD Y5, Y0, Y7
+	VBROADCASTSD constants<>+656(SB), Y8
+	VCMPPD $0x11, Y8, Y1, Y9
+	VCMPPD $0x11, Y8, Y5, Y8
+	VBROADCASTSD constants<>+664(SB), Y10
+	VPAND Y10, Y9, Y11
+	VPAND Y10, Y8, Y10
+	VBROADCASTSD constants<>+672(SB), Y12
+	VMULPD Y12, Y1, Y13
+	VMULPD Y12, Y5, Y12
+	VBLENDVPS Y9, Y13, Y1, Y9
+	VBLENDVPS Y8, Y12, Y5, Y8
+	VBROADCASTSD constants<>+512(SB), Y1
+	VPADDQ Y1, Y9, Y5
+	VPADDQ Y1, Y8, Y1
+	VPSRLQ $52, Y5, Y5
+	VPSRLQ $52, Y1, Y1
+	VBROADCASTSD constants<>+472(SB), Y12
+	VPOR Y12, Y5, Y13
+	VPOR Y12, Y1, Y12
+	VBROADCASTSD constants<>+520(SB), Y14
+	VADDPD Y11, Y14, Y11
+	VADDPD Y10, Y14, Y14
+	VSUBPD Y11, Y13, Y13
+	VSUBPD Y14, Y12, Y12
+	VPADDQ Y0, Y9, Y9
+	VPADDQ Y0, Y8, Y8
+	VPSLLQ $52, Y5, Y5
+	VPSLLQ $52, Y1, Y1
+	VPSUBQ Y5, Y9, Y9
+	VPSUBQ Y1, Y8, Y8
+	VSUBPD Y0, Y9, Y9
+	VSUBPD Y0, Y8, Y8
+	VBROADCASTSD constants<>+784(SB), Y1
+	VMULPD Y1, Y13, Y5
+	VMULPD Y1, Y12, Y1
+	VBROADCASTSD constants<>+352(SB), Y10
+	VADDPD Y10, Y9, Y11
+	VADDPD Y10, Y8, Y14
+	VDIVPD Y11, Y9, Y11
+	VDIVPD Y14, Y8, Y14
+	VMULPD Y11, Y11, Y15
+	VMULPD Y14, Y14, Y10
+	VMULPD Y15, Y15, Y0
+	VMOVUPS Y3, 1088(R12)
+	VMULPD Y10, Y10, Y3
+	VMOVUPS Y4, 1120(R12)
+	VBROADCASTSD constants<>+880(SB), Y4
+	VBROADCASTSD constants<>+888(SB), Y6
+	VMOVUPS Y7, 1152(R12)
+	VMOVAPS Y6, Y7; VFMADD231PD Y0, Y4, Y7
+	VFMADD213PD Y6, Y3, Y4
+	VBROADCASTSD constants<>+896(SB), Y6
+	VMOVUPS Y2, 1184(R12)
+	VBROADCASTSD constants<>+904(SB), Y2
+	VMOVUPS Y12, 1216(R12)
+	VMOVAPS Y2, Y12; VFMADD231PD Y0, Y6, Y12
+	VFMADD213PD Y2, Y3, Y6
+	VBROADCASTSD constants<>+912(SB), Y2
+	VFMADD213PD Y2, Y0, Y7
+	VFMADD213PD Y2, Y3, Y4
+	VBROADCASTSD constants<>+920(SB), Y2
+	VFMADD213PD Y2, Y0, Y12
+	VFMADD213PD Y2, Y3, Y6
+	VFMADD213PD Y12, Y15, Y7
+	VFMADD213PD Y6, Y10, Y4
+	VBROADCASTSD constants<>+928(SB), Y0
+	VFMADD213PD Y0, Y15, Y7
+	VFMADD213PD Y0, Y10, Y4
+	VBROADCASTSD constants<>+48(SB), Y0
+	VPXOR Y0, Y9, Y2
+	VPXOR Y0, Y8, Y3
+	VFMADD213PD Y2, Y7, Y15
+	VFMADD213PD Y3, Y4, Y10
+	VFMADD213PD Y5, Y15, Y11
+	VFMADD213PD Y1, Y10, Y14
+	VADDPD Y11, Y9, Y9
+	VADDPD Y14, Y8, Y8
+	VBROADCASTSD constants<>+560(SB), Y1
+	VFMADD213PD Y9, Y1, Y13
+	VMOVUPS 1216(R12), Y2
+	VFMADD213PD Y8, Y1, Y2
+	VMOVUPS 1184(R12), Y1
+	VMULPD Y1, Y1, Y3
+	VMOVUPS 1152(R12), Y4
+	VMULPD Y4, Y4, Y5
+	VMULPD Y3, Y3, Y6
+	VMULPD Y5, Y5, Y7
+	VBROADCASTSD constants<>+1480(SB), Y8
+	VBROADCASTSD constants<>+872(SB), Y9
+	VMOVAPS Y9, Y10; VFMADD231PD Y6, Y8, Y10
+	VFMADD213PD Y9, Y7, Y8
+	VBROADCASTSD constants<>+1488(SB), Y11
+	VBROADCASTSD constants<>+1496(SB), Y12
+	VMOVAPS Y12, Y14; VFMADD231PD Y6, Y11, Y14
+	VFMADD213PD Y12, Y7, Y11
+	VBROADCASTSD constants<>+1504(SB), Y12
+	VFMADD213PD Y12, Y6, Y10
+	VFMADD213PD Y12, Y7, Y8
+	VBROADCASTSD constants<>+1512(SB), Y12
+	VFMADD213PD Y12, Y6, Y14
+	VFMADD213PD Y12, Y7, Y11
+	VBROADCASTSD constants<>+1520(SB), Y12
+	VFMADD213PD Y12, Y6, Y10
+	VFMADD213PD Y12, Y7, Y8
+	VBROADCASTSD constants<>+1528(SB), Y12
+	VFMADD213PD Y12, Y6, Y14
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y14, Y3, Y10
+	VFMADD213PD Y11, Y5, Y8
+	VFMADD213PD Y9, Y3, Y10
+	VFMADD213PD Y9, Y5, Y8
+	VBROADCASTSD constants<>+224(SB), Y3
+	VFMADD213PD Y3, Y1, Y10
+	VFMADD213PD Y3, Y4, Y8
+	VMULPD Y10, Y1, Y1
+	VMULPD Y8, Y4, Y4
+	VSUBPD Y1, Y13, Y13
+	VSUBPD Y4, Y2, Y2
+	VMOVUPS 1056(R12), Y1
+	VMOVUPS 1120(R12), Y3
+	VBLENDVPS Y1, Y3, Y13, Y1
+	VMOVUPS 1024(R12), Y3
+	VMOVUPS 1088(R12), Y4
+	VBLENDVPS Y3, Y4, Y2, Y3
+	VMOVUPS 992(R12), Y2
+	VSUBPD Y1, Y2, Y2
+	VMOVUPS 960(R12), Y1
+	VSUBPD Y3, Y1, Y1
+	VMOVUPS 928(R12), Y3
+	VPOR Y2, Y3, Y3
+	VMOVUPS 896(R12), Y2
+	VPOR Y1, Y2, Y2
+	VMOVUPS 0(R9), Y1
+	VPXOR Y0, Y1, Y4
+	VMOVUPS 32(R9), Y5
+	VPXOR Y0, Y5, Y6
+	VMOVUPS 864(R12), Y7
+	VBLENDVPS Y7, Y1, Y4, Y8
+	VMOVUPS 832(R12), Y9
+	VBLENDVPS Y9, Y5, Y6, Y10
+	VBROADCASTSD constants<>+216(SB), Y11
+	VADDPD Y11, Y1, Y12
+	VADDPD Y11, Y5, Y13
+	VMOVUPS 0(R8), Y14
+	VSUBPD Y14, Y12, Y12
+	VMOVUPS 32(R8), Y15
+	VSUBPD Y15, Y13, Y13
+	VMOVUPS Y10, 896(R12)
+	VBLENDVPS Y7, Y12, Y14, Y10
+	VMOVUPS Y8, 928(R12)
+	VBLENDVPS Y9, Y13, Y15, Y8
+	VBROADCASTSD constants<>+648(SB), Y0
+	VMOVUPS Y13, 960(R12)
+	VBLENDVPS Y7, Y0, Y11, Y13
+	VBLENDVPS Y9, Y0, Y11, Y0
+	VCMPPD $3, Y3, Y3, Y9
+	VMOVUPS Y3, 992(R12)
+	VCMPPD $3, Y2, Y2, Y3
+	VMOVUPS Y2, 1024(R12)
+	VBROADCASTSD constants<>+1536(SB), Y2
+	VPAND Y2, Y9, Y9
+	VPAND Y2, Y3, Y3
+	VMOVUPS Y11, 128(R12)
+	VMOVUPS Y11, 160(R12)
+	VBROADCASTSD constants<>+0(SB), Y7
+	VMOVUPS Y12, 1056(R12)
+	VMOVUPS Y7, 192(R12)
+	VMOVUPS Y7, 224(R12)
+	VMOVUPS Y10, 256(R12)
+	VMOVUPS Y8, 288(R12)
+	VMOVUPS Y13, 320(R12)
+	VMOVUPS Y0, 352(R12)
+	VMOVUPS Y7, 384(R12)
+	VMOVUPS Y7, 416(R12)
+	VMOVUPS Y7, 448(R12)
+	VMOVUPS Y7, 480(R12)
+	VMOVUPS Y11, 512(R12)
+	VMOVUPS Y11, 544(R12)
+	VMOVUPS Y7, 576(R12)
+	VMOVUPS Y7, 608(R12)
+	VMOVUPS Y7, 640(R12)
+	VMOVUPS Y7, 672(R12)
+	VMOVUPS Y7, 704(R12)
+	VMOVUPS Y7, 736(R12)
+	VMOVUPS Y9, 768(R12)
+	VMOVUPS Y3, 800(R12)
+	VMOVUPS Y0, 1088(R12)
+	VMOVUPS Y4, 1120(R12)
+	VMOVUPS Y6, 1152(R12)
+	VMOVUPS Y13, 1184(R12)
+	label3:
+	VMOVUPS 128(R12), Y0
+	VMOVUPS 160(R12), Y1
+	VMOVUPS 192(R12), Y2
+	VMOVUPS 224(R12), Y3
+	VMOVUPS 256(R12), Y4
+	VMOVUPS 288(R12), Y5
+	VMOVUPS 320(R12), Y6
+	VMOVUPS 352(R12), Y7
+	VMOVUPS 384(R12), Y8
+	VMOVUPS 416(R12), Y9
+	VMOVUPS 448(R12), Y10
+	VMOVUPS 480(R12), Y11
+	VMOVUPS 512(R12), Y12
+	VMOVUPS 544(R12), Y13
+	VMOVUPS 576(R12), Y14
+	VMOVUPS 608(R12), Y15
+	VMOVUPS Y7, 1216(R12)
+	VMOVUPS 640(R12), Y7
+	VMOVUPS Y7, 1248(R12)
+	VMOVUPS 672(R12), Y7
+	VMOVUPS Y7, 1280(R12)
+	VMOVUPS 704(R12), Y7
+	VMOVUPS Y7, 1312(R12)
+	VMOVUPS 736(R12), Y7
+	VMOVUPS Y7, 1344(R12)
+	VMOVUPS 768(R12), Y7
+	VMOVUPS Y6, 1376(R12)
+	VMOVUPS 800(R12), Y6
+	VMOVUPS Y5, 1408(R12)
+	VBROADCASTSD constants<>+1536(SB), Y5
+	VMOVUPS Y4, 1440(R12)
+	VCMPPD $0x11, Y5, Y7, Y4
+	VCMPPD $0x11, Y5, Y6, Y5
+	VMOVUPS Y15, 1472(R12)
+	VPOR Y5, Y4, Y15
+	VTESTPD Y15, Y15; JZ label4
+	VBROADCASTSD constants<>+352(SB), Y15
+	VMOVUPS Y5, 1504(R12)
+	VMULPD Y7, Y15, Y5
+	VMOVUPS Y4, 1536(R12)
+	VMULPD Y6, Y15, Y4
+	VMOVUPS Y14, 1568(R12)
+	VBROADCASTSD constants<>+216(SB), Y14
+	VADDPD Y14, Y5, Y5
+	VADDPD Y14, Y4, Y4
+	VMOVUPS Y13, 1600(R12)
+	VMOVUPS 0(R8), Y13
+	VMOVUPS Y12, 1632(R12)
+	VADDPD Y7, Y13, Y12
+	VMOVUPS Y3, 1664(R12)
+	VMOVUPS 32(R8), Y3
+	VMOVUPS Y2, 1696(R12)
+	VADDPD Y6, Y3, Y2
+	VMOVUPS Y1, 1728(R12)
+	VMOVUPS 1120(R12), Y1
+	VMULPD Y1, Y12, Y12
+	VMOVUPS Y0, 1760(R12)
+	VMOVUPS 1152(R12), Y0
+	VMULPD Y0, Y2, Y2
+	VMOVUPS Y11, 1792(R12)
+	VMULPD Y1, Y14, Y11
+	VMULPD Y0, Y14, Y1
+	VADDPD Y14, Y7, Y0
+	VMOVUPS Y7, 1824(R12)
+	VADDPD Y14, Y6, Y7
+	VMOVUPS Y6, 1856(R12)
+	VMOVUPS 0(R9), Y6
+	VMULPD Y6, Y0, Y6
+	VMOVUPS Y0, 1888(R12)
+	VMOVUPS 32(R9), Y0
+	VMULPD Y0, Y7, Y0
+	VMOVUPS Y7, 1920(R12)
+	VADDPD Y5, Y13, Y7
+	VMOVUPS Y10, 1952(R12)
+	VADDPD Y4, Y3, Y10
+	VMOVUPS Y9, 1984(R12)
+	VADDPD Y14, Y5, Y9
+	VMOVUPS Y8, 2016(R12)
+	VADDPD Y14, Y4, Y8
+	VMOVUPS Y10, 2048(R12)
+	VADDPD Y9, Y13, Y10
+	VMOVUPS Y10, 2080(R12)
+	VADDPD Y8, Y3, Y10
+	VMOVUPS Y10, 2112(R12)
+	VMULPD Y5, Y15, Y10
+	VMOVUPS Y7, 2144(R12)
+	VMULPD Y4, Y15, Y7
+	VMOVUPS 1056(R12), Y15
+	VADDPD Y10, Y15, Y10
+	VMOVUPS 960(R12), Y15
+	VADDPD Y7, Y15, Y7
+	VSUBPD Y5, Y13, Y13
+	VSUBPD Y4, Y3, Y3
+	VMULPD Y13, Y5, Y15
+	VMOVUPS Y7, 2176(R12)
+	VMULPD Y3, Y4, Y7
+	VMOVUPS Y10, 2208(R12)
+	VMOVUPS 864(R12), Y10
+	VBLENDVPS Y10, Y15, Y12, Y15
+	VMOVUPS 832(R12), Y12
+	VBLENDVPS Y12, Y7, Y2, Y7
+	VBLENDVPS Y10, Y5, Y11, Y5
+	VBLENDVPS Y12, Y4, Y1, Y4
+	VSUBPD Y14, Y13, Y13
+	VSUBPD Y14, Y3, Y3
+	VMULPD Y13, Y9, Y13
+	VMULPD Y3, Y8, Y3
+	VBLENDVPS Y10, Y13, Y6, Y13
+	VBLENDVPS Y12, Y3, Y0, Y3
+	VPAND Y9, Y10, Y9
+	VPAND Y8, Y12, Y8
+	VMOVUPS 2208(R12), Y0
+	VMOVUPS 2144(R12), Y1
+	VBLENDVPS Y10, Y0, Y1, Y1
+	VMOVUPS 2176(R12), Y2
+	VMOVUPS 2048(R12), Y6
+	VBLENDVPS Y12, Y2, Y6, Y6
+	VBROADCASTSD constants<>+352(SB), Y11
+	VADDPD Y11, Y0, Y0
+	VADDPD Y11, Y2, Y2
+	VMOVUPS 2080(R12), Y11
+	VBLENDVPS Y10, Y0, Y11, Y0
+	VMOVUPS 2112(R12), Y11
+	VBLENDVPS Y12, Y2, Y11, Y2
+	VMOVUPS 2016(R12), Y11
+	VMULPD Y11, Y5, Y10
+	VMOVUPS 1984(R12), Y12
+	VMULPD Y12, Y4, Y14
+	VMOVUPS Y2, 2048(R12)
+	VMOVUPS 1952(R12), Y2
+	VFMADD231PD Y2, Y15, Y10
+	VMOVUPS 1792(R12), Y2
+	VFMADD231PD Y2, Y7, Y14
+	VMOVUPS 1184(R12), Y2
+	VMOVUPS Y0, 2080(R12)
+	VMOVUPS 1760(R12), Y0
+	VFMADD231PD Y0, Y2, Y10
+	VMOVUPS Y3, 2112(R12)
+	VMOVUPS 1088(R12), Y3
+	VMOVUPS Y13, 2144(R12)
+	VMOVUPS 1728(R12), Y13
+	VFMADD231PD Y13, Y3, Y14
+	VMOVUPS Y8, 2176(R12)
+	VMOVUPS 1696(R12), Y8
+	VFMADD231PD Y8, Y1, Y10
+	VMOVUPS Y10, 2208(R12)
+	VMOVUPS 1664(R12), Y10
+	VFMADD231PD Y10, Y6, Y14
+	VMOVUPS Y14, 2240(R12)
+	VMULPD Y11, Y15, Y14
+	VMULPD Y12, Y7, Y11
+	VFMADD231PD Y0, Y1, Y14
+	VFMADD231PD Y13, Y6, Y11
+	VMOVUPS 1632(R12), Y12
+	VMULPD Y12, Y5, Y5
+	VMOVUPS Y11, 2272(R12)
+	VMOVUPS 1600(R12), Y11
+	VMULPD Y11, Y4, Y4
+	VMOVUPS Y14, 2304(R12)
+	VMOVUPS 1568(R12), Y14
+	VFMADD231PD Y14, Y15, Y5
+	VMOVUPS 1472(R12), Y14
+	VFMADD231PD Y14, Y7, Y4
+	VMOVUPS 1440(R12), Y14
+	VFMADD231PD Y14, Y2, Y5
+	VMOVUPS 1408(R12), Y2
+	VFMADD231PD Y2, Y3, Y4
+	VMOVUPS 1376(R12), Y3
+	VFMADD231PD Y3, Y1, Y5
+	VMOVUPS Y5, 2336(R12)
+	VMOVUPS 1216(R12), Y5
+	VFMADD231PD Y5, Y6, Y4
+	VMULPD Y12, Y15, Y15
+	VMULPD Y11, Y7, Y7
+	VFMADD213PD Y15, Y14, Y1
+	VFMADD213PD Y7, Y2, Y6
+	VMULPD Y0, Y9, Y7
+	VMOVUPS 2176(R12), Y15
+	VMULPD Y13, Y15, Y11
+	VMOVUPS 2144(R12), Y12
+	VFMADD231PD Y8, Y12, Y7
+	VMOVUPS 2112(R12), Y8
+	VFMADD231PD Y10, Y8, Y11
+	VMOVUPS 1184(R12), Y10
+	VMOVUPS Y4, 2368(R12)
+	VMOVUPS 2304(R12), Y4
+	VFMADD231PD Y4, Y10, Y7
+	VMOVUPS Y6, 2400(R12)
+	VMOVUPS 1088(R12), Y6
+	VMOVUPS Y1, 2432(R12)
+	VMOVUPS 2272(R12), Y1
+	VFMADD231PD Y1, Y6, Y11
+	VMOVUPS 2080(R12), Y6
+	VMOVUPS 2208(R12), Y10
+	VFMADD231PD Y10, Y6, Y7
+	VMOVUPS 2048(R12), Y10
+	VMOVUPS Y7, 2464(R12)
+	VMOVUPS 2240(R12), Y7
+	VFMADD231PD Y7, Y10, Y11
+	VMULPD Y0, Y12, Y7
+	VMULPD Y13, Y8, Y0
+	VFMADD231PD Y4, Y6, Y7
+	VFMADD231PD Y1, Y10, Y0
+	VMULPD Y14, Y9, Y9
+	VMULPD Y2, Y15, Y15
+	VFMADD231PD Y3, Y12, Y9
+	VFMADD231PD Y5, Y8, Y15
+	VMOVUPS 1184(R12), Y5
+	VMOVUPS 2432(R12), Y3
+	VFMADD231PD Y3, Y5, Y9
+	VMOVUPS 1088(R12), Y5
+	VMOVUPS 2400(R12), Y13
+	VFMADD231PD Y13, Y5, Y15
+	VMOVUPS 2336(R12), Y5
+	VFMADD231PD Y5, Y6, Y9
+	VMOVUPS 2368(R12), Y5
+	VFMADD231PD Y5, Y10, Y15
+	VMULPD Y14, Y12, Y12
+	VMULPD Y2, Y8, Y8
+	VFMADD213PD Y12, Y3, Y6
+	VFMADD213PD Y8, Y13, Y10
+	VBROADCASTSD constants<>+216(SB), Y8
+	VDIVPD Y6, Y8, Y12
+	VDIVPD Y10, Y8, Y8
+	VMULPD Y12, Y7, Y7
+	VMULPD Y8, Y0, Y0
+	VMOVUPS 2464(R12), Y2
+	VMULPD Y12, Y2, Y2
+	VMULPD Y8, Y11, Y11
+	VMULPD Y12, Y6, Y6
+	VMULPD Y8, Y10, Y10
+	VMULPD Y12, Y9, Y9
+	VMULPD Y8, Y15, Y15
+	VMULPD Y12, Y4, Y4
+	VMULPD Y8, Y1, Y1
+	VMOVUPS Y1, 2048(R12)
+	VMOVUPS 2208(R12), Y1
+	VMULPD Y12, Y1, Y1
+	VMOVUPS Y1, 2080(R12)
+	VMOVUPS 2240(R12), Y1
+	VMULPD Y8, Y1, Y1
+	VMULPD Y12, Y3, Y3
+	VMULPD Y8, Y13, Y13
+	VMOVUPS Y13, 2112(R12)
+	VMOVUPS 2336(R12), Y13
+	VMULPD Y12, Y13, Y13
+	VMULPD Y8, Y5, Y5
+	VBROADCASTSD constants<>+48(SB), Y8
+	VPXOR Y8, Y7, Y12
+	VMOVUPS Y5, 2144(R12)
+	VPXOR Y8, Y0, Y5
+	VFMADD213PD Y2, Y9, Y12
+	VFMADD213PD Y11, Y15, Y5
+	VMOVUPS Y13, 2176(R12)
+	VMOVUPS 1248(R12), Y13
+	VMOVUPS Y3, 2208(R12)
+	VSUBPD Y13, Y7, Y3
+	VMOVUPS Y1, 2240(R12)
+	VMOVUPS 1280(R12), Y1
+	VMOVUPS Y4, 2272(R12)
+	VSUBPD Y1, Y0, Y4
+	VPANDN Y3, Y8, Y3
+	VPANDN Y4, Y8, Y4
+	VMOVUPS Y15, 2304(R12)
+	VMOVUPS 1312(R12), Y15
+	VMOVUPS Y9, 2336(R12)
+	VSUBPD Y15, Y12, Y9
+	VMOVUPS Y12, 2368(R12)
+	VMOVUPS 1344(R12), Y12
+	VMOVUPS Y10, 2400(R12)
+	VSUBPD Y12, Y5, Y10
+	VPANDN Y9, Y8, Y9
+	VPANDN Y10, Y8, Y10
+	VADDPD Y9, Y3, Y3
+	VADDPD Y10, Y4, Y4
+	VPANDN Y13, Y8, Y9
+	VPANDN Y1, Y8, Y10
+	VMOVUPS Y5, 2432(R12)
+	VPANDN Y15, Y8, Y5
+	VPANDN Y12, Y8, Y8
+	VADDPD Y5, Y9, Y9
+	VADDPD Y8, Y10, Y10
+	VBROADCASTSD constants<>+1544(SB), Y5
+	VMULPD Y9, Y5, Y9
+	VMULPD Y10, Y5, Y5
+	VCMPPD $0x12, Y9, Y3, Y3
+	VCMPPD $0x12, Y5, Y4, Y4
+	VBROADCASTSD constants<>+568(SB), Y5
+	VMOVUPS 1888(R12), Y8
+	VBLENDVPS Y3, Y5, Y8, Y3
+	VMOVUPS 1920(R12), Y8
+	VBLENDVPS Y4, Y5, Y8, Y4
+	VMOVUPS 1536(R12), Y5
+	VMOVUPS 1760(R12), Y8
+	VBLENDVPS Y5, Y7, Y8, Y8
+	VMOVUPS 1504(R12), Y9
+	VMOVUPS 1728(R12), Y10
+	VBLENDVPS Y9, Y0, Y10, Y10
+	VMOVUPS Y4, 1728(R12)
+	VMOVUPS 1696(R12), Y4
+	VBLENDVPS Y5, Y2, Y4, Y2
+	VMOVUPS 1664(R12), Y4
+	VBLENDVPS Y9, Y11, Y4, Y11
+	VMOVUPS Y8, 128(R12)
+	VMOVUPS Y10, 160(R12)
+	VMOVUPS Y2, 192(R12)
+	VMOVUPS Y11, 224(R12)
+	VBLENDVPS Y5, Y6, Y14, Y6
+	VMOVUPS 2400(R12), Y2
+	VMOVUPS 1408(R12), Y4
+	VBLENDVPS Y9, Y2, Y4, Y2
+	VMOVUPS 2336(R12), Y4
+	VMOVUPS 1376(R12), Y8
+	VBLENDVPS Y5, Y4, Y8, Y4
+	VMOVUPS 2304(R12), Y8
+	VMOVUPS 1216(R12), Y10
+	VBLENDVPS Y9, Y8, Y10, Y8
+	VMOVUPS Y6, 256(R12)
+	VMOVUPS Y2, 288(R12)
+	VMOVUPS Y4, 320(R12)
+	VMOVUPS Y8, 352(R12)
+	VMOVUPS 2272(R12), Y2
+	VMOVUPS 2016(R12), Y4
+	VBLENDVPS Y5, Y2, Y4, Y2
+	VMOVUPS 2048(R12), Y4
+	VMOVUPS 1984(R12), Y6
+	VBLENDVPS Y9, Y4, Y6, Y4
+	VMOVUPS 2080(R12), Y6
+	VMOVUPS 1952(R12), Y8
+	VBLENDVPS Y5, Y6, Y8, Y6
+	VMOVUPS 2240(R12), Y8
+	VMOVUPS 1792(R12), Y10
+	VBLENDVPS Y9, Y8, Y10, Y8
+	VMOVUPS Y2, 384(R12)
+	VMOVUPS Y4, 416(R12)
+	VMOVUPS Y6, 448(R12)
+	VMOVUPS Y8, 480(R12)
+	VMOVUPS 2208(R12), Y2
+	VMOVUPS 1632(R12), Y4
+	VBLENDVPS Y5, Y2, Y4, Y2
+	VMOVUPS 2112(R12), Y4
+	VMOVUPS 1600(R12), Y6
+	VBLENDVPS Y9, Y4, Y6, Y4
+	VMOVUPS 2176(R12), Y6
+	VMOVUPS 1568(R12), Y8
+	VBLENDVPS Y5, Y6, Y8, Y6
+	VMOVUPS 2144(R12), Y8
+	VMOVUPS 1472(R12), Y10
+	VBLENDVPS Y9, Y8, Y10, Y8
+	VMOVUPS Y2, 512(R12)
+	VMOVUPS Y4, 544(R12)
+	VMOVUPS Y6, 576(R12)
+	VMOVUPS Y8, 608(R12)
+	VBLENDVPS Y5, Y7, Y13, Y7
+	VBLENDVPS Y9, Y0, Y1, Y0
+	VMOVUPS Y7, 640(R12)
+	VMOVUPS Y0, 672(R12)
+	VMOVUPS 2368(R12), Y0
+	VBLENDVPS Y5, Y0, Y15, Y0
+	VMOVUPS 2432(R12), Y1
+	VBLENDVPS Y9, Y1, Y12, Y1
+	VMOVUPS Y0, 704(R12)
+	VMOVUPS Y1, 736(R12)
+	VMOVUPS 1824(R12), Y0
+	VBLENDVPS Y5, Y3, Y0, Y5
+	VMOVUPS 1728(R12), Y0
+	VMOVUPS 1856(R12), Y1
+	VBLENDVPS Y9, Y0, Y1, Y9
+	VMOVUPS Y5, 768(R12)
+	VMOVUPS Y9, 800(R12)
+	JMP label3; label4:
+	VMOVUPS 128(R12), Y0
+	VMOVUPS 160(R12), Y0
+	VMOVUPS 192(R12), Y0
+	VMOVUPS 224(R12), Y0
+	VMOVUPS 256(R12), Y0
+	VMOVUPS 288(R12), Y0
+	VMOVUPS 320(R12), Y0
+	VMOVUPS 352(R12), Y0
+	VMOVUPS 384(R12), Y0
+	VMOVUPS 416(R12), Y0
+	VMOVUPS 448(R12), Y0
+	VMOVUPS 480(R12), Y0
+	VMOVUPS 512(R12), Y0
+	VMOVUPS 544(R12), Y0
+	VMOVUPS 576(R12), Y0
+	VMOVUPS 608(R12), Y0
+	VMOVUPS 640(R12), Y0
+	VMOVUPS 672(R12), Y1
+	VMOVUPS 704(R12), Y2
+	VMOVUPS 736(R12), Y3
+	VMOVUPS 768(R12), Y4
+	VMOVUPS 800(R12), Y5
+	VBROADCASTSD constants<>+568(SB), Y6
+	VCMPPD $0x11, Y6, Y4, Y4
+	VCMPPD $0x11, Y6, Y5, Y5
+	VMOVUPS 992(R12), Y6
+	VFMADD213PD Y2, Y6, Y0
+	VMOVUPS 1024(R12), Y2
+	VFMADD213PD Y3, Y2, Y1
+	VPOR Y0, Y4, Y4
+	VPOR Y1, Y5, Y5
+	VMOVUPS 928(R12), Y0
+	VMULPD Y4, Y0, Y0
+	VMOVUPS 896(R12), Y1
+	VMULPD Y5, Y1, Y1
+	VCMPPD $3, Y0, Y0, Y2
+	VCMPPD $3, Y1, Y1, Y3
+	VPMOVMSKB Y2, AX; ORL AX, BX
+	VPMOVMSKB Y3, AX; ORL AX, BX
+	VMOVUPS Y0, 0(DI)
+	VMOVUPS Y1, 32(DI)
+	ADDQ $64, R8
+	ADDQ $64, R9
+	ADDQ $64, DI; SUBQ $8, CX
+next:
+	CMPQ CX, $8; JGE step; TESTQ CX, CX; JZ done; JS flush; IMUL3Q $1, CX, DX; VPXOR X0, X0, X0
+	VMOVUPS Y0, 2624(SP)
+	VMOVUPS Y0, 2656(SP)
+	VMOVUPS Y0, 2688(SP)
+	VMOVUPS Y0, 2720(SP)
+fill:
+	MOVQ -8(R8)(DX*8), AX; MOVQ AX, 2616(SP)(DX*8)
+	MOVQ -8(R9)(DX*8), AX; MOVQ AX, 2680(SP)(DX*8)
+	DECQ DX; JNZ fill; IMUL3Q $1, CX, DX; MOVQ DI, SI; LEAQ 2560(SP), DI
+	LEAQ 2624(SP), R8
+	LEAQ 2688(SP), R9
+	JMP step
+flush:
+	MOVQ 2552(SP)(DX*8), AX; MOVQ AX, -8(SI)(DX*8); DECQ DX; JNZ flush
+done:
+	TESTL BX, BX
+	SETNE ret+80(FP); VZEROUPPER; RET
+
+TEXT ·formulaBetaSensitivityFloat32(SB), 0, $2976-81
+	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
+	MOVQ a+16(FP), R8
+	MOVQ b+24(FP), R9
+	MOVQ c+32(FP), R10
+	LEAQ 64(SP), R12; ANDQ $-32, R12
+	JMP next
+step:
+	PREFETCHT0 1024(DI)
+	VCVTPS2PD 0(R8), Y0
+	VCVTPS2PD 0(R9), Y1
+	VMINPD Y1, Y0, Y2
+	VCVTPS2PD 16(R8), Y3
+	VCVTPS2PD 16(R9), Y4
+	VMINPD Y4, Y3, Y5
+	VBROADCASTSD constants<>+216(SB), Y6
+	VMINPD Y6, Y2, Y2
+	VMINPD Y6, Y5, Y5
+	VBROADCASTSD constants<>+1232(SB), Y7
+	VMULPD Y2, Y7, Y2
+	VMULPD Y5, Y7, Y7
+	VADDPD Y6, Y0, Y5
+	VADDPD Y6, Y3, Y8
+	VADDPD Y1, Y0, Y9
+	VADDPD Y4, Y3, Y10
+	VBROADCASTSD constants<>+352(SB), Y11
+	VADDPD Y11, Y9, Y9
+	VADDPD Y11, Y10, Y10
+	VDIVPD Y9, Y5, Y5
+	VDIVPD Y10, Y8, Y8
+	VCVTPS2PD 0(R10), Y9
+	VCMPPD $0x1e, Y5, Y9, Y5
+	VCVTPS2PD 16(R10), Y10
+	VCMPPD $0x1e, Y8, Y10, Y8
+	VBROADCASTSD constants<>+1256(SB), Y12
+	VCMPPD $0x11, Y12, Y0, Y13
+	VCMPPD $0x11, Y12, Y3, Y14
+	VBROADCASTSD constants<>+1264(SB), Y15
+	VMOVUPS Y7, 960(R12)
+	VCMPPD $0x1e, Y15, Y0, Y7
+	VMOVUPS Y2, 992(R12)
+	VCMPPD $0x1e, Y15, Y3, Y2
+	VPOR Y7, Y13, Y13
+	VPOR Y2, Y14, Y14
+	VPOR Y0, Y13, Y13
+	VPOR Y3, Y14, Y14
+	VCMPPD $0x11, Y12, Y1, Y0
+	VCMPPD $0x11, Y12, Y4, Y12
+	VCMPPD $0x1e, Y15, Y1, Y2
+	VCMPPD $0x1e, Y15, Y4, Y15
+	VPOR Y2, Y0, Y0
+	VPOR Y15, Y12, Y12
+	VPOR Y1, Y0, Y0
+	VPOR Y4, Y12, Y12
+	VBROADCASTSD constants<>+1240(SB), Y1
+	VCMPPD $0x1e, Y1, Y9, Y2
+	VCMPPD $0x1e, Y1, Y10, Y1
+	VCMPPD $0x11, Y6, Y9, Y3
+	VCMPPD $0x11, Y6, Y10, Y4
+	VPAND Y3, Y2, Y2
+	VPAND Y4, Y1, Y1
+	VBROADCASTSD constants<>+40(SB), Y3
+	VPXOR Y3, Y2, Y2
+	VPXOR Y3, Y1, Y1
+	VBROADCASTSD constants<>+656(SB), Y3
+	VCMPPD $0x11, Y3, Y9, Y4
+	VCMPPD $0x11, Y3, Y10, Y7
+	VBROADCASTSD constants<>+664(SB), Y15
+	VMOVUPS Y8, 1024(R12)
+	VPAND Y15, Y4, Y8
+	VMOVUPS Y5, 1056(R12)
+	VPAND Y15, Y7, Y5
+	VMOVUPS Y1, 1088(R12)
+	VBROADCASTSD constants<>+672(SB), Y1
+	VMOVUPS Y2, 1120(R12)
+	VMULPD Y1, Y9, Y2
+	VMOVUPS Y12, 1152(R12)
+	VMULPD Y1, Y10, Y12
+	VBLENDVPS Y4, Y2, Y9, Y4
+	VBLENDVPS Y7, Y12, Y10, Y7
+	VBROADCASTSD constants<>+512(SB), Y2
+	VPADDQ Y2, Y4, Y12
+	VPADDQ Y2, Y7, Y10
+	VPSRLQ $52, Y12, Y12
+	VPSRLQ $52, Y10, Y10
+	VBROADCASTSD constants<>+472(SB), Y9
+	VMOVUPS Y0, 1184(R12)
+	VPOR Y9, Y12, Y0
+	VPOR Y9, Y10, Y2
+	VBROADCASTSD constants<>+520(SB), Y9
+	VADDPD Y8, Y9, Y8
+	VADDPD Y5, Y9, Y5
+	VSUBPD Y8, Y0, Y0
+	VSUBPD Y5, Y2, Y2
+	VPADDQ Y6, Y4, Y4
+	VPADDQ Y6, Y7, Y7
+	VPSLLQ $52, Y12, Y12
+	VPSLLQ $52, Y10, Y10
+	VPSUBQ Y12, Y4, Y4
+	VPSUBQ Y10, Y7, Y7
+	VSUBPD Y6, Y4, Y4
+	VSUBPD Y6, Y7, Y7
+	VBROADCASTSD constants<>+784(SB), Y5
+	VMULPD Y5, Y0, Y8
+	VMULPD Y5, Y2, Y10
+	VADDPD Y11, Y4, Y12
+	VADDPD Y11, Y7, Y5
+	VDIVPD Y12, Y4, Y12
+	VDIVPD Y5, Y7, Y5
+	VMULPD Y12, Y12, Y11
+	VMULPD Y5, Y5, Y9
+	VMULPD Y11, Y11, Y1
+	VMULPD Y9, Y9, Y15
+	VBROADCASTSD constants<>+880(SB), Y3
+	VBROADCASTSD constants<>+888(SB), Y6
+	VMOVUPS Y14, 1216(R12)
+	VMOVAPS Y6, Y14; VFMADD231PD Y1, Y3, Y14
+	VMOVUPS Y13, 1248(R12)
+	VMOVAPS Y6, Y13; VFMADD231PD Y15, Y3, Y13
+	VBROADCASTSD constants<>+896(SB), Y3
+	VBROADCASTSD constants<>+904(SB), Y6
+	VMOVUPS Y2, 1280(R12)
+	VMOVAPS Y6, Y2; VFMADD231PD Y1, Y3, Y2
+	VMOVUPS Y0, 1312(R12)
+	VMOVAPS Y6, Y0; VFMADD231PD Y15, Y3, Y0
+	VBROADCASTSD constants<>+912(SB), Y3
+	VFMADD213PD Y3, Y1, Y14
+	VFMADD213PD Y3, Y15, Y13
+	VBROADCASTSD constants<>+920(SB), Y3
+	VFMADD213PD Y3, Y1, Y2
+	VFMADD213PD Y3, Y15, Y0
+	VFMADD213PD Y2, Y11, Y14
+	VFMADD213PD Y0, Y9, Y13
+	VBROADCASTSD constants<>+928(SB), Y0
+	VFMADD213PD Y0, Y11, Y14
+	VFMADD213PD Y0, Y9, Y13
+	VBROADCASTSD constants<>+48(SB), Y1
+	VPXOR Y1, Y4, Y2
+	VPXOR Y1, Y7, Y15
+	VFMADD213PD Y2, Y14, Y11
+	VFMADD213PD Y15, Y13, Y9
+	VFMADD213PD Y8, Y11, Y12
+	VFMADD213PD Y10, Y9, Y5
+	VADDPD Y12, Y4, Y4
+	VADDPD Y5, Y7, Y7
+	VMOVUPS 1312(R12), Y2
+	VBROADCASTSD constants<>+560(SB), Y5
+	VFMADD213PD Y4, Y5, Y2
+	VMOVUPS 1280(R12), Y4
+	VFMADD213PD Y7, Y5, Y4
+	VMOVUPS 1248(R12), Y7
+	VROUNDPD $1, Y7, Y8
+	VMOVUPS 1216(R12), Y9
+	VROUNDPD $1, Y9, Y10
+	VSUBPD Y8, Y7, Y8
+	VSUBPD Y10, Y9, Y10
+	VBROADCASTSD constants<>+216(SB), Y11
+	VCMPPD $0x11, Y11, Y7, Y12
+	VCMPPD $0x11, Y11, Y9, Y13
+	VBROADCASTSD constants<>+648(SB), Y14
+	VDIVPD Y7, Y14, Y15
+	VMOVUPS Y4, 1280(R12)
+	VDIVPD Y9, Y14, Y4
+	VPAND Y15, Y12, Y12
+	VPAND Y4, Y13, Y13
+	VBROADCASTSD constants<>+1272(SB), Y4
+	VCMPPD $0x11, Y4, Y7, Y15
+	VCMPPD $0x11, Y4, Y9, Y14
+	VSUBPD Y11, Y7, Y4
+	VMOVUPS Y2, 1312(R12)
+	VSUBPD Y11, Y9, Y2
+	VPAND Y4, Y15, Y4
+	VPAND Y2, Y14, Y2
+	VMOVUPS Y12, 0(R12)
+	VMOVUPS Y13, 32(R12)
+	VMOVUPS Y4, 64(R12)
+	VMOVUPS Y2, 96(R12)
+	VMOVUPS Y8, 1344(R12)
+	VMOVUPS Y10, 1376(R12)
+	VMOVUPS Y14, 1408(R12)
+	VMOVUPS Y15, 1440(R12)
+	label1:
+	VMOVUPS 0(R12), Y0
+	VMOVUPS 32(R12), Y1
+	VMOVUPS 64(R12), Y2
+	VMOVUPS 96(R12), Y3
+	VBROADCASTSD constants<>+216(SB), Y4
+	VCMPPD $0x1d, Y4, Y2, Y5
+	VCMPPD $0x1d, Y4, Y3, Y6
+	VPOR Y6, Y5, Y7
+	VTESTPD Y7, Y7; JZ label2
+	VDIVPD Y2, Y4, Y7
+	VDIVPD Y3, Y4, Y8
+	VADDPD Y7, Y0, Y7
+	VADDPD Y8, Y1, Y8
+	VSUBPD Y4, Y2, Y9
+	VSUBPD Y4, Y3, Y10
+	VBLENDVPS Y5, Y7, Y0, Y7
+	VBLENDVPS Y6, Y8, Y1, Y8
+	VMOVUPS Y7, 0(R12)
+	VMOVUPS Y8, 32(R12)
+	VBLENDVPS Y5, Y9, Y2, Y5
+	VBLENDVPS Y6, Y10, Y3, Y6
+	VMOVUPS Y5, 64(R12)
+	VMOVUPS Y6, 96(R12)
+	JMP label1; label2:
+	VMOVUPS 0(R12), Y0
+	VMOVUPS 32(R12), Y1
+	VMOVUPS 64(R12), Y2
+	VMOVUPS 96(R12), Y2
+	VMOVUPS 1344(R12), Y2
+	VBROADCASTSD constants<>+1280(SB), Y3
+	VSUBPD Y3, Y2, Y4
+	VMOVUPS 1376(R12), Y5
+	VSUBPD Y3, Y5, Y6
+	VBROADCASTSD constants<>+1288(SB), Y7
+	VADDPD Y7, Y4, Y4
+	VADDPD Y7, Y6, Y6
+	VBROADCASTSD constants<>+224(SB), Y8
+	VSUBPD Y8, Y2, Y2
+	VSUBPD Y8, Y5, Y5
+	VMULPD Y2, Y2, Y9
+	VMULPD Y5, Y5, Y10
+	VBROADCASTSD constants<>+1296(SB), Y11
+	VBROADCASTSD constants<>+1304(SB), Y12
+	VMOVAPS Y12, Y13; VFMADD231PD Y9, Y11, Y13
+	VMOVAPS Y12, Y14; VFMADD231PD Y10, Y11, Y14
+	VBROADCASTSD constants<>+1312(SB), Y15
+	VBROADCASTSD constants<>+1320(SB), Y11
+	VMOVAPS Y11, Y12; VFMADD231PD Y9, Y15, Y12
+	VMOVAPS Y11, Y7; VFMADD231PD Y10, Y15, Y7
+	VBROADCASTSD constants<>+1328(SB), Y11
+	VFMADD213PD Y11, Y9, Y13
+	VFMADD213PD Y11, Y10, Y14
+	VBROADCASTSD constants<>+1336(SB), Y11
+	VFMADD213PD Y11, Y9, Y12
+	VFMADD213PD Y11, Y10, Y7
+	VBROADCASTSD constants<>+1344(SB), Y11
+	VFMADD213PD Y11, Y9, Y13
+	VFMADD213PD Y11, Y10, Y14
+	VBROADCASTSD constants<>+1352(SB), Y11
+	VFMADD213PD Y11, Y9, Y12
+	VFMADD213PD Y11, Y10, Y7
+	VBROADCASTSD constants<>+1360(SB), Y11
+	VFMADD213PD Y11, Y9, Y13
+	VFMADD213PD Y11, Y10, Y14
+	VBROADCASTSD constants<>+1368(SB), Y11
+	VFMADD213PD Y11, Y9, Y12
+	VFMADD213PD Y11, Y10, Y7
+	VBROADCASTSD constants<>+1376(SB), Y11
+	VFMADD213PD Y11, Y9, Y13
+	VFMADD213PD Y11, Y10, Y14
+	VBROADCASTSD constants<>+1384(SB), Y11
+	VFMADD213PD Y11, Y9, Y12
+	VFMADD213PD Y11, Y10, Y7
+	VBROADCASTSD constants<>+1392(SB), Y11
+	VFMADD213PD Y11, Y9, Y13
+	VFMADD213PD Y11, Y10, Y14
+	VBROADCASTSD constants<>+1400(SB), Y11
+	VFMADD213PD Y11, Y9, Y12
+	VFMADD213PD Y11, Y10, Y7
+	VBROADCASTSD constants<>+1408(SB), Y11
+	VFMADD213PD Y11, Y9, Y13
+	VFMADD213PD Y11, Y10, Y14
+	VBROADCASTSD constants<>+1416(SB), Y11
+	VFMADD213PD Y11, Y9, Y12
+	VFMADD213PD Y11, Y10, Y7
+	VBROADCASTSD constants<>+1424(SB), Y11
+	VFMADD213PD Y11, Y9, Y13
+	VFMADD213PD Y11, Y10, Y14
+	VBROADCASTSD constants<>+1432(SB), Y11
+	VFMADD213PD Y11, Y9, Y12
+	VFMADD213PD Y11, Y10, Y7
+	VBROADCASTSD constants<>+1440(SB), Y11
+	VFMADD213PD Y11, Y9, Y13
+	VFMADD213PD Y11, Y10, Y14
+	VBROADCASTSD constants<>+1448(SB), Y11
+	VFMADD213PD Y11, Y9, Y12
+	VFMADD213PD Y11, Y10, Y7
+	VBROADCASTSD constants<>+1456(SB), Y11
+	VFMADD213PD Y11, Y9, Y13
+	VFMADD213PD Y11, Y10, Y14
+	VBROADCASTSD constants<>+1464(SB), Y11
+	VFMADD213PD Y11, Y9, Y12
+	VFMADD213PD Y11, Y10, Y7
+	VFMADD213PD Y12, Y2, Y13
+	VFMADD213PD Y7, Y5, Y14
+	VBROADCASTSD constants<>+1472(SB), Y7
+	VFMADD213PD Y7, Y2, Y13
+	VFMADD213PD Y7, Y5, Y14
+	VFMADD213PD Y0, Y13, Y4
+	VFMADD213PD Y1, Y14, Y6
+	VBROADCASTSD constants<>+216(SB), Y0
+	VMOVUPS 1248(R12), Y1
+	VDIVPD Y1, Y0, Y2
+	VMOVUPS 1216(R12), Y5
+	VDIVPD Y5, Y0, Y9
+	VBROADCASTSD constants<>+656(SB), Y10
+	VCMPPD $0x11, Y10, Y1, Y12
+	VCMPPD $0x11, Y10, Y5, Y13
+	VBROADCASTSD constants<>+664(SB), Y14
+	VPAND Y14, Y12, Y10
+	VPAND Y14, Y13, Y7
+	VBROADCASTSD constants<>+672(SB), Y14
+	VMULPD Y14, Y1, Y11
+	VMULPD Y14, Y5, Y15
+	VBLENDVPS Y12, Y11, Y1, Y12
+	VBLENDVPS Y13, Y15, Y5, Y13
+	VBROADCASTSD constants<>+512(SB), Y11
+	VPADDQ Y11, Y12, Y15
+	VPADDQ Y11, Y13, Y14
+	VPSRLQ $52, Y15, Y15
+	VPSRLQ $52, Y14, Y14
+	VBROADCASTSD constants<>+472(SB), Y11
+	VPOR Y11, Y15, Y3
+	VPOR Y11, Y14, Y5
+	VBROADCASTSD constants<>+520(SB), Y11
+	VADDPD Y10, Y11, Y10
+	VADDPD Y7, Y11, Y7
+	VSUBPD Y10, Y3, Y3
+	VSUBPD Y7, Y5, Y5
+	VPADDQ Y0, Y12, Y12
+	VPADDQ Y0, Y13, Y13
+	VPSLLQ $52, Y15, Y15
+	VPSLLQ $52, Y14, Y14
+	VPSUBQ Y15, Y12, Y12
+	VPSUBQ Y14, Y13, Y13
+	VSUBPD Y0, Y12, Y12
+	VSUBPD Y0, Y13, Y13
+	VBROADCASTSD constants<>+784(SB), Y7
+	VMULPD Y7, Y3, Y10
+	VMULPD Y7, Y5, Y14
+	VBROADCASTSD constants<>+352(SB), Y15
+	VADDPD Y15, Y12, Y7
+	VADDPD Y15, Y13, Y11
+	VDIVPD Y7, Y12, Y7
+	VDIVPD Y11, Y13, Y11
+	VMULPD Y7, Y7, Y15
+	VMULPD Y11, Y11, Y0
+	VMULPD Y15, Y15, Y1
+	VMOVUPS Y6, 1344(R12)
+	VMULPD Y0, Y0, Y6
+	VMOVUPS Y4, 1376(R12)
+	VBROADCASTSD constants<>+880(SB), Y4
+	VBROADCASTSD constants<>+888(SB), Y8
+	VMOVUPS Y9, 1472(R12)
+	VMOVAPS Y8, Y9; VFMADD231PD Y1, Y4, Y9
+	VMOVUPS Y2, 1504(R12)
+	VMOVAPS Y8, Y2; VFMADD231PD Y6, Y4, Y2
+	VBROADCASTSD constants<>+896(SB), Y4
+	VBROADCASTSD constants<>+904(SB), Y8
+	VMOVUPS Y5, 1536(R12)
+	VMOVAPS Y8, Y5; VFMADD231PD Y1, Y4, Y5
+	VMOVUPS Y3, 1568(R12)
+	VMOVAPS Y8, Y3; VFMADD231PD Y6, Y4, Y3
+	VBROADCASTSD constants<>+912(SB), Y4
+	VFMADD213PD Y4, Y1, Y9
+	VFMADD213PD Y4, Y6, Y2
+	VBROADCASTSD constants<>+920(SB), Y4
+	VFMADD213PD Y4, Y1, Y5
+	VFMADD213PD Y4, Y6, Y3
+	VFMADD213PD Y5, Y15, Y9
+	VFMADD213PD Y3, Y0, Y2
+	VBROADCASTSD constants<>+928(SB), Y1
+	VFMADD213PD Y1, Y15, Y9
+	VFMADD213PD Y1, Y0, Y2
+	VBROADCASTSD constants<>+48(SB), Y3
+	VPXOR Y3, Y12, Y5
+	VPXOR Y3, Y13, Y6
+	VFMADD213PD Y5, Y9, Y15
+	VFMADD213PD Y6, Y2, Y0
+	VFMADD213PD Y10, Y15, Y7
+	VFMADD213PD Y14, Y0, Y11
+	VADDPD Y7, Y12, Y12
+	VADDPD Y11, Y13, Y13
+	VMOVUPS 1568(R12), Y0
+	VBROADCASTSD constants<>+560(SB), Y2
+	VFMADD213PD Y12, Y2, Y0
+	VMOVUPS 1536(R12), Y5
+	VFMADD213PD Y13, Y2, Y5
+	VMOVUPS 1504(R12), Y6
+	VMULPD Y6, Y6, Y7
+	VMOVUPS 1472(R12), Y9
+	VMULPD Y9, Y9, Y10
+	VMULPD Y7, Y7, Y11
+	VMULPD Y10, Y10, Y12
+	VBROADCASTSD constants<>+1480(SB), Y13
+	VBROADCASTSD constants<>+872(SB), Y14
+	VMOVAPS Y14, Y15; VFMADD231PD Y11, Y13, Y15
+	VMOVAPS Y14, Y2; VFMADD231PD Y12, Y13, Y2
+	VBROADCASTSD constants<>+1488(SB), Y13
+	VBROADCASTSD constants<>+1496(SB), Y3
+	VMOVAPS Y3, Y1; VFMADD231PD Y11, Y13, Y1
+	VMOVAPS Y3, Y4; VFMADD231PD Y12, Y13, Y4
+	VBROADCASTSD constants<>+1504(SB), Y3
+	VFMADD213PD Y3, Y11, Y15
+	VFMADD213PD Y3, Y12, Y2
+	VBROADCASTSD constants<>+1512(SB), Y3
+	VFMADD213PD Y3, Y11, Y1
+	VFMADD213PD Y3, Y12, Y4
+	VBROADCASTSD constants<>+1520(SB), Y3
+	VFMADD213PD Y3, Y11, Y15
+	VFMADD213PD Y3, Y12, Y2
+	VBROADCASTSD constants<>+1528(SB), Y3
+	VFMADD213PD Y3, Y11, Y1
+	VFMADD213PD Y3, Y12, Y4
+	VFMADD213PD Y1, Y7, Y15
+	VFMADD213PD Y4, Y10, Y2
+	VFMADD213PD Y14, Y7, Y15
+	VFMADD213PD Y14, Y10, Y2
+	VBROADCASTSD constants<>+224(SB), Y1
+	VFMADD213PD Y1, Y6, Y15
+	VFMADD213PD Y1, Y9, Y2
+	VMULPD Y15, Y6, Y6
+	VMULPD Y2, Y9, Y9
+	VSUBPD Y6, Y0, Y0
+	VSUBPD Y9, Y5, Y5
+	VMOVUPS 1440(R12), Y2
+	VMOVUPS 1376(R12), Y4
+	VBLENDVPS Y2, Y4, Y0, Y2
+	VMOVUPS 1408(R12), Y0
+	VMOVUPS 1344(R12), Y4
+	VBLENDVPS Y0, Y4, Y5, Y0
+	VMOVUPS 1312(R12), Y4
+	VSUBPD Y2, Y4, Y4
+	VMOVUPS 1280(R12), Y2
+	VSUBPD Y0, Y2, Y2
+	VMOVUPS 1248(R12), Y0
+	VMOVUPS 1184(R12), Y5
+	VADDPD Y5, Y0, Y6
+	VMOVUPS 1216(R12), Y7
+	VMOVUPS 1152(R12), Y9
+	VADDPD Y9, Y7, Y10
+	VROUNDPD $1, Y6, Y11
+	VROUNDPD $1, Y10, Y12
+	VSUBPD Y11, Y6, Y11
+	VSUBPD Y12, Y10, Y12
+	VBROADCASTSD constants<>+216(SB), Y15
+	VCMPPD $0x11, Y15, Y6, Y7
+	VCMPPD $0x11, Y15, Y10, Y9
+	VBROADCASTSD constants<>+648(SB), Y0
+	VDIVPD Y6, Y0, Y5
+	VDIVPD Y10, Y0, Y0
+	VPAND Y5, Y7, Y7
+	VPAND Y0, Y9, Y9
+	VBROADCASTSD constants<>+1272(SB), Y0
+	VCMPPD $0x11, Y0, Y6, Y5
+	VCMPPD $0x11, Y0, Y10, Y0
+	VMOVUPS Y2, 1280(R12)
+	VSUBPD Y15, Y6, Y2
+	VMOVUPS Y4, 1312(R12)
+	VSUBPD Y15, Y10, Y4
+	VPAND Y2, Y5, Y2
+	VPAND Y4, Y0, Y4
+	VMOVUPS Y7, 128(R12)
+	VMOVUPS Y9, 160(R12)
+	VMOVUPS Y2, 192(R12)
+	VMOVUPS Y4, 224(R12)
+	VMOVUPS Y0, 1344(R12)
+	VMOVUPS Y5, 1376(R12)
+	VMOVUPS Y6, 1408(R12)
+	VMOVUPS Y10, 1440(R12)
+	VMOVUPS Y11, 1472(R12)
+	VMOVUPS Y12, 1504(R12)
+	label3:
+	VMOVUPS 128(R12), Y0
+	VMOVUPS 160(R12), Y1
+	VMOVUPS 192(R12), Y2
+	VMOVUPS 224(R12), Y3
+	VBROADCASTSD constants<>+216(SB), Y4
+	VCMPPD $0x1d, Y4, Y2, Y5
+	VCMPPD $0x1d, Y4, Y3, Y6
+	VPOR Y6, Y5, Y7
+	VTESTPD Y7, Y7; JZ label4
+	VDIVPD Y2, Y4, Y7
+	VDIVPD Y3, Y4, Y8
+	VADDPD Y7, Y0, Y7
+	VADDPD Y8, Y1, Y8
+	VSUBPD Y4, Y2, Y9
+	VSUBPD Y4, Y3, Y10
+	VBLENDVPS Y5, Y7, Y0, Y7
+	VBLENDVPS Y6, Y8, Y1, Y8
+	VMOVUPS Y7, 128(R12)
+	VMOVUPS Y8, 160(R12)
+	VBLENDVPS Y5, Y9, Y2, Y5
+	VBLENDVPS Y6, Y10, Y3, Y6
+	VMOVUPS Y5, 192(R12)
+	VMOVUPS Y6, 224(R12)
+	JMP label3; label4:
+	VMOVUPS 128(R12), Y0
+	VMOVUPS 160(R12), Y1
+	VMOVUPS 192(R12), Y2
+	VMOVUPS 224(R12), Y2
+	VMOVUPS 1472(R12), Y2
+	VBROADCASTSD constants<>+1280(SB), Y3
+	VSUBPD Y3, Y2, Y4
+	VMOVUPS 1504(R12), Y5
+	VSUBPD Y3, Y5, Y3
+	VBROADCASTSD constants<>+1288(SB), Y6
+	VADDPD Y6, Y4, Y4
+	VADDPD Y6, Y3, Y3
+	VBROADCASTSD constants<>+224(SB), Y6
+	VSUBPD Y6, Y2, Y2
+	VSUBPD Y6, Y5, Y5
+	VMULPD Y2, Y2, Y7
+	VMULPD Y5, Y5, Y8
+	VBROADCASTSD constants<>+1296(SB), Y9
+	VBROADCASTSD constants<>+1304(SB), Y10
+	VMOVAPS Y10, Y11; VFMADD231PD Y7, Y9, Y11
+	VFMADD213PD Y10, Y8, Y9
+	VBROADCASTSD constants<>+1312(SB), Y10
+	VBROADCASTSD constants<>+1320(SB), Y12
+	VMOVAPS Y12, Y13; VFMADD231PD Y7, Y10, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1328(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1336(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1344(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1352(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1360(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1368(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1376(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1384(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1392(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1400(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1408(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1416(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1424(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1432(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1440(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1448(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1456(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1464(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VFMADD213PD Y13, Y2, Y11
+	VFMADD213PD Y10, Y5, Y9
+	VBROADCASTSD constants<>+1472(SB), Y7
+	VFMADD213PD Y7, Y2, Y11
+	VFMADD213PD Y7, Y5, Y9
+	VFMADD213PD Y0, Y11, Y4
+	VFMADD213PD Y1, Y9, Y3
+	VBROADCASTSD constants<>+216(SB), Y0
+	VMOVUPS 1408(R12), Y1
+	VDIVPD Y1, Y0, Y2
+	VMOVUPS 1440(R12), Y5
+	VDIVPD Y5, Y0, Y7
+	VBROADCASTSD constants<>+656(SB), Y8
+	VCMPPD $0x11, Y8, Y1, Y9
+	VCMPPD $0x11, Y8, Y5, Y8
+	VBROADCASTSD constants<>+664(SB), Y10
+	VPAND Y10, Y9, Y11
+	VPAND Y10, Y8, Y10
+	VBROADCASTSD constants<>+672(SB), Y12
+	VMULPD Y12, Y1, Y13
+	VMULPD Y12, Y5, Y12
+	VBLENDVPS Y9, Y13, Y1, Y9
+	VBLENDVPS Y8, Y12, Y5, Y8
+	VBROADCASTSD constants<>+512(SB), Y1
+	VPADDQ Y1, Y9, Y5
+	VPADDQ Y1, Y8, Y1
+	VPSRLQ $52, Y5, Y5
+	VPSRLQ $52, Y1, Y1
+	VBROADCASTSD constants<>+472(SB), Y12
+	VPOR Y12, Y5, Y13
+	VPOR Y12, Y1, Y12
+	VBROADCASTSD constants<>+520(SB), Y14
+	VADDPD Y11, Y14, Y11
+	VADDPD Y10, Y14, Y14
+	VSUBPD Y11, Y13, Y13
+	VSUBPD Y14, Y12, Y12
+	VPADDQ Y0, Y9, Y9
+	VPADDQ Y0, Y8, Y8
+	VPSLLQ $52, Y5, Y5
+	VPSLLQ $52, Y1, Y1
+	VPSUBQ Y5, Y9, Y9
+	VPSUBQ Y1, Y8, Y8
+	VSUBPD Y0, Y9, Y9
+	VSUBPD Y0, Y8, Y8
+	VBROADCASTSD constants<>+784(SB), Y1
+	VMULPD Y1, Y13, Y5
+	VMULPD Y1, Y12, Y1
+	VBROADCASTSD constants<>+352(SB), Y10
+	VADDPD Y10, Y9, Y11
+	VADDPD Y10, Y8, Y14
+	VDIVPD Y11, Y9, Y11
+	VDIVPD Y14, Y8, Y14
+	VMULPD Y11, Y11, Y15
+	VMULPD Y14, Y14, Y10
+	VMULPD Y15, Y15, Y0
+	VMOVUPS Y3, 1408(R12)
+	VMULPD Y10, Y10, Y3
+	VMOVUPS Y4, 1440(R12)
+	VBROADCASTSD constants<>+880(SB), Y4
+	VBROADCASTSD constants<>+888(SB), Y6
+	VMOVUPS Y7, 1472(R12)
+	VMOVAPS Y6, Y7; VFMADD231PD Y0, Y4, Y7
+	VFMADD213PD Y6, Y3, Y4
+	VBROADCASTSD constants<>+896(SB), Y6
+	VMOVUPS Y2, 1504(R12)
+	VBROADCASTSD constants<>+904(SB), Y2
+	VMOVUPS Y12, 1536(R12)
+	VMOVAPS Y2, Y12; VFMADD231PD Y0, Y6, Y12
+	VFMADD213PD Y2, Y3, Y6
+	VBROADCASTSD constants<>+912(SB), Y2
+	VFMADD213PD Y2, Y0, Y7
+	VFMADD213PD Y2, Y3, Y4
+	VBROADCASTSD constants<>+920(SB), Y2
+	VFMADD213PD Y2, Y0, Y12
+	VFMADD213PD Y2, Y3, Y6
+	VFMADD213PD Y12, Y15, Y7
+	VFMADD213PD Y6, Y10, Y4
+	VBROADCASTSD constants<>+928(SB), Y0
+	VFMADD213PD Y0, Y15, Y7
+	VFMADD213PD Y0, Y10, Y4
+	VBROADCASTSD constants<>+48(SB), Y0
+	VPXOR Y0, Y9, Y2
+	VPXOR Y0, Y8, Y3
+	VFMADD213PD Y2, Y7, Y15
+	VFMADD213PD Y3, Y4, Y10
+	VFMADD213PD Y5, Y15, Y11
+	VFMADD213PD Y1, Y10, Y14
+	VADDPD Y11, Y9, Y9
+	VADDPD Y14, Y8, Y8
+	VBROADCASTSD constants<>+560(SB), Y1
+	VFMADD213PD Y9, Y1, Y13
+	VMOVUPS 1536(R12), Y2
+	VFMADD213PD Y8, Y1, Y2
+	VMOVUPS 1504(R12), Y1
+	VMULPD Y1, Y1, Y3
+	VMOVUPS 1472(R12), Y4
+	VMULPD Y4, Y4, Y5
+	VMULPD Y3, Y3, Y6
+	VMULPD Y5, Y5, Y7
+	VBROADCASTSD constants<>+1480(SB), Y8
+	VBROADCASTSD constants<>+872(SB), Y9
+	VMOVAPS Y9, Y10; VFMADD231PD Y6, Y8, Y10
+	VFMADD213PD Y9, Y7, Y8
+	VBROADCASTSD constants<>+1488(SB), Y11
+	VBROADCASTSD constants<>+1496(SB), Y12
+	VMOVAPS Y12, Y14; VFMADD231PD Y6, Y11, Y14
+	VFMADD213PD Y12, Y7, Y11
+	VBROADCASTSD constants<>+1504(SB), Y12
+	VFMADD213PD Y12, Y6, Y10
+	VFMADD213PD Y12, Y7, Y8
+	VBROADCASTSD constants<>+1512(SB), Y12
+	VFMADD213PD Y12, Y6, Y14
+	VFMADD213PD Y12, Y7, Y11
+	VBROADCASTSD constants<>+1520(SB), Y12
+	VFMADD213PD Y12, Y6, Y10
+	VFMADD213PD Y12, Y7, Y8
+	VBROADCASTSD constants<>+1528(SB), Y12
+	VFMADD213PD Y12, Y6, Y14
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y14, Y3, Y10
+	VFMADD213PD Y11, Y5, Y8
+	VFMADD213PD Y9, Y3, Y10
+	VFMADD213PD Y9, Y5, Y8
+	VBROADCASTSD constants<>+224(SB), Y3
+	VFMADD213PD Y3, Y1, Y10
+	VFMADD213PD Y3, Y4, Y8
+	VMULPD Y10, Y1, Y1
+	VMULPD Y8, Y4, Y4
+	VSUBPD Y1, Y13, Y13
+	VSUBPD Y4, Y2, Y2
+	VMOVUPS 1376(R12), Y1
+	VMOVUPS 1440(R12), Y3
+	VBLENDVPS Y1, Y3, Y13, Y1
+	VMOVUPS 1344(R12), Y3
+	VMOVUPS 1408(R12), Y4
+	VBLENDVPS Y3, Y4, Y2, Y3
+	VMOVUPS 1312(R12), Y2
+	VADDPD Y1, Y2, Y2
+	VMOVUPS 1280(R12), Y1
+	VADDPD Y3, Y1, Y1
+	VMOVUPS 1120(R12), Y3
+	VPOR Y2, Y3, Y3
+	VMOVUPS 1088(R12), Y2
+	VPOR Y1, Y2, Y2
+	VMOVUPS 1056(R12), Y1
+	VMOVUPS 1184(R12), Y4
+	VMOVUPS 1248(R12), Y5
+	VBLENDVPS Y1, Y4, Y5, Y6
+	VMOVUPS 1024(R12), Y7
+	VMOVUPS 1152(R12), Y8
+	VMOVUPS 1216(R12), Y9
+	VBLENDVPS Y7, Y8, Y9, Y10
+	VBROADCASTSD constants<>+216(SB), Y11
+	VPANDN Y11, Y1, Y12
+	VPANDN Y11, Y7, Y13
+	VBLENDVPS Y1, Y5, Y4, Y5
+	VBLENDVPS Y7, Y9, Y8, Y9
+	VPAND Y11, Y1, Y4
+	VPAND Y11, Y7, Y8
+	VCVTPS2PD 0(R10), Y14
+	VPXOR Y0, Y14, Y15
+	VMOVUPS Y8, 1088(R12)
+	VCVTPS2PD 16(R10), Y8
+	VMOVUPS Y4, 1120(R12)
+	VPXOR Y0, Y8, Y4
+	VBLENDVPS Y1, Y14, Y15, Y15
+	VBLENDVPS Y7, Y8, Y4, Y4
+	VMOVUPS Y4, 1152(R12)
+	VSUBPD Y14, Y11, Y4
+	VMOVUPS Y15, 1184(R12)
+	VSUBPD Y8, Y11, Y15
+	VBLENDVPS Y1, Y4, Y14, Y1
+	VBLENDVPS Y7, Y15, Y8, Y7
+	VCMPPD $3, Y3, Y3, Y4
+	VCMPPD $3, Y2, Y2, Y8
+	VBROADCASTSD constants<>+1536(SB), Y14
+	VPAND Y14, Y4, Y4
+	VPAND Y14, Y8, Y8
+	VMOVUPS Y11, 256(R12)
+	VMOVUPS Y11, 288(R12)
+	VBROADCASTSD constants<>+0(SB), Y15
+	VMOVUPS Y2, 1024(R12)
+	VMOVUPS Y15, 320(R12)
+	VMOVUPS Y15, 352(R12)
+	VMOVUPS Y6, 384(R12)
+	VMOVUPS Y10, 416(R12)
+	VMOVUPS Y12, 448(R12)
+	VMOVUPS Y13, 480(R12)
+	VMOVUPS Y15, 512(R12)
+	VMOVUPS Y15, 544(R12)
+	VMOVUPS Y15, 576(R12)
+	VMOVUPS Y15, 608(R12)
+	VMOVUPS Y11, 640(R12)
+	VMOVUPS Y11, 672(R12)
+	VMOVUPS Y15, 704(R12)
+	VMOVUPS Y15, 736(R12)
+	VMOVUPS Y15, 768(R12)
+	VMOVUPS Y15, 800(R12)
+	VMOVUPS Y15, 832(R12)
+	VMOVUPS Y15, 864(R12)
+	VMOVUPS Y4, 896(R12)
+	VMOVUPS Y8, 928(R12)
+	VMOVUPS Y1, 1056(R12)
+	VMOVUPS Y3, 1216(R12)
+	VMOVUPS Y5, 1248(R12)
+	VMOVUPS Y6, 1280(R12)
+	VMOVUPS Y7, 1312(R12)
+	VMOVUPS Y9, 1344(R12)
+	VMOVUPS Y10, 1376(R12)
+	VMOVUPS Y12, 1408(R12)
+	VMOVUPS Y13, 1440(R12)
+	label5:
+	VMOVUPS 256(R12), Y0
+	VMOVUPS 288(R12), Y1
+	VMOVUPS 320(R12), Y2
+	VMOVUPS 352(R12), Y3
+	VMOVUPS 384(R12), Y4
+	VMOVUPS 416(R12), Y5
+	VMOVUPS 448(R12), Y6
+	VMOVUPS 480(R12), Y7
+	VMOVUPS 512(R12), Y8
+	VMOVUPS 544(R12), Y9
+	VMOVUPS 576(R12), Y10
+	VMOVUPS 608(R12), Y11
+	VMOVUPS 640(R12), Y12
+	VMOVUPS 672(R12), Y13
+	VMOVUPS 704(R12), Y14
+	VMOVUPS 736(R12), Y15
+	VMOVUPS Y7, 1472(R12)
+	VMOVUPS 768(R12), Y7
+	VMOVUPS Y7, 1504(R12)
+	VMOVUPS 800(R12), Y7
+	VMOVUPS Y7, 1536(R12)
+	VMOVUPS 832(R12), Y7
+	VMOVUPS Y7, 1568(R12)
+	VMOVUPS 864(R12), Y7
+	VMOVUPS Y7, 1600(R12)
+	VMOVUPS 896(R12), Y7
+	VMOVUPS Y6, 1632(R12)
+	VMOVUPS 928(R12), Y6
+	VMOVUPS Y5, 1664(R12)
+	VBROADCASTSD constants<>+1536(SB), Y5
+	VMOVUPS Y4, 1696(R12)
+	VCMPPD $0x11, Y5, Y7, Y4
+	VCMPPD $0x11, Y5, Y6, Y5
+	VMOVUPS Y15, 1728(R12)
+	VPOR Y5, Y4, Y15
+	VTESTPD Y15, Y15; JZ label6
+	VBROADCASTSD constants<>+352(SB), Y15
+	VMOVUPS Y5, 1760(R12)
+	VMULPD Y7, Y15, Y5
+	VMULPD Y6, Y15, Y15
+	VMOVUPS Y4, 1792(R12)
+	VBROADCASTSD constants<>+216(SB), Y4
+	VADDPD Y4, Y5, Y5
+	VADDPD Y4, Y15, Y15
+	VMOVUPS Y14, 1824(R12)
+	VMOVUPS 1280(R12), Y14
+	VMOVUPS Y13, 1856(R12)
+	VADDPD Y7, Y14, Y13
+	VMOVUPS Y12, 1888(R12)
+	VMOVUPS 1376(R12), Y12
+	VMOVUPS Y3, 1920(R12)
+	VADDPD Y6, Y12, Y3
+	VMOVUPS Y2, 1952(R12)
+	VMOVUPS 1408(R12), Y2
+	VMOVUPS Y1, 1984(R12)
+	VBROADCASTSD constants<>+0(SB), Y1
+	VMOVUPS Y0, 2016(R12)
+	VADDPD Y1, Y2, Y0
+	VMOVUPS 1440(R12), Y2
+	VMOVUPS Y11, 2048(R12)
+	VADDPD Y1, Y2, Y11
+	VMOVUPS 1056(R12), Y2
+	VMOVUPS Y10, 2080(R12)
+	VBROADCASTSD constants<>+48(SB), Y10
+	VMOVUPS Y9, 2112(R12)
+	VPXOR Y10, Y2, Y9
+	VMOVUPS Y8, 2144(R12)
+	VMOVUPS 1312(R12), Y8
+	VPXOR Y10, Y8, Y1
+	VMULPD Y9, Y13, Y10
+	VMOVUPS Y10, 2176(R12)
+	VMULPD Y1, Y3, Y10
+	VMULPD Y9, Y0, Y9
+	VMULPD Y1, Y11, Y1
+	VMOVUPS Y1, 2208(R12)
+	VADDPD Y4, Y7, Y1
+	VMOVUPS Y7, 2240(R12)
+	VADDPD Y4, Y6, Y7
+	VMOVUPS Y6, 2272(R12)
+	VMULPD Y2, Y1, Y6
+	VMULPD Y8, Y7, Y2
+	VADDPD Y5, Y14, Y8
+	VMOVUPS Y8, 2304(R12)
+	VADDPD Y15, Y12, Y8
+	VADDPD Y4, Y5, Y5
+	VADDPD Y4, Y15, Y15
+	VADDPD Y5, Y14, Y5
+	VADDPD Y15, Y12, Y15
+	VMOVUPS 1248(R12), Y12
+	VADDPD Y12, Y13, Y13
+	VMOVUPS 1344(R12), Y14
+	VADDPD Y14, Y3, Y3
+	VMOVUPS 1120(R12), Y4
+	VMOVUPS Y15, 2336(R12)
+	VADDPD Y4, Y0, Y15
+	VMOVUPS Y5, 2368(R12)
+	VMOVUPS 1088(R12), Y5
+	VMOVUPS Y8, 2400(R12)
+	VADDPD Y5, Y11, Y8
+	VMOVUPS Y11, 2432(R12)
+	VMOVUPS 2176(R12), Y11
+	VMOVUPS Y0, 2464(R12)
+	VMULPD Y13, Y11, Y0
+	VMOVUPS Y0, 2496(R12)
+	VMULPD Y3, Y10, Y0
+	VMULPD Y13, Y9, Y9
+	VMOVUPS 2208(R12), Y13
+	VMULPD Y3, Y13, Y13
+	VFMADD213PD Y9, Y15, Y11
+	VFMADD213PD Y13, Y8, Y10
+	VSUBPD Y1, Y12, Y3
+	VSUBPD Y7, Y14, Y8
+	VBROADCASTSD constants<>+0(SB), Y9
+	VSUBPD Y9, Y4, Y13
+	VSUBPD Y9, Y5, Y9
+	VMULPD Y6, Y3, Y3
+	VMULPD Y2, Y8, Y8
+	VMULPD Y6, Y13, Y13
+	VMULPD Y2, Y9, Y9
+	VMOVUPS 2144(R12), Y2
+	VMULPD Y2, Y11, Y6
+	VMOVUPS 2112(R12), Y15
+	VMULPD Y15, Y10, Y4
+	VMOVUPS 2496(R12), Y5
+	VMOVUPS 2080(R12), Y12
+	VFMADD231PD Y12, Y5, Y6
+	VMOVUPS 2048(R12), Y14
+	VFMADD231PD Y14, Y0, Y4
+	VMOVUPS 2464(R12), Y14
+	VMOVUPS 2016(R12), Y12
+	VFMADD231PD Y12, Y14, Y6
+	VMOVUPS Y7, 2176(R12)
+	VMOVUPS 2432(R12), Y7
+	VMOVUPS Y1, 2208(R12)
+	VMOVUPS 1984(R12), Y1
+	VFMADD231PD Y1, Y7, Y4
+	VMOVUPS Y8, 2528(R12)
+	VMOVUPS 2304(R12), Y8
+	VMOVUPS Y3, 2560(R12)
+	VMOVUPS 1952(R12), Y3
+	VFMADD231PD Y3, Y8, Y6
+	VMOVUPS Y6, 2592(R12)
+	VMOVUPS 2400(R12), Y6
+	VMOVUPS 1920(R12), Y3
+	VFMADD231PD Y3, Y6, Y4
+	VMOVUPS Y4, 2624(R12)
+	VMULPD Y2, Y5, Y4
+	VMULPD Y15, Y0, Y2
+	VFMADD231PD Y12, Y8, Y4
+	VFMADD231PD Y1, Y6, Y2
+	VMOVUPS 1888(R12), Y15
+	VMULPD Y15, Y11, Y11
+	VMOVUPS Y2, 2656(R12)
+	VMOVUPS 1856(R12), Y2
+	VMULPD Y2, Y10, Y10
+	VMOVUPS Y4, 2688(R12)
+	VMOVUPS 1824(R12), Y4
+	VFMADD231PD Y4, Y5, Y11
+	VMOVUPS 1728(R12), Y4
+	VFMADD231PD Y4, Y0, Y10
+	VMOVUPS 1696(R12), Y4
+	VFMADD231PD Y4, Y14, Y11
+	VMOVUPS 1664(R12), Y14
+	VFMADD231PD Y14, Y7, Y10
+	VMOVUPS 1632(R12), Y7
+	VFMADD231PD Y7, Y8, Y11
+	VMOVUPS Y11, 2720(R12)
+	VMOVUPS 1472(R12), Y11
+	VFMADD231PD Y11, Y6, Y10
+	VMULPD Y15, Y5, Y5
+	VMULPD Y2, Y0, Y0
+	VFMADD213PD Y5, Y4, Y8
+	VFMADD213PD Y0, Y14, Y6
+	VMULPD Y12, Y13, Y0
+	VMULPD Y1, Y9, Y5
+	VMOVUPS 2560(R12), Y2
+	VMOVUPS 1952(R12), Y15
+	VFMADD231PD Y15, Y2, Y0
+	VMOVUPS 2528(R12), Y15
+	VFMADD231PD Y3, Y15, Y5
+	VMOVUPS 2464(R12), Y3
+	VMOVUPS Y10, 2304(R12)
+	VMOVUPS 2688(R12), Y10
+	VFMADD231PD Y10, Y3, Y0
+	VMOVUPS Y6, 2400(R12)
+	VMOVUPS 2432(R12), Y6
+	VMOVUPS 2656(R12), Y3
+	VFMADD231PD Y3, Y6, Y5
+	VMOVUPS 2368(R12), Y6
+	VMOVUPS Y8, 2496(R12)
+	VMOVUPS 2592(R12), Y8
+	VFMADD231PD Y8, Y6, Y0
+	VMOVUPS 2336(R12), Y8
+	VMOVUPS Y0, 2752(R12)
+	VMOVUPS 2624(R12), Y0
+	VFMADD231PD Y0, Y8, Y5
+	VMULPD Y12, Y2, Y0
+	VMULPD Y1, Y15, Y12
+	VFMADD231PD Y10, Y6, Y0
+	VFMADD231PD Y3, Y8, Y12
+	VMULPD Y4, Y13, Y13
+	VMULPD Y14, Y9, Y9
+	VFMADD231PD Y7, Y2, Y13
+	VFMADD231PD Y11, Y15, Y9
+	VMOVUPS 2464(R12), Y11
+	VMOVUPS 2496(R12), Y7
+	VFMADD213PD Y13, Y7, Y11
+	VMOVUPS 2432(R12), Y13
+	VMOVUPS 2400(R12), Y1
+	VFMADD213PD Y9, Y1, Y13
+	VMOVUPS 2720(R12), Y9
+	VFMADD231PD Y9, Y6, Y11
+	VMOVUPS 2304(R12), Y9
+	VFMADD231PD Y9, Y8, Y13
+	VMULPD Y4, Y2, Y2
+	VMULPD Y14, Y15, Y15
+	VFMADD213PD Y2, Y7, Y6
+	VFMADD213PD Y15, Y1, Y8
+	VBROADCASTSD constants<>+216(SB), Y2
+	VDIVPD Y6, Y2, Y15
+	VDIVPD Y8, Y2, Y2
+	VMULPD Y15, Y0, Y0
+	VMULPD Y2, Y12, Y12
+	VMOVUPS 2752(R12), Y14
+	VMULPD Y15, Y14, Y14
+	VMULPD Y2, Y5, Y5
+	VMULPD Y15, Y6, Y6
+	VMULPD Y2, Y8, Y8
+	VMULPD Y15, Y11, Y11
+	VMULPD Y2, Y13, Y13
+	VMULPD Y15, Y10, Y10
+	VMULPD Y2, Y3, Y3
+	VMOVUPS Y3, 2336(R12)
+	VMOVUPS 2592(R12), Y3
+	VMULPD Y15, Y3, Y3
+	VMOVUPS Y3, 2368(R12)
+	VMOVUPS 2624(R12), Y3
+	VMULPD Y2, Y3, Y3
+	VMULPD Y15, Y7, Y7
+	VMULPD Y2, Y1, Y1
+	VMOVUPS Y1, 2400(R12)
+	VMOVUPS 2720(R12), Y1
+	VMULPD Y15, Y1, Y1
+	VMULPD Y2, Y9, Y9
+	VBROADCASTSD constants<>+48(SB), Y2
+	VPXOR Y2, Y0, Y15
+	VMOVUPS Y9, 2304(R12)
+	VPXOR Y2, Y12, Y9
+	VFMADD213PD Y14, Y11, Y15
+	VFMADD213PD Y5, Y13, Y9
+	VMOVUPS Y1, 2432(R12)
+	VMOVUPS 1504(R12), Y1
+	VMOVUPS Y7, 2464(R12)
+	VSUBPD Y1, Y0, Y7
+	VMOVUPS Y3, 2496(R12)
+	VMOVUPS 1536(R12), Y3
+	VMOVUPS Y10, 2528(R12)
+	VSUBPD Y3, Y12, Y10
+	VPANDN Y7, Y2, Y7
+	VPANDN Y10, Y2, Y10
+	VMOVUPS Y13, 2560(R12)
+	VMOVUPS 1568(R12), Y13
+	VMOVUPS Y11, 2592(R12)
+	VSUBPD Y13, Y15, Y11
+	VMOVUPS Y15, 2624(R12)
+	VMOVUPS 1600(R12), Y15
+	VMOVUPS Y8, 2656(R12)
+	VSUBPD Y15, Y9, Y8
+	VPANDN Y11, Y2, Y11
+	VPANDN Y8, Y2, Y8
+	VADDPD Y11, Y7, Y7
+	VADDPD Y8, Y10, Y10
+	VPANDN Y1, Y2, Y8
+	VPANDN Y3, Y2, Y11
+	VMOVUPS Y9, 2688(R12)
+	VPANDN Y13, Y2, Y9
+	VPANDN Y15, Y2, Y2
+	VADDPD Y9, Y8, Y8
+	VADDPD Y2, Y11, Y11
+	VMOVUPS 992(R12), Y2
+	VMULPD Y8, Y2, Y8
+	VMOVUPS 960(R12), Y9
+	VMULPD Y11, Y9, Y11
+	VCMPPD $0x12, Y8, Y7, Y7
+	VCMPPD $0x12, Y11, Y10, Y10
+	VBROADCASTSD constants<>+568(SB), Y8
+	VMOVUPS 2208(R12), Y11
+	VBLENDVPS Y7, Y8, Y11, Y7
+	VMOVUPS 2176(R12), Y11
+	VBLENDVPS Y10, Y8, Y11, Y10
+	VMOVUPS 1792(R12), Y8
+	VMOVUPS 2016(R12), Y11
+	VBLENDVPS Y8, Y0, Y11, Y11
+	VMOVUPS 1760(R12), Y2
+	VMOVUPS 1984(R12), Y9
+	VBLENDVPS Y2, Y12, Y9, Y9
+	VMOVUPS Y10, 1984(R12)
+	VMOVUPS 1952(R12), Y10
+	VBLENDVPS Y8, Y14, Y10, Y14
+	VMOVUPS 1920(R12), Y10
+	VBLENDVPS Y2, Y5, Y10, Y5
+	VMOVUPS Y11, 256(R12)
+	VMOVUPS Y9, 288(R12)
+	VMOVUPS Y14, 320(R12)
+	VMOVUPS Y5, 352(R12)
+	VBLENDVPS Y8, Y6, Y4, Y6
+	VMOVUPS 2656(R12), Y4
+	VMOVUPS 1664(R12), Y5
+	VBLENDVPS Y2, Y4, Y5, Y4
+	VMOVUPS 2592(R12), Y5
+	VMOVUPS 1632(R12), Y9
+	VBLENDVPS Y8, Y5, Y9, Y5
+	VMOVUPS 2560(R12), Y9
+	VMOVUPS 1472(R12), Y10
+	VBLENDVPS Y2, Y9, Y10, Y9
+	VMOVUPS Y6, 384(R12)
+	VMOVUPS Y4, 416(R12)
+	VMOVUPS Y5, 448(R12)
+	VMOVUPS Y9, 480(R12)
+	VMOVUPS 2528(R12), Y4
+	VMOVUPS 2144(R12), Y5
+	VBLENDVPS Y8, Y4, Y5, Y4
+	VMOVUPS 2336(R12), Y5
+	VMOVUPS 2112(R12), Y6
+	VBLENDVPS Y2, Y5, Y6, Y5
+	VMOVUPS 2368(R12), Y6
+	VMOVUPS 2080(R12), Y9
+	VBLENDVPS Y8, Y6, Y9, Y6
+	VMOVUPS 2496(R12), Y9
+	VMOVUPS 2048(R12), Y10
+	VBLENDVPS Y2, Y9, Y10, Y9
+	VMOVUPS Y4, 512(R12)
+	VMOVUPS Y5, 544(R12)
+	VMOVUPS Y6, 576(R12)
+	VMOVUPS Y9, 608(R12)
+	VMOVUPS 2464(R12), Y4
+	VMOVUPS 1888(R12), Y5
+	VBLENDVPS Y8, Y4, Y5, Y4
+	VMOVUPS 2400(R12), Y5
+	VMOVUPS 1856(R12), Y6
+	VBLENDVPS Y2, Y5, Y6, Y5
+	VMOVUPS 2432(R12), Y6
+	VMOVUPS 1824(R12), Y9
+	VBLENDVPS Y8, Y6, Y9, Y6
+	VMOVUPS 2304(R12), Y9
+	VMOVUPS 1728(R12), Y10
+	VBLENDVPS Y2, Y9, Y10, Y9
+	VMOVUPS Y4, 640(R12)
+	VMOVUPS Y5, 672(R12)
+	VMOVUPS Y6, 704(R12)
+	VMOVUPS Y9, 736(R12)
+	VBLENDVPS Y8, Y0, Y1, Y0
+	VBLENDVPS Y2, Y12, Y3, Y12
+	VMOVUPS Y0, 768(R12)
+	VMOVUPS Y12, 800(R12)
+	VMOVUPS 2624(R12), Y0
+	VBLENDVPS Y8, Y0, Y13, Y0
+	VMOVUPS 2688(R12), Y1
+	VBLENDVPS Y2, Y1, Y15, Y1
+	VMOVUPS Y0, 832(R12)
+	VMOVUPS Y1, 864(R12)
+	VMOVUPS 2240(R12), Y0
+	VBLENDVPS Y8, Y7, Y0, Y8
+	VMOVUPS 1984(R12), Y0
+	VMOVUPS 2272(R12), Y1
+	VBLENDVPS Y2, Y0, Y1, Y2
+	VMOVUPS Y8, 896(R12)
+	VMOVUPS Y2, 928(R12)
+	JMP label5; label6:
+	VMOVUPS 256(R12), Y0
+	VMOVUPS 288(R12), Y0
+	VMOVUPS 320(R12), Y0
+	VMOVUPS 352(R12), Y0
+	VMOVUPS 384(R12), Y0
+	VMOVUPS 416(R12), Y0
+	VMOVUPS 448(R12), Y0
+	VMOVUPS 480(R12), Y0
+	VMOVUPS 512(R12), Y0
+	VMOVUPS 544(R12), Y0
+	VMOVUPS 576(R12), Y0
+	VMOVUPS 608(R12), Y0
+	VMOVUPS 640(R12), Y0
+	VMOVUPS 672(R12), Y0
+	VMOVUPS 704(R12), Y0
+	VMOVUPS 736(R12), Y0
+	VMOVUPS 768(R12), Y0
+	VMOVUPS 800(R12), Y1
+	VMOVUPS 832(R12), Y2
+	VMOVUPS 864(R12), Y3
+	VMOVUPS 896(R12), Y4
+	VMOVUPS 928(R12), Y5
+	VBROADCASTSD constants<>+568(SB), Y6
+	VCMPPD $0x11, Y6, Y4, Y4
+	VCMPPD $0x11, Y6, Y5, Y5
+	VMOVUPS 1216(R12), Y6
+	VFMADD213PD Y2, Y6, Y0
+	VMOVUPS 1024(R12), Y2
+	VFMADD213PD Y3, Y2, Y1
+	VPOR Y0, Y4, Y4
+	VPOR Y1, Y5, Y5
+	VMOVUPS 1184(R12), Y0
+	VMULPD Y4, Y0, Y0
+	VMOVUPS 1152(R12), Y1
+	VMULPD Y5, Y1, Y1
+	VCVTPD2PSY Y0, X0
+	VCVTPD2PSY Y1, X1
+	VINSERTF128 $1, X1, Y0, Y0
+	VCMPPS $3, Y0, Y0, Y1
+	VPMOVMSKB Y1, AX; ORL AX, BX
+	VMOVUPS Y0, 0(DI)
+	ADDQ $32, R8
+	ADDQ $32, R9
+	ADDQ $32, R10
+	ADDQ $32, DI; SUBQ $8, CX
+next:
+	CMPQ CX, $8; JGE step; TESTQ CX, CX; JZ done; JS flush; IMUL3Q $1, CX, DX; VPXOR X0, X0, X0
+	VMOVUPS Y0, 2880(SP)
+	VMOVUPS Y0, 2912(SP)
+	VMOVUPS Y0, 2944(SP)
+fill:
+	MOVL -4(R8)(DX*4), AX; MOVL AX, 2876(SP)(DX*4)
+	MOVL -4(R9)(DX*4), AX; MOVL AX, 2908(SP)(DX*4)
+	MOVL -4(R10)(DX*4), AX; MOVL AX, 2940(SP)(DX*4)
+	DECQ DX; JNZ fill; IMUL3Q $1, CX, DX; MOVQ DI, SI; LEAQ 2848(SP), DI
+	LEAQ 2880(SP), R8
+	LEAQ 2912(SP), R9
+	LEAQ 2944(SP), R10
+	JMP step
+flush:
+	MOVL 2844(SP)(DX*4), AX; MOVL AX, -4(SI)(DX*4); DECQ DX; JNZ flush
+done:
+	TESTL BX, BX
+	SETNE ret+80(FP); VZEROUPPER; RET
+
+TEXT ·formulaBetaSensitivityFloat64(SB), 0, $3040-81
+	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
+	MOVQ a+16(FP), R8
+	MOVQ b+24(FP), R9
+	MOVQ c+32(FP), R10
+	LEAQ 64(SP), R12; ANDQ $-32, R12
+	JMP next
+step:
+	PREFETCHT0 1024(DI)
+	VMOVUPS 0(R8), Y0
+	VBROADCASTSD constants<>+216(SB), Y1
+	VADDPD Y1, Y0, Y2
+	VMOVUPS 32(R8), Y3
+	VADDPD Y1, Y3, Y4
+	VMOVUPS 0(R9), Y5
+	VADDPD Y5, Y0, Y6
+	VMOVUPS 32(R9), Y7
+	VADDPD Y7, Y3, Y8
+	VBROADCASTSD constants<>+352(SB), Y9
+	VADDPD Y9, Y6, Y6
+	VADDPD Y9, Y8, Y8
+	VDIVPD Y6, Y2, Y2
+	VDIVPD Y8, Y4, Y4
+	VMOVUPS 0(R10), Y6
+	VCMPPD $0x1e, Y2, Y6, Y2
+	VMOVUPS 32(R10), Y8
+	VCMPPD $0x1e, Y4, Y8, Y4
+	VBROADCASTSD constants<>+1256(SB), Y10
+	VCMPPD $0x11, Y10, Y0, Y11
+	VCMPPD $0x11, Y10, Y3, Y12
+	VBROADCASTSD constants<>+1264(SB), Y13
+	VCMPPD $0x1e, Y13, Y0, Y14
+	VCMPPD $0x1e, Y13, Y3, Y15
+	VPOR Y14, Y11, Y11
+	VPOR Y15, Y12, Y12
+	VPOR Y0, Y11, Y11
+	VPOR Y3, Y12, Y12
+	VCMPPD $0x11, Y10, Y5, Y0
+	VCMPPD $0x11, Y10, Y7, Y10
+	VCMPPD $0x1e, Y13, Y5, Y3
+	VCMPPD $0x1e, Y13, Y7, Y13
+	VPOR Y3, Y0, Y0
+	VPOR Y13, Y10, Y10
+	VPOR Y5, Y0, Y0
+	VPOR Y7, Y10, Y10
+	VBROADCASTSD constants<>+1240(SB), Y3
+	VCMPPD $0x1e, Y3, Y6, Y5
+	VCMPPD $0x1e, Y3, Y8, Y3
+	VCMPPD $0x11, Y1, Y6, Y7
+	VCMPPD $0x11, Y1, Y8, Y13
+	VPAND Y7, Y5, Y5
+	VPAND Y13, Y3, Y3
+	VBROADCASTSD constants<>+40(SB), Y7
+	VPXOR Y7, Y5, Y5
+	VPXOR Y7, Y3, Y3
+	VBROADCASTSD constants<>+656(SB), Y7
+	VCMPPD $0x11, Y7, Y6, Y13
+	VCMPPD $0x11, Y7, Y8, Y14
+	VBROADCASTSD constants<>+664(SB), Y15
+	VMOVUPS Y4, 960(R12)
+	VPAND Y15, Y13, Y4
+	VMOVUPS Y2, 992(R12)
+	VPAND Y15, Y14, Y2
+	VMOVUPS Y3, 1024(R12)
+	VBROADCASTSD constants<>+672(SB), Y3
+	VMOVUPS Y5, 1056(R12)
+	VMULPD Y3, Y6, Y5
+	VMOVUPS Y10, 1088(R12)
+	VMULPD Y3, Y8, Y10
+	VBLENDVPS Y13, Y5, Y6, Y13
+	VBLENDVPS Y14, Y10, Y8, Y14
+	VBROADCASTSD constants<>+512(SB), Y5
+	VPADDQ Y5, Y13, Y10
+	VPADDQ Y5, Y14, Y8
+	VPSRLQ $52, Y10, Y10
+	VPSRLQ $52, Y8, Y8
+	VBROADCASTSD constants<>+472(SB), Y6
+	VMOVUPS Y0, 1120(R12)
+	VPOR Y6, Y10, Y0
+	VPOR Y6, Y8, Y5
+	VBROADCASTSD constants<>+520(SB), Y6
+	VADDPD Y4, Y6, Y4
+	VADDPD Y2, Y6, Y2
+	VSUBPD Y4, Y0, Y0
+	VSUBPD Y2, Y5, Y5
+	VPADDQ Y1, Y13, Y13
+	VPADDQ Y1, Y14, Y14
+	VPSLLQ $52, Y10, Y10
+	VPSLLQ $52, Y8, Y8
+	VPSUBQ Y10, Y13, Y13
+	VPSUBQ Y8, Y14, Y14
+	VSUBPD Y1, Y13, Y13
+	VSUBPD Y1, Y14, Y14
+	VBROADCASTSD constants<>+784(SB), Y2
+	VMULPD Y2, Y0, Y4
+	VMULPD Y2, Y5, Y8
+	VADDPD Y9, Y13, Y10
+	VADDPD Y9, Y14, Y2
+	VDIVPD Y10, Y13, Y10
+	VDIVPD Y2, Y14, Y2
+	VMULPD Y10, Y10, Y9
+	VMULPD Y2, Y2, Y6
+	VMULPD Y9, Y9, Y3
+	VMULPD Y6, Y6, Y15
+	VBROADCASTSD constants<>+880(SB), Y7
+	VBROADCASTSD constants<>+888(SB), Y1
+	VMOVUPS Y12, 1152(R12)
+	VMOVAPS Y1, Y12; VFMADD231PD Y3, Y7, Y12
+	VMOVUPS Y11, 1184(R12)
+	VMOVAPS Y1, Y11; VFMADD231PD Y15, Y7, Y11
+	VBROADCASTSD constants<>+896(SB), Y1
+	VBROADCASTSD constants<>+904(SB), Y7
+	VMOVUPS Y5, 1216(R12)
+	VMOVAPS Y7, Y5; VFMADD231PD Y3, Y1, Y5
+	VMOVUPS Y0, 1248(R12)
+	VMOVAPS Y7, Y0; VFMADD231PD Y15, Y1, Y0
+	VBROADCASTSD constants<>+912(SB), Y1
+	VFMADD213PD Y1, Y3, Y12
+	VFMADD213PD Y1, Y15, Y11
+	VBROADCASTSD constants<>+920(SB), Y1
+	VFMADD213PD Y1, Y3, Y5
+	VFMADD213PD Y1, Y15, Y0
+	VFMADD213PD Y5, Y9, Y12
+	VFMADD213PD Y0, Y6, Y11
+	VBROADCASTSD constants<>+928(SB), Y0
+	VFMADD213PD Y0, Y9, Y12
+	VFMADD213PD Y0, Y6, Y11
+	VBROADCASTSD constants<>+48(SB), Y3
+	VPXOR Y3, Y13, Y5
+	VPXOR Y3, Y14, Y15
+	VFMADD213PD Y5, Y12, Y9
+	VFMADD213PD Y15, Y11, Y6
+	VFMADD213PD Y4, Y9, Y10
+	VFMADD213PD Y8, Y6, Y2
+	VADDPD Y10, Y13, Y13
+	VADDPD Y2, Y14, Y14
+	VMOVUPS 1248(R12), Y2
+	VBROADCASTSD constants<>+560(SB), Y4
+	VFMADD213PD Y13, Y4, Y2
+	VMOVUPS 1216(R12), Y5
+	VFMADD213PD Y14, Y4, Y5
+	VMOVUPS 1184(R12), Y6
+	VROUNDPD $1, Y6, Y8
+	VMOVUPS 1152(R12), Y9
+	VROUNDPD $1, Y9, Y10
+	VSUBPD Y8, Y6, Y8
+	VSUBPD Y10, Y9, Y10
+	VBROADCASTSD constants<>+216(SB), Y11
+	VCMPPD $0x11, Y11, Y6, Y12
+	VCMPPD $0x11, Y11, Y9, Y13
+	VBROADCASTSD constants<>+648(SB), Y14
+	VDIVPD Y6, Y14, Y15
+	VMOVUPS Y5, 1216(R12)
+	VDIVPD Y9, Y14, Y5
+	VPAND Y15, Y12, Y12
+	VPAND Y5, Y13, Y13
+	VBROADCASTSD constants<>+1272(SB), Y5
+	VCMPPD $0x11, Y5, Y6, Y15
+	VCMPPD $0x11, Y5, Y9, Y14
+	VSUBPD Y11, Y6, Y5
+	VMOVUPS Y2, 1248(R12)
+	VSUBPD Y11, Y9, Y2
+	VPAND Y5, Y15, Y5
+	VPAND Y2, Y14, Y2
+	VMOVUPS Y12, 0(R12)
+	VMOVUPS Y13, 32(R12)
+	VMOVUPS Y5, 64(R12)
+	VMOVUPS Y2, 96(R12)
+	VMOVUPS Y8, 1280(R12)
+	VMOVUPS Y10, 1312(R12)
+	VMOVUPS Y14, 1344(R12)
+	VMOVUPS Y15, 1376(R12)
+	label1:
+	VMOVUPS 0(R12), Y0
+	VMOVUPS 32(R12), Y1
+	VMOVUPS 64(R12), Y2
+	VMOVUPS 96(R12), Y3
+	VBROADCASTSD constants<>+216(SB), Y4
+	VCMPPD $0x1d, Y4, Y2, Y5
+	VCMPPD $0x1d, Y4, Y3, Y6
+	VPOR Y6, Y5, Y7
+	VTESTPD Y7, Y7; JZ label2
+	VDIVPD Y2, Y4, Y7
+	VDIVPD Y3, Y4, Y8
+	VADDPD Y7, Y0, Y7
+	VADDPD Y8, Y1, Y8
+	VSUBPD Y4, Y2, Y9
+	VSUBPD Y4, Y3, Y10
+	VBLENDVPS Y5, Y7, Y0, Y7
+	VBLENDVPS Y6, Y8, Y1, Y8
+	VMOVUPS Y7, 0(R12)
+	VMOVUPS Y8, 32(R12)
+	VBLENDVPS Y5, Y9, Y2, Y5
+	VBLENDVPS Y6, Y10, Y3, Y6
+	VMOVUPS Y5, 64(R12)
+	VMOVUPS Y6, 96(R12)
+	JMP label1; label2:
+	VMOVUPS 0(R12), Y0
+	VMOVUPS 32(R12), Y1
+	VMOVUPS 64(R12), Y2
+	VMOVUPS 96(R12), Y2
+	VMOVUPS 1280(R12), Y2
+	VBROADCASTSD constants<>+1280(SB), Y3
+	VSUBPD Y3, Y2, Y4
+	VMOVUPS 1312(R12), Y5
+	VSUBPD Y3, Y5, Y6
+	VBROADCASTSD constants<>+1288(SB), Y7
+	VADDPD Y7, Y4, Y4
+	VADDPD Y7, Y6, Y6
+	VBROADCASTSD constants<>+224(SB), Y8
+	VSUBPD Y8, Y2, Y2
+	VSUBPD Y8, Y5, Y5
+	VMULPD Y2, Y2, Y9
+	VMULPD Y5, Y5, Y10
+	VBROADCASTSD constants<>+1296(SB), Y11
+	VBROADCASTSD constants<>+1304(SB), Y12
+	VMOVAPS Y12, Y13; VFMADD231PD Y9, Y11, Y13
+	VMOVAPS Y12, Y14; VFMADD231PD Y10, Y11, Y14
+	VBROADCASTSD constants<>+1312(SB), Y15
+	VBROADCASTSD constants<>+1320(SB), Y11
+	VMOVAPS Y11, Y12; VFMADD231PD Y9, Y15, Y12
+	VMOVAPS Y11, Y7; VFMADD231PD Y10, Y15, Y7
+	VBROADCASTSD constants<>+1328(SB), Y11
+	VFMADD213PD Y11, Y9, Y13
+	VFMADD213PD Y11, Y10, Y14
+	VBROADCASTSD constants<>+1336(SB), Y11
+	VFMADD213PD Y11, Y9, Y12
+	VFMADD213PD Y11, Y10, Y7
+	VBROADCASTSD constants<>+1344(SB), Y11
+	VFMADD213PD Y11, Y9, Y13
+	VFMADD213PD Y11, Y10, Y14
+	VBROADCASTSD constants<>+1352(SB), Y11
+	VFMADD213PD Y11, Y9, Y12
+	VFMADD213PD Y11, Y10, Y7
+	VBROADCASTSD constants<>+1360(SB), Y11
+	VFMADD213PD Y11, Y9, Y13
+	VFMADD213PD Y11, Y10, Y14
+	VBROADCASTSD constants<>+1368(SB), Y11
+	VFMADD213PD Y11, Y9, Y12
+	VFMADD213PD Y11, Y10, Y7
+	VBROADCASTSD constants<>+1376(SB), Y11
+	VFMADD213PD Y11, Y9, Y13
+	VFMADD213PD Y11, Y10, Y14
+	VBROADCASTSD constants<>+1384(SB), Y11
+	VFMADD213PD Y11, Y9, Y12
+	VFMADD213PD Y11, Y10, Y7
+	VBROADCASTSD constants<>+1392(SB), Y11
+	VFMADD213PD Y11, Y9, Y13
+	VFMADD213PD Y11, Y10, Y14
+	VBROADCASTSD constants<>+1400(SB), Y11
+	VFMADD213PD Y11, Y9, Y12
+	VFMADD213PD Y11, Y10, Y7
+	VBROADCASTSD constants<>+1408(SB), Y11
+	VFMADD213PD Y11, Y9, Y13
+	VFMADD213PD Y11, Y10, Y14
+	VBROADCASTSD constants<>+1416(SB), Y11
+	VFMADD213PD Y11, Y9, Y12
+	VFMADD213PD Y11, Y10, Y7
+	VBROADCASTSD constants<>+1424(SB), Y11
+	VFMADD213PD Y11, Y9, Y13
+	VFMADD213PD Y11, Y10, Y14
+	VBROADCASTSD constants<>+1432(SB), Y11
+	VFMADD213PD Y11, Y9, Y12
+	VFMADD213PD Y11, Y10, Y7
+	VBROADCASTSD constants<>+1440(SB), Y11
+	VFMADD213PD Y11, Y9, Y13
+	VFMADD213PD Y11, Y10, Y14
+	VBROADCASTSD constants<>+1448(SB), Y11
+	VFMADD213PD Y11, Y9, Y12
+	VFMADD213PD Y11, Y10, Y7
+	VBROADCASTSD constants<>+1456(SB), Y11
+	VFMADD213PD Y11, Y9, Y13
+	VFMADD213PD Y11, Y10, Y14
+	VBROADCASTSD constants<>+1464(SB), Y11
+	VFMADD213PD Y11, Y9, Y12
+	VFMADD213PD Y11, Y10, Y7
+	VFMADD213PD Y12, Y2, Y13
+	VFMADD213PD Y7, Y5, Y14
+	VBROADCASTSD constants<>+1472(SB), Y7
+	VFMADD213PD Y7, Y2, Y13
+	VFMADD213PD Y7, Y5, Y14
+	VFMADD213PD Y0, Y13, Y4
+	VFMADD213PD Y1, Y14, Y6
+	VBROADCASTSD constants<>+216(SB), Y0
+	VMOVUPS 1184(R12), Y1
+	VDIVPD Y1, Y0, Y2
+	VMOVUPS 1152(R12), Y5
+	VDIVPD Y5, Y0, Y9
+	VBROADCASTSD constants<>+656(SB), Y10
+	VCMPPD $0x11, Y10, Y1, Y12
+	VCMPPD $0x11, Y10, Y5, Y13
+	VBROADCASTSD constants<>+664(SB), Y14
+	VPAND Y14, Y12, Y10
+	VPAND Y14, Y13, Y7
+	VBROADCASTSD constants<>+672(SB), Y14
+	VMULPD Y14, Y1, Y11
+	VMULPD Y14, Y5, Y15
+	VBLENDVPS Y12, Y11, Y1, Y12
+	VBLENDVPS Y13, Y15, Y5, Y13
+	VBROADCASTSD constants<>+512(SB), Y11
+	VPADDQ Y11, Y12, Y15
+	VPADDQ Y11, Y13, Y14
+	VPSRLQ $52, Y15, Y15
+	VPSRLQ $52, Y14, Y14
+	VBROADCASTSD constants<>+472(SB), Y11
+	VPOR Y11, Y15, Y3
+	VPOR Y11, Y14, Y5
+	VBROADCASTSD constants<>+520(SB), Y11
+	VADDPD Y10, Y11, Y10
+	VADDPD Y7, Y11, Y7
+	VSUBPD Y10, Y3, Y3
+	VSUBPD Y7, Y5, Y5
+	VPADDQ Y0, Y12, Y12
+	VPADDQ Y0, Y13, Y13
+	VPSLLQ $52, Y15, Y15
+	VPSLLQ $52, Y14, Y14
+	VPSUBQ Y15, Y12, Y12
+	VPSUBQ Y14, Y13, Y13
+	VSUBPD Y0, Y12, Y12
+	VSUBPD Y0, Y13, Y13
+	VBROADCASTSD constants<>+784(SB), Y7
+	VMULPD Y7, Y3, Y10
+	VMULPD Y7, Y5, Y14
+	VBROADCASTSD constants<>+352(SB), Y15
+	VADDPD Y15, Y12, Y7
+	VADDPD Y15, Y13, Y11
+	VDIVPD Y7, Y12, Y7
+	VDIVPD Y11, Y13, Y11
+	VMULPD Y7, Y7, Y15
+	VMULPD Y11, Y11, Y0
+	VMULPD Y15, Y15, Y1
+	VMOVUPS Y6, 1280(R12)
+	VMULPD Y0, Y0, Y6
+	VMOVUPS Y4, 1312(R12)
+	VBROADCASTSD constants<>+880(SB), Y4
+	VBROADCASTSD constants<>+888(SB), Y8
+	VMOVUPS Y9, 1408(R12)
+	VMOVAPS Y8, Y9; VFMADD231PD Y1, Y4, Y9
+	VMOVUPS Y2, 1440(R12)
+	VMOVAPS Y8, Y2; VFMADD231PD Y6, Y4, Y2
+	VBROADCASTSD constants<>+896(SB), Y4
+	VBROADCASTSD constants<>+904(SB), Y8
+	VMOVUPS Y5, 1472(R12)
+	VMOVAPS Y8, Y5; VFMADD231PD Y1, Y4, Y5
+	VMOVUPS Y3, 1504(R12)
+	VMOVAPS Y8, Y3; VFMADD231PD Y6, Y4, Y3
+	VBROADCASTSD constants<>+912(SB), Y4
+	VFMADD213PD Y4, Y1, Y9
+	VFMADD213PD Y4, Y6, Y2
+	VBROADCASTSD constants<>+920(SB), Y4
+	VFMADD213PD Y4, Y1, Y5
+	VFMADD213PD Y4, Y6, Y3
+	VFMADD213PD Y5, Y15, Y9
+	VFMADD213PD Y3, Y0, Y2
+	VBROADCASTSD constants<>+928(SB), Y1
+	VFMADD213PD Y1, Y15, Y9
+	VFMADD213PD Y1, Y0, Y2
+	VBROADCASTSD constants<>+48(SB), Y3
+	VPXOR Y3, Y12, Y5
+	VPXOR Y3, Y13, Y6
+	VFMADD213PD Y5, Y9, Y15
+	VFMADD213PD Y6, Y2, Y0
+	VFMADD213PD Y10, Y15, Y7
+	VFMADD213PD Y14, Y0, Y11
+	VADDPD Y7, Y12, Y12
+	VADDPD Y11, Y13, Y13
+	VMOVUPS 1504(R12), Y0
+	VBROADCASTSD constants<>+560(SB), Y2
+	VFMADD213PD Y12, Y2, Y0
+	VMOVUPS 1472(R12), Y5
+	VFMADD213PD Y13, Y2, Y5
+	VMOVUPS 1440(R12), Y6
+	VMULPD Y6, Y6, Y7
+	VMOVUPS 1408(R12), Y9
+	VMULPD Y9, Y9, Y10
+	VMULPD Y7, Y7, Y11
+	VMULPD Y10, Y10, Y12
+	VBROADCASTSD constants<>+1480(SB), Y13
+	VBROADCASTSD constants<>+872(SB), Y14
+	VMOVAPS Y14, Y15; VFMADD231PD Y11, Y13, Y15
+	VMOVAPS Y14, Y2; VFMADD231PD Y12, Y13, Y2
+	VBROADCASTSD constants<>+1488(SB), Y13
+	VBROADCASTSD constants<>+1496(SB), Y3
+	VMOVAPS Y3, Y1; VFMADD231PD Y11, Y13, Y1
+	VMOVAPS Y3, Y4; VFMADD231PD Y12, Y13, Y4
+	VBROADCASTSD constants<>+1504(SB), Y3
+	VFMADD213PD Y3, Y11, Y15
+	VFMADD213PD Y3, Y12, Y2
+	VBROADCASTSD constants<>+1512(SB), Y3
+	VFMADD213PD Y3, Y11, Y1
+	VFMADD213PD Y3, Y12, Y4
+	VBROADCASTSD constants<>+1520(SB), Y3
+	VFMADD213PD Y3, Y11, Y15
+	VFMADD213PD Y3, Y12, Y2
+	VBROADCASTSD constants<>+1528(SB), Y3
+	VFMADD213PD Y3, Y11, Y1
+	VFMADD213PD Y3, Y12, Y4
+	VFMADD213PD Y1, Y7, Y15
+	VFMADD213PD Y4, Y10, Y2
+	VFMADD213PD Y14, Y7, Y15
+	VFMADD213PD Y14, Y10, Y2
+	VBROADCASTSD constants<>+224(SB), Y1
+	VFMADD213PD Y1, Y6, Y15
+	VFMADD213PD Y1, Y9, Y2
+	VMULPD Y15, Y6, Y6
+	VMULPD Y2, Y9, Y9
+	VSUBPD Y6, Y0, Y0
+	VSUBPD Y9, Y5, Y5
+	VMOVUPS 1376(R12), Y2
+	VMOVUPS 1312(R12), Y4
+	VBLENDVPS Y2, Y4, Y0, Y2
+	VMOVUPS 1344(R12), Y0
+	VMOVUPS 1280(R12), Y4
+	VBLENDVPS Y0, Y4, Y5, Y0
+	VMOVUPS 1248(R12), Y4
+	VSUBPD Y2, Y4, Y4
+	VMOVUPS 1216(R12), Y2
+	VSUBPD Y0, Y2, Y2
+	VMOVUPS 1184(R12), Y0
+	VMOVUPS 1120(R12), Y5
+	VADDPD Y5, Y0, Y6
+	VMOVUPS 1152(R12), Y7
+	VMOVUPS 1088(R12), Y9
+	VADDPD Y9, Y7, Y10
+	VROUNDPD $1, Y6, Y11
+	VROUNDPD $1, Y10, Y12
+	VSUBPD Y11, Y6, Y11
+	VSUBPD Y12, Y10, Y12
+	VBROADCASTSD constants<>+216(SB), Y15
+	VCMPPD $0x11, Y15, Y6, Y7
+	VCMPPD $0x11, Y15, Y10, Y9
+	VBROADCASTSD constants<>+648(SB), Y0
+	VDIVPD Y6, Y0, Y5
+	VDIVPD Y10, Y0, Y0
+	VPAND Y5, Y7, Y7
+	VPAND Y0, Y9, Y9
+	VBROADCASTSD constants<>+1272(SB), Y0
+	VCMPPD $0x11, Y0, Y6, Y5
+	VCMPPD $0x11, Y0, Y10, Y0
+	VMOVUPS Y2, 1216(R12)
+	VSUBPD Y15, Y6, Y2
+	VMOVUPS Y4, 1248(R12)
+	VSUBPD Y15, Y10, Y4
+	VPAND Y2, Y5, Y2
+	VPAND Y4, Y0, Y4
+	VMOVUPS Y7, 128(R12)
+	VMOVUPS Y9, 160(R12)
+	VMOVUPS Y2, 192(R12)
+	VMOVUPS Y4, 224(R12)
+	VMOVUPS Y0, 1280(R12)
+	VMOVUPS Y5, 1312(R12)
+	VMOVUPS Y6, 1344(R12)
+	VMOVUPS Y10, 1376(R12)
+	VMOVUPS Y11, 1408(R12)
+	VMOVUPS Y12, 1440(R12)
+	label3:
+	VMOVUPS 128(R12), Y0
+	VMOVUPS 160(R12), Y1
+	VMOVUPS 192(R12), Y2
+	VMOVUPS 224(R12), Y3
+	VBROADCASTSD constants<>+216(SB), Y4
+	VCMPPD $0x1d, Y4, Y2, Y5
+	VCMPPD $0x1d, Y4, Y3, Y6
+	VPOR Y6, Y5, Y7
+	VTESTPD Y7, Y7; JZ label4
+	VDIVPD Y2, Y4, Y7
+	VDIVPD Y3, Y4, Y8
+	VADDPD Y7, Y0, Y7
+	VADDPD Y8, Y1, Y8
+	VSUBPD Y4, Y2, Y9
+	VSUBPD Y4, Y3, Y10
+	VBLENDVPS Y5, Y7, Y0, Y7
+	VBLENDVPS Y6, Y8, Y1, Y8
+	VMOVUPS Y7, 128(R12)
+	VMOVUPS Y8, 160(R12)
+	VBLENDVPS Y5, Y9, Y2, Y5
+	VBLENDVPS Y6, Y10, Y3, Y6
+	VMOVUPS Y5, 192(R12)
+	VMOVUPS Y6, 224(R12)
+	JMP label3; label4:
+	VMOVUPS 128(R12), Y0
+	VMOVUPS 160(R12), Y1
+	VMOVUPS 192(R12), Y2
+	VMOVUPS 224(R12), Y2
+	VMOVUPS 1408(R12), Y2
+	VBROADCASTSD constants<>+1280(SB), Y3
+	VSUBPD Y3, Y2, Y4
+	VMOVUPS 1440(R12), Y5
+	VSUBPD Y3, Y5, Y3
+	VBROADCASTSD constants<>+1288(SB), Y6
+	VADDPD Y6, Y4, Y4
+	VADDPD Y6, Y3, Y3
+	VBROADCASTSD constants<>+224(SB), Y6
+	VSUBPD Y6, Y2, Y2
+	VSUBPD Y6, Y5, Y5
+	VMULPD Y2, Y2, Y7
+	VMULPD Y5, Y5, Y8
+	VBROADCASTSD constants<>+1296(SB), Y9
+	VBROADCASTSD constants<>+1304(SB), Y10
+	VMOVAPS Y10, Y11; VFMADD231PD Y7, Y9, Y11
+	VFMADD213PD Y10, Y8, Y9
+	VBROADCASTSD constants<>+1312(SB), Y10
+	VBROADCASTSD constants<>+1320(SB), Y12
+	VMOVAPS Y12, Y13; VFMADD231PD Y7, Y10, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1328(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1336(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1344(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1352(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1360(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1368(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1376(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1384(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1392(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1400(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1408(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1416(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1424(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1432(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1440(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1448(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+1456(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+1464(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VFMADD213PD Y13, Y2, Y11
+	VFMADD213PD Y10, Y5, Y9
+	VBROADCASTSD constants<>+1472(SB), Y7
+	VFMADD213PD Y7, Y2, Y11
+	VFMADD213PD Y7, Y5, Y9
+	VFMADD213PD Y0, Y11, Y4
+	VFMADD213PD Y1, Y9, Y3
+	VBROADCASTSD constants<>+216(SB), Y0
+	VMOVUPS 1344(R12), Y1
+	VDIVPD Y1, Y0, Y2
+	VMOVUPS 1376(R12), Y5
+	VDIVPD Y5, Y0, Y7
+	VBROADCASTSD constants<>+656(SB), Y8
+	VCMPPD $0x11, Y8, Y1, Y9
+	VCMPPD $0x11, Y8, Y5, Y8
+	VBROADCASTSD constants<>+664(SB), Y10
+	VPAND Y10, Y9, Y11
+	VPAND Y10, Y8, Y10
+	VBROADCASTSD constants<>+672(SB), Y12
+	VMULPD Y12, Y1, Y13
+	VMULPD Y12, Y5, Y12
+	VBLENDVPS Y9, Y13, Y1, Y9
+	VBLENDVPS Y8, Y12, Y5, Y8
+	VBROADCASTSD constants<>+512(SB), Y1
+	VPADDQ Y1, Y9, Y5
+	VPADDQ Y1, Y8, Y1
+	VPSRLQ $52, Y5, Y5
+	VPSRLQ $52, Y1, Y1
+	VBROADCASTSD constants<>+472(SB), Y12
+	VPOR Y12, Y5, Y13
+	VPOR Y12, Y1, Y12
+	VBROADCASTSD constants<>+520(SB), Y14
+	VADDPD Y11, Y14, Y11
+	VADDPD Y10, Y14, Y14
+	VSUBPD Y11, Y13, Y13
+	VSUBPD Y14, Y12, Y12
+	VPADDQ Y0, Y9, Y9
+	VPADDQ Y0, Y8, Y8
+	VPSLLQ $52, Y5, Y5
+	VPSLLQ $52, Y1, Y1
+	VPSUBQ Y5, Y9, Y9
+	VPSUBQ Y1, Y8, Y8
+	VSUBPD Y0, Y9, Y9
+	VSUBPD Y0, Y8, Y8
+	VBROADCASTSD constants<>+784(SB), Y1
+	VMULPD Y1, Y13, Y5
+	VMULPD Y1, Y12, Y1
+	VBROADCASTSD constants<>+352(SB), Y10
+	VADDPD Y10, Y9, Y11
+	VADDPD Y10, Y8, Y14
+	VDIVPD Y11, Y9, Y11
+	VDIVPD Y14, Y8, Y14
+	VMULPD Y11, Y11, Y15
+	VMULPD Y14, Y14, Y10
+	VMULPD Y15, Y15, Y0
+	VMOVUPS Y3, 1344(R12)
+	VMULPD Y10, Y10, Y3
+	VMOVUPS Y4, 1376(R12)
+	VBROADCASTSD constants<>+880(SB), Y4
+	VBROADCASTSD constants<>+888(SB), Y6
+	VMOVUPS Y7, 1408(R12)
+	VMOVAPS Y6, Y7; VFMADD231PD Y0, Y4, Y7
+	VFMADD213PD Y6, Y3, Y4
+	VBROADCASTSD constants<>+896(SB), Y6
+	VMOVUPS Y2, 1440(R12)
+	VBROADCASTSD constants<>+904(SB), Y2
+	VMOVUPS Y12, 1472(R12)
+	VMOVAPS Y2, Y12; VFMADD231PD Y0, Y6, Y12
+	VFMADD213PD Y2, Y3, Y6
+	VBROADCASTSD constants<>+912(SB), Y2
+	VFMADD213PD Y2, Y0, Y7
+	VFMADD213PD Y2, Y3, Y4
+	VBROADCASTSD constants<>+920(SB), Y2
+	VFMADD213PD Y2, Y0, Y12
+	VFMADD213PD Y2, Y3, Y6
+	VFMADD213PD Y12, Y15, Y7
+	VFMADD213PD Y6, Y10, Y4
+	VBROADCASTSD constants<>+928(SB), Y0
+	VFMADD213PD Y0, Y15, Y7
+	VFMADD213PD Y0, Y10, Y4
+	VBROADCASTSD constants<>+48(SB), Y0
+	VPXOR Y0, Y9, Y2
+	VPXOR Y0, Y8, Y3
+	VFMADD213PD Y2, Y7, Y15
+	VFMADD213PD Y3, Y4, Y10
+	VFMADD213PD Y5, Y15, Y11
+	VFMADD213PD Y1, Y10, Y14
+	VADDPD Y11, Y9, Y9
+	VADDPD Y14, Y8, Y8
+	VBROADCASTSD constants<>+560(SB), Y1
+	VFMADD213PD Y9, Y1, Y13
+	VMOVUPS 1472(R12), Y2
+	VFMADD213PD Y8, Y1, Y2
+	VMOVUPS 1440(R12), Y1
+	VMULPD Y1, Y1, Y3
+	VMOVUPS 1408(R12), Y4
+	VMULPD Y4, Y4, Y5
+	VMULPD Y3, Y3, Y6
+	VMULPD Y5, Y5, Y7
+	VBROADCASTSD constants<>+1480(SB), Y8
+	VBROADCASTSD constants<>+872(SB), Y9
+	VMOVAPS Y9, Y10; VFMADD231PD Y6, Y8, Y10
+	VFMADD213PD Y9, Y7, Y8
+	VBROADCASTSD constants<>+1488(SB), Y11
+	VBROADCASTSD constants<>+1496(SB), Y12
+	VMOVAPS Y12, Y14; VFMADD231PD Y6, Y11, Y14
+	VFMADD213PD Y12, Y7, Y11
+	VBROADCASTSD constants<>+1504(SB), Y12
+	VFMADD213PD Y12, Y6, Y10
+	VFMADD213PD Y12, Y7, Y8
+	VBROADCASTSD constants<>+1512(SB), Y12
+	VFMADD213PD Y12, Y6, Y14
+	VFMADD213PD Y12, Y7, Y11
+	VBROADCASTSD constants<>+1520(SB), Y12
+	VFMADD213PD Y12, Y6, Y10
+	VFMADD213PD Y12, Y7, Y8
+	VBROADCASTSD constants<>+1528(SB), Y12
+	VFMADD213PD Y12, Y6, Y14
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y14, Y3, Y10
+	VFMADD213PD Y11, Y5, Y8
+	VFMADD213PD Y9, Y3, Y10
+	VFMADD213PD Y9, Y5, Y8
+	VBROADCASTSD constants<>+224(SB), Y3
+	VFMADD213PD Y3, Y1, Y10
+	VFMADD213PD Y3, Y4, Y8
+	VMULPD Y10, Y1, Y1
+	VMULPD Y8, Y4, Y4
+	VSUBPD Y1, Y13, Y13
+	VSUBPD Y4, Y2, Y2
+	VMOVUPS 1312(R12), Y1
+	VMOVUPS 1376(R12), Y3
+	VBLENDVPS Y1, Y3, Y13, Y1
+	VMOVUPS 1280(R12), Y3
+	VMOVUPS 1344(R12), Y4
+	VBLENDVPS Y3, Y4, Y2, Y3
+	VMOVUPS 1248(R12), Y2
+	VADDPD Y1, Y2, Y2
+	VMOVUPS 1216(R12), Y1
+	VADDPD Y3, Y1, Y1
+	VMOVUPS 1056(R12), Y3
+	VPOR Y2, Y3, Y3
+	VMOVUPS 1024(R12), Y2
+	VPOR Y1, Y2, Y2
+	VMOVUPS 992(R12), Y1
+	VMOVUPS 1120(R12), Y4
+	VMOVUPS 1184(R12), Y5
+	VBLENDVPS Y1, Y4, Y5, Y6
+	VMOVUPS 960(R12), Y7
+	VMOVUPS 1088(R12), Y8
+	VMOVUPS 1152(R12), Y9
+	VBLENDVPS Y7, Y8, Y9, Y10
+	VBROADCASTSD constants<>+216(SB), Y11
+	VPANDN Y11, Y1, Y12
+	VPANDN Y11, Y7, Y13
+	VBLENDVPS Y1, Y5, Y4, Y5
+	VBLENDVPS Y7, Y9, Y8, Y9
+	VPAND Y11, Y1, Y4
+	VPAND Y11, Y7, Y8
+	VMOVUPS 0(R10), Y14
+	VPXOR Y0, Y14, Y15
+	VMOVUPS Y8, 1024(R12)
+	VMOVUPS 32(R10), Y8
+	VMOVUPS Y4, 1056(R12)
+	VPXOR Y0, Y8, Y4
+	VBLENDVPS Y1, Y14, Y15, Y15
+	VBLENDVPS Y7, Y8, Y4, Y4
+	VMOVUPS Y4, 1088(R12)
+	VSUBPD Y14, Y11, Y4
+	VMOVUPS Y15, 1120(R12)
+	VSUBPD Y8, Y11, Y15
+	VBLENDVPS Y1, Y4, Y14, Y1
+	VBLENDVPS Y7, Y15, Y8, Y7
+	VCMPPD $3, Y3, Y3, Y4
+	VCMPPD $3, Y2, Y2, Y8
+	VBROADCASTSD constants<>+1536(SB), Y14
+	VPAND Y14, Y4, Y4
+	VPAND Y14, Y8, Y8
+	VMOVUPS Y11, 256(R12)
+	VMOVUPS Y11, 288(R12)
+	VBROADCASTSD constants<>+0(SB), Y15
+	VMOVUPS Y2, 960(R12)
+	VMOVUPS Y15, 320(R12)
+	VMOVUPS Y15, 352(R12)
+	VMOVUPS Y6, 384(R12)
+	VMOVUPS Y10, 416(R12)
+	VMOVUPS Y12, 448(R12)
+	VMOVUPS Y13, 480(R12)
+	VMOVUPS Y15, 512(R12)
+	VMOVUPS Y15, 544(R12)
+	VMOVUPS Y15, 576(R12)
+	VMOVUPS Y15, 608(R12)
+	VMOVUPS Y11, 640(R12)
+	VMOVUPS Y11, 672(R12)
+	VMOVUPS Y15, 704(R12)
+	VMOVUPS Y15, 736(R12)
+	VMOVUPS Y15, 768(R12)
+	VMOVUPS Y15, 800(R12)
+	VMOVUPS Y15, 832(R12)
+	VMOVUPS Y15, 864(R12)
+	VMOVUPS Y4, 896(R12)
+	VMOVUPS Y8, 928(R12)
+	VMOVUPS Y1, 992(R12)
+	VMOVUPS Y3, 1152(R12)
+	VMOVUPS Y5, 1184(R12)
+	VMOVUPS Y6, 1216(R12)
+	VMOVUPS Y7, 1248(R12)
+	VMOVUPS Y9, 1280(R12)
+	VMOVUPS Y10, 1312(R12)
+	VMOVUPS Y12, 1344(R12)
+	VMOVUPS Y13, 1376(R12)
+	label5:
+	VMOVUPS 256(R12), Y0
+	VMOVUPS 288(R12), Y1
+	VMOVUPS 320(R12), Y2
+	VMOVUPS 352(R12), Y3
+	VMOVUPS 384(R12), Y4
+	VMOVUPS 416(R12), Y5
+	VMOVUPS 448(R12), Y6
+	VMOVUPS 480(R12), Y7
+	VMOVUPS 512(R12), Y8
+	VMOVUPS 544(R12), Y9
+	VMOVUPS 576(R12), Y10
+	VMOVUPS 608(R12), Y11
+	VMOVUPS 640(R12), Y12
+	VMOVUPS 672(R12), Y13
+	VMOVUPS 704(R12), Y14
+	VMOVUPS 736(R12), Y15
+	VMOVUPS Y7, 1408(R12)
+	VMOVUPS 768(R12), Y7
+	VMOVUPS Y7, 1440(R12)
+	VMOVUPS 800(R12), Y7
+	VMOVUPS Y7, 1472(R12)
+	VMOVUPS 832(R12), Y7
+	VMOVUPS Y7, 1504(R12)
+	VMOVUPS 864(R12), Y7
+	VMOVUPS Y7, 1536(R12)
+	VMOVUPS 896(R12), Y7
+	VMOVUPS Y6, 1568(R12)
+	VMOVUPS 928(R12), Y6
+	VMOVUPS Y5, 1600(R12)
+	VBROADCASTSD constants<>+1536(SB), Y5
+	VMOVUPS Y4, 1632(R12)
+	VCMPPD $0x11, Y5, Y7, Y4
+	VCMPPD $0x11, Y5, Y6, Y5
+	VMOVUPS Y15, 1664(R12)
+	VPOR Y5, Y4, Y15
+	VTESTPD Y15, Y15; JZ label6
+	VBROADCASTSD constants<>+352(SB), Y15
+	VMOVUPS Y5, 1696(R12)
+	VMULPD Y7, Y15, Y5
+	VMULPD Y6, Y15, Y15
+	VMOVUPS Y4, 1728(R12)
+	VBROADCASTSD constants<>+216(SB), Y4
+	VADDPD Y4, Y5, Y5
+	VADDPD Y4, Y15, Y15
+	VMOVUPS Y14, 1760(R12)
+	VMOVUPS 1216(R12), Y14
+	VMOVUPS Y13, 1792(R12)
+	VADDPD Y7, Y14, Y13
+	VMOVUPS Y12, 1824(R12)
+	VMOVUPS 1312(R12), Y12
+	VMOVUPS Y3, 1856(R12)
+	VADDPD Y6, Y12, Y3
+	VMOVUPS Y2, 1888(R12)
+	VMOVUPS 1344(R12), Y2
+	VMOVUPS Y1, 1920(R12)
+	VBROADCASTSD constants<>+0(SB), Y1
+	VMOVUPS Y0, 1952(R12)
+	VADDPD Y1, Y2, Y0
+	VMOVUPS 1376(R12), Y2
+	VMOVUPS Y11, 1984(R12)
+	VADDPD Y1, Y2, Y11
+	VMOVUPS 992(R12), Y2
+	VMOVUPS Y10, 2016(R12)
+	VBROADCASTSD constants<>+48(SB), Y10
+	VMOVUPS Y9, 2048(R12)
+	VPXOR Y10, Y2, Y9
+	VMOVUPS Y8, 2080(R12)
+	VMOVUPS 1248(R12), Y8
+	VPXOR Y10, Y8, Y1
+	VMULPD Y9, Y13, Y10
+	VMOVUPS Y10, 2112(R12)
+	VMULPD Y1, Y3, Y10
+	VMULPD Y9, Y0, Y9
+	VMULPD Y1, Y11, Y1
+	VMOVUPS Y1, 2144(R12)
+	VADDPD Y4, Y7, Y1
+	VMOVUPS Y7, 2176(R12)
+	VADDPD Y4, Y6, Y7
+	VMOVUPS Y6, 2208(R12)
+	VMULPD Y2, Y1, Y6
+	VMULPD Y8, Y7, Y2
+	VADDPD Y5, Y14, Y8
+	VMOVUPS Y8, 2240(R12)
+	VADDPD Y15, Y12, Y8
+	VADDPD Y4, Y5, Y5
+	VADDPD Y4, Y15, Y15
+	VADDPD Y5, Y14, Y5
+	VADDPD Y15, Y12, Y15
+	VMOVUPS 1184(R12), Y12
+	VADDPD Y12, Y13, Y13
+	VMOVUPS 1280(R12), Y14
+	VADDPD Y14, Y3, Y3
+	VMOVUPS 1056(R12), Y4
+	VMOVUPS Y15, 2272(R12)
+	VADDPD Y4, Y0, Y15
+	VMOVUPS Y5, 2304(R12)
+	VMOVUPS 1024(R12), Y5
+	VMOVUPS Y8, 2336(R12)
+	VADDPD Y5, Y11, Y8
+	VMOVUPS Y11, 2368(R12)
+	VMOVUPS 2112(R12), Y11
+	VMOVUPS Y0, 2400(R12)
+	VMULPD Y13, Y11, Y0
+	VMOVUPS Y0, 2432(R12)
+	VMULPD Y3, Y10, Y0
+	VMULPD Y13, Y9, Y9
+	VMOVUPS 2144(R12), Y13
+	VMULPD Y3, Y13, Y13
+	VFMADD213PD Y9, Y15, Y11
+	VFMADD213PD Y13, Y8, Y10
+	VSUBPD Y1, Y12, Y3
+	VSUBPD Y7, Y14, Y8
+	VBROADCASTSD constants<>+0(SB), Y9
+	VSUBPD Y9, Y4, Y13
+	VSUBPD Y9, Y5, Y9
+	VMULPD Y6, Y3, Y3
+	VMULPD Y2, Y8, Y8
+	VMULPD Y6, Y13, Y13
+	VMULPD Y2, Y9, Y9
+	VMOVUPS 2080(R12), Y2
+	VMULPD Y2, Y11, Y6
+	VMOVUPS 2048(R12), Y15
+	VMULPD Y15, Y10, Y4
+	VMOVUPS 2432(R12), Y5
+	VMOVUPS 2016(R12), Y12
+	VFMADD231PD Y12, Y5, Y6
+	VMOVUPS 1984(R12), Y14
+	VFMADD231PD Y14, Y0, Y4
+	VMOVUPS 2400(R12), Y14
+	VMOVUPS 1952(R12), Y12
+	VFMADD231PD Y12, Y14, Y6
+	VMOVUPS Y7, 2112(R12)
+	VMOVUPS 2368(R12), Y7
+	VMOVUPS Y1, 2144(R12)
+	VMOVUPS 1920(R12), Y1
+	VFMADD231PD Y1, Y7, Y4
+	VMOVUPS Y8, 2464(R12)
+	VMOVUPS 2240(R12), Y8
+	VMOVUPS Y3, 2496(R12)
+	VMOVUPS 1888(R12), Y3
+	VFMADD231PD Y3, Y8, Y6
+	VMOVUPS Y6, 2528(R12)
+	VMOVUPS 2336(R12), Y6
+	VMOVUPS 1856(R12), Y3
+	VFMADD231PD Y3, Y6, Y4
+	VMOVUPS Y4, 2560(R12)
+	VMULPD Y2, Y5, Y4
+	VMULPD Y15, Y0, Y2
+	VFMADD231PD Y12, Y8, Y4
+	VFMADD231PD Y1, Y6, Y2
+	VMOVUPS 1824(R12), Y15
+	VMULPD Y15, Y11, Y11
+	VMOVUPS Y2, 2592(R12)
+	VMOVUPS 1792(R12), Y2
+	VMULPD Y2, Y10, Y10
+	VMOVUPS Y4, 2624(R12)
+	VMOVUPS 1760(R12), Y4
+	VFMADD231PD Y4, Y5, Y11
+	VMOVUPS 1664(R12), Y4
+	VFMADD231PD Y4, Y0, Y10
+	VMOVUPS 1632(R12), Y4
+	VFMADD231PD Y4, Y14, Y11
+	VMOVUPS 1600(R12), Y14
+	VFMADD231PD Y14, Y7, Y10
+	VMOVUPS 1568(R12), Y7
+	VFMADD231PD Y7, Y8, Y11
+	VMOVUPS Y11, 2656(R12)
+	VMOVUPS 1408(R12), Y11
+	VFMADD231PD Y11, Y6, Y10
+	VMULPD Y15, Y5, Y5
+	VMULPD Y2, Y0, Y0
+	VFMADD213PD Y5, Y4, Y8
+	VFMADD213PD Y0, Y14, Y6
+	VMULPD Y12, Y13, Y0
+	VMULPD Y1, Y9, Y5
+	VMOVUPS 2496(R12), Y2
+	VMOVUPS 1888(R12), Y15
+	VFMADD231PD Y15, Y2, Y0
+	VMOVUPS 2464(R12), Y15
+	VFMADD231PD Y3, Y15, Y5
+	VMOVUPS 2400(R12), Y3
+	VMOVUPS Y10, 2240(R12)
+	VMOVUPS 2624(R12), Y10
+	VFMADD231PD Y10, Y3, Y0
+	VMOVUPS Y6, 2336(R12)
+	VMOVUPS 2368(R12), Y6
+	VMOVUPS 2592(R12), Y3
+	VFMADD231PD Y3, Y6, Y5
+	VMOVUPS 2304(R12), Y6
+	VMOVUPS Y8, 2432(R12)
+	VMOVUPS 2528(R12), Y8
+	VFMADD231PD Y8, Y6, Y0
+	VMOVUPS 2272(R12), Y8
+	VMOVUPS Y0, 2688(R12)
+	VMOVUPS 2560(R12), Y0
+	VFMADD231PD Y0, Y8, Y5
+	VMULPD Y12, Y2, Y0
+	VMULPD Y1, Y15, Y12
+	VFMADD231PD Y10, Y6, Y0
+	VFMADD231PD Y3, Y8, Y12
+	VMULPD Y4, Y13, Y13
+	VMULPD Y14, Y9, Y9
+	VFMADD231PD Y7, Y2, Y13
+	VFMADD231PD Y11, Y15, Y9
+	VMOVUPS 2400(R12), Y11
+	VMOVUPS 2432(R12), Y7
+	VFMADD213PD Y13, Y7, Y11
+	VMOVUPS 2368(R12), Y13
+	VMOVUPS 2336(R12), Y1
+	VFMADD213PD Y9, Y1, Y13
+	VMOVUPS 2656(R12), Y9
+	VFMADD231PD Y9, Y6, Y11
+	VMOVUPS 2240(R12), Y9
+	VFMADD231PD Y9, Y8, Y13
+	VMULPD Y4, Y2, Y2
+	VMULPD Y14, Y15, Y15
+	VFMADD213PD Y2, Y7, Y6
+	VFMADD213PD Y15, Y1, Y8
+	VBROADCASTSD constants<>+216(SB), Y2
+	VDIVPD Y6, Y2, Y15
+	VDIVPD Y8, Y2, Y2
+	VMULPD Y15, Y0, Y0
+	VMULPD Y2, Y12, Y12
+	VMOVUPS 2688(R12), Y14
+	VMULPD Y15, Y14, Y14
+	VMULPD Y2, Y5, Y5
+	VMULPD Y15, Y6, Y6
+	VMULPD Y2, Y8, Y8
+	VMULPD Y15, Y11, Y11
+	VMULPD Y2, Y13, Y13
+	VMULPD Y15, Y10, Y10
+	VMULPD Y2, Y3, Y3
+	VMOVUPS Y3, 2272(R12)
+	VMOVUPS 2528(R12), Y3
+	VMULPD Y15, Y3, Y3
+	VMOVUPS Y3, 2304(R12)
+	VMOVUPS 2560(R12), Y3
+	VMULPD Y2, Y3, Y3
+	VMULPD Y15, Y7, Y7
+	VMULPD Y2, Y1, Y1
+	VMOVUPS Y1, 2336(R12)
+	VMOVUPS 2656(R12), Y1
+	VMULPD Y15, Y1, Y1
+	VMULPD Y2, Y9, Y9
+	VBROADCASTSD constants<>+48(SB), Y2
+	VPXOR Y2, Y0, Y15
+	VMOVUPS Y9, 2240(R12)
+	VPXOR Y2, Y12, Y9
+	VFMADD213PD Y14, Y11, Y15
+	VFMADD213PD Y5, Y13, Y9
+	VMOVUPS Y1, 2368(R12)
+	VMOVUPS 1440(R12), Y1
+	VMOVUPS Y7, 2400(R12)
+	VSUBPD Y1, Y0, Y7
+	VMOVUPS Y3, 2432(R12)
+	VMOVUPS 1472(R12), Y3
+	VMOVUPS Y10, 2464(R12)
+	VSUBPD Y3, Y12, Y10
+	VPANDN Y7, Y2, Y7
+	VPANDN Y10, Y2, Y10
+	VMOVUPS Y13, 2496(R12)
+	VMOVUPS 1504(R12), Y13
+	VMOVUPS Y11, 2528(R12)
+	VSUBPD Y13, Y15, Y11
+	VMOVUPS Y15, 2560(R12)
+	VMOVUPS 1536(R12), Y15
+	VMOVUPS Y8, 2592(R12)
+	VSUBPD Y15, Y9, Y8
+	VPANDN Y11, Y2, Y11
+	VPANDN Y8, Y2, Y8
+	VADDPD Y11, Y7, Y7
+	VADDPD Y8, Y10, Y10
+	VPANDN Y1, Y2, Y8
+	VPANDN Y3, Y2, Y11
+	VMOVUPS Y9, 2624(R12)
+	VPANDN Y13, Y2, Y9
+	VPANDN Y15, Y2, Y2
+	VADDPD Y9, Y8, Y8
+	VADDPD Y2, Y11, Y11
+	VBROADCASTSD constants<>+1544(SB), Y2
+	VMULPD Y8, Y2, Y8
+	VMULPD Y11, Y2, Y2
+	VCMPPD $0x12, Y8, Y7, Y7
+	VCMPPD $0x12, Y2, Y10, Y10
+	VBROADCASTSD constants<>+568(SB), Y2
+	VMOVUPS 2144(R12), Y8
+	VBLENDVPS Y7, Y2, Y8, Y7
+	VMOVUPS 2112(R12), Y8
+	VBLENDVPS Y10, Y2, Y8, Y10
+	VMOVUPS 1728(R12), Y2
+	VMOVUPS 1952(R12), Y8
+	VBLENDVPS Y2, Y0, Y8, Y8
+	VMOVUPS 1696(R12), Y9
+	VMOVUPS 1920(R12), Y11
+	VBLENDVPS Y9, Y12, Y11, Y11
+	VMOVUPS Y10, 1920(R12)
+	VMOVUPS 1888(R12), Y10
+	VBLENDVPS Y2, Y14, Y10, Y14
+	VMOVUPS 1856(R12), Y10
+	VBLENDVPS Y9, Y5, Y10, Y5
+	VMOVUPS Y8, 256(R12)
+	VMOVUPS Y11, 288(R12)
+	VMOVUPS Y14, 320(R12)
+	VMOVUPS Y5, 352(R12)
+	VBLENDVPS Y2, Y6, Y4, Y6
+	VMOVUPS 2592(R12), Y4
+	VMOVUPS 1600(R12), Y5
+	VBLENDVPS Y9, Y4, Y5, Y4
+	VMOVUPS 2528(R12), Y5
+	VMOVUPS 1568(R12), Y8
+	VBLENDVPS Y2, Y5, Y8, Y5
+	VMOVUPS 2496(R12), Y8
+	VMOVUPS 1408(R12), Y10
+	VBLENDVPS Y9, Y8, Y10, Y8
+	VMOVUPS Y6, 384(R12)
+	VMOVUPS Y4, 416(R12)
+	VMOVUPS Y5, 448(R12)
+	VMOVUPS Y8, 480(R12)
+	VMOVUPS 2464(R12), Y4
+	VMOVUPS 2080(R12), Y5
+	VBLENDVPS Y2, Y4, Y5, Y4
+	VMOVUPS 2272(R12), Y5
+	VMOVUPS 2048(R12), Y6
+	VBLENDVPS Y9, Y5, Y6, Y5
+	VMOVUPS 2304(R12), Y6
+	VMOVUPS 2016(R12), Y8
+	VBLENDVPS Y2, Y6, Y8, Y6
+	VMOVUPS 2432(R12), Y8
+	VMOVUPS 1984(R12), Y10
+	VBLENDVPS Y9, Y8, Y10, Y8
+	VMOVUPS Y4, 512(R12)
+	VMOVUPS Y5, 544(R12)
+	VMOVUPS Y6, 576(R12)
+	VMOVUPS Y8, 608(R12)
+	VMOVUPS 2400(R12), Y4
+	VMOVUPS 1824(R12), Y5
+	VBLENDVPS Y2, Y4, Y5, Y4
+	VMOVUPS 2336(R12), Y5
+	VMOVUPS 1792(R12), Y6
+	VBLENDVPS Y9, Y5, Y6, Y5
+	VMOVUPS 2368(R12), Y6
+	VMOVUPS 1760(R12), Y8
+	VBLENDVPS Y2, Y6, Y8, Y6
+	VMOVUPS 2240(R12), Y8
+	VMOVUPS 1664(R12), Y10
+	VBLENDVPS Y9, Y8, Y10, Y8
+	VMOVUPS Y4, 640(R12)
+	VMOVUPS Y5, 672(R12)
+	VMOVUPS Y6, 704(R12)
+	VMOVUPS Y8, 736(R12)
+	VBLENDVPS Y2, Y0, Y1, Y0
+	VBLENDVPS Y9, Y12, Y3, Y12
+	VMOVUPS Y0, 768(R12)
+	VMOVUPS Y12, 800(R12)
+	VMOVUPS 2560(R12), Y0
+	VBLENDVPS Y2, Y0, Y13, Y0
+	VMOVUPS 2624(R12), Y1
+	VBLENDVPS Y9, Y1, Y15, Y1
+	VMOVUPS Y0, 832(R12)
+	VMOVUPS Y1, 864(R12)
+	VMOVUPS 2176(R12), Y0
+	VBLENDVPS Y2, Y7, Y0, Y2
+	VMOVUPS 1920(R12), Y0
+	VMOVUPS 2208(R12), Y1
+	VBLENDVPS Y9, Y0, Y1, Y9
+	VMOVUPS Y2, 896(R12)
+	VMOVUPS Y9, 928(R12)
+	JMP label5; label6:
+	VMOVUPS 256(R12), Y0
+	VMOVUPS 288(R12), Y0
+	VMOVUPS 320(R12), Y0
+	VMOVUPS 352(R12), Y0
+	VMOVUPS 384(R12), Y0
+	VMOVUPS 416(R12), Y0
+	VMOVUPS 448(R12), Y0
+	VMOVUPS 480(R12), Y0
+	VMOVUPS 512(R12), Y0
+	VMOVUPS 544(R12), Y0
+	VMOVUPS 576(R12), Y0
+	VMOVUPS 608(R12), Y0
+	VMOVUPS 640(R12), Y0
+	VMOVUPS 672(R12), Y0
+	VMOVUPS 704(R12), Y0
+	VMOVUPS 736(R12), Y0
+	VMOVUPS 768(R12), Y0
+	VMOVUPS 800(R12), Y1
+	VMOVUPS 832(R12), Y2
+	VMOVUPS 864(R12), Y3
+	VMOVUPS 896(R12), Y4
+	VMOVUPS 928(R12), Y5
+	VBROADCASTSD constants<>+568(SB), Y6
+	VCMPPD $0x11, Y6, Y4, Y4
+	VCMPPD $0x11, Y6, Y5, Y5
+	VMOVUPS 1152(R12), Y6
+	VFMADD213PD Y2, Y6, Y0
+	VMOVUPS 960(R12), Y2
+	VFMADD213PD Y3, Y2, Y1
+	VPOR Y0, Y4, Y4
+	VPOR Y1, Y5, Y5
+	VMOVUPS 1120(R12), Y0
+	VMULPD Y4, Y0, Y0
+	VMOVUPS 1088(R12), Y1
+	VMULPD Y5, Y1, Y1
+	VCMPPD $3, Y0, Y0, Y2
+	VCMPPD $3, Y1, Y1, Y3
+	VPMOVMSKB Y2, AX; ORL AX, BX
+	VPMOVMSKB Y3, AX; ORL AX, BX
+	VMOVUPS Y0, 0(DI)
+	VMOVUPS Y1, 32(DI)
+	ADDQ $64, R8
+	ADDQ $64, R9
+	ADDQ $64, R10
+	ADDQ $64, DI; SUBQ $8, CX
+next:
+	CMPQ CX, $8; JGE step; TESTQ CX, CX; JZ done; JS flush; IMUL3Q $1, CX, DX; VPXOR X0, X0, X0
+	VMOVUPS Y0, 2848(SP)
+	VMOVUPS Y0, 2880(SP)
+	VMOVUPS Y0, 2912(SP)
+	VMOVUPS Y0, 2944(SP)
+	VMOVUPS Y0, 2976(SP)
+	VMOVUPS Y0, 3008(SP)
+fill:
+	MOVQ -8(R8)(DX*8), AX; MOVQ AX, 2840(SP)(DX*8)
+	MOVQ -8(R9)(DX*8), AX; MOVQ AX, 2904(SP)(DX*8)
+	MOVQ -8(R10)(DX*8), AX; MOVQ AX, 2968(SP)(DX*8)
+	DECQ DX; JNZ fill; IMUL3Q $1, CX, DX; MOVQ DI, SI; LEAQ 2784(SP), DI
+	LEAQ 2848(SP), R8
+	LEAQ 2912(SP), R9
+	LEAQ 2976(SP), R10
+	JMP step
+flush:
+	MOVQ 2776(SP)(DX*8), AX; MOVQ AX, -8(SI)(DX*8); DECQ DX; JNZ flush
+done:
+	TESTL BX, BX
+	SETNE ret+80(FP); VZEROUPPER; RET
+
 TEXT ·formulaAsinhFloat32(SB), 0, $608-81
 	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
 	MOVQ a+16(FP), R8
@@ -17666,7 +21889,7 @@ step:
 	VPANDN Y5, Y0, Y6
 	VCVTPS2PD 48(R8), Y7
 	VPANDN Y7, Y0, Y8
-	VBROADCASTSD constants<>+1232(SB), Y9
+	VBROADCASTSD constants<>+1552(SB), Y9
 	VCMPPD $0x1e, Y9, Y2, Y10
 	VCMPPD $0x1e, Y9, Y4, Y11
 	VCMPPD $0x1e, Y9, Y6, Y12
@@ -17684,7 +21907,7 @@ step:
 	VSQRTPD Y6, Y6
 	VSQRTPD Y8, Y8
 	VSQRTPD Y13, Y13
-	VBROADCASTSD constants<>+1240(SB), Y14
+	VBROADCASTSD constants<>+1560(SB), Y14
 	VCMPPD $0x11, Y14, Y10, Y15
 	VMOVUPS Y15, 0(R12)
 	VCMPPD $0x11, Y14, Y11, Y15
@@ -17904,7 +22127,7 @@ step:
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+1232(SB), Y5
+	VBROADCASTSD constants<>+1552(SB), Y5
 	VCMPPD $0x1e, Y5, Y2, Y6
 	VCMPPD $0x1e, Y5, Y4, Y5
 	VPOR Y2, Y6, Y6
@@ -18150,7 +22373,7 @@ step:
 	VMULPD Y5, Y3, Y7
 	VSUBPD Y7, Y2, Y2
 	VPANDN Y2, Y4, Y7
-	VBROADCASTSD constants<>+1232(SB), Y8
+	VBROADCASTSD constants<>+1552(SB), Y8
 	VCMPPD $0x1e, Y8, Y7, Y8
 	VPOR Y7, Y8, Y8
 	VMOVAPS Y1, Y7; VFMADD231PD Y8, Y8, Y7
@@ -18339,7 +22562,7 @@ step:
 	VCMPPD $0x11, Y1, Y5, Y6
 	VCVTPS2PD 48(R8), Y7
 	VCMPPD $0x11, Y1, Y7, Y8
-	VBROADCASTSD constants<>+1232(SB), Y9
+	VBROADCASTSD constants<>+1552(SB), Y9
 	VCMPPD $0x1e, Y9, Y0, Y10
 	VCMPPD $0x1e, Y9, Y3, Y11
 	VCMPPD $0x1e, Y9, Y5, Y12
@@ -18591,7 +22814,7 @@ step:
 	VCMPPD $0x11, Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VCMPPD $0x11, Y1, Y3, Y4
-	VBROADCASTSD constants<>+1232(SB), Y5
+	VBROADCASTSD constants<>+1552(SB), Y5
 	VCMPPD $0x1e, Y5, Y0, Y6
 	VCMPPD $0x1e, Y5, Y3, Y5
 	VPOR Y6, Y2, Y2
@@ -18820,7 +23043,7 @@ step:
 	VMULPD Y2, Y3, Y2
 	VADDPD Y2, Y13, Y13
 	VPANDN Y13, Y4, Y0
-	VBROADCASTSD constants<>+1232(SB), Y2
+	VBROADCASTSD constants<>+1552(SB), Y2
 	VCMPPD $0x1e, Y2, Y0, Y2
 	VPOR Y0, Y2, Y2
 	VMOVAPS Y1, Y0; VFMADD231PD Y2, Y2, Y0
@@ -19849,7 +24072,7 @@ step:
 	VPAND Y8, Y7, Y7
 	VBROADCASTSD constants<>+40(SB), Y8
 	VPXOR Y8, Y7, Y7
-	VBROADCASTSD constants<>+1248(SB), Y8
+	VBROADCASTSD constants<>+1568(SB), Y8
 	VMULPD Y3, Y8, Y8
 	VDIVPD Y5, Y8, Y8
 	VADDPD Y4, Y8, Y3
@@ -19918,7 +24141,7 @@ step:
 	VPANDN Y6, Y1, Y6
 	VPAND Y8, Y1, Y8
 	VPOR Y8, Y6, Y6
-	VBROADCASTSD constants<>+1256(SB), Y3
+	VBROADCASTSD constants<>+1576(SB), Y3
 	VMULPD Y6, Y3, Y3
 	VPANDN Y3, Y1, Y3
 	VPAND Y2, Y1, Y6
@@ -20028,7 +24251,7 @@ TEXT ·formulaExp2Float32(SB), 0, $352-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+1264(SB), Y0
+	VBROADCASTSD constants<>+1584(SB), Y0
 	VCVTPS2PD 0(R8), Y1
 	VMAXPD Y1, Y0, Y1
 	VCVTPS2PD 16(R8), Y2
@@ -20037,7 +24260,7 @@ step:
 	VMAXPD Y3, Y0, Y3
 	VCVTPS2PD 48(R8), Y4
 	VMAXPD Y4, Y0, Y0
-	VBROADCASTSD constants<>+1272(SB), Y4
+	VBROADCASTSD constants<>+1592(SB), Y4
 	VMINPD Y1, Y4, Y1
 	VMINPD Y2, Y4, Y2
 	VMINPD Y3, Y4, Y3
@@ -20059,16 +24282,16 @@ step:
 	VMULPD Y2, Y2, Y9
 	VMULPD Y3, Y3, Y10
 	VMULPD Y4, Y4, Y11
-	VBROADCASTSD constants<>+1280(SB), Y12
-	VBROADCASTSD constants<>+1288(SB), Y13
+	VBROADCASTSD constants<>+1600(SB), Y12
+	VBROADCASTSD constants<>+1608(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y0, Y12, Y14
 	VMOVAPS Y13, Y15; VFMADD231PD Y9, Y12, Y15
 	VMOVUPS Y8, 0(R12)
 	VMOVAPS Y13, Y8; VFMADD231PD Y10, Y12, Y8
 	VFMADD213PD Y13, Y11, Y12
-	VBROADCASTSD constants<>+1296(SB), Y13
+	VBROADCASTSD constants<>+1616(SB), Y13
 	VMOVUPS Y7, 32(R12)
-	VBROADCASTSD constants<>+1304(SB), Y7
+	VBROADCASTSD constants<>+1624(SB), Y7
 	VMOVUPS Y6, 64(R12)
 	VMOVAPS Y7, Y6; VFMADD231PD Y0, Y13, Y6
 	VMOVUPS Y5, 96(R12)
@@ -20076,12 +24299,12 @@ step:
 	VMOVUPS Y4, 128(R12)
 	VMOVAPS Y7, Y4; VFMADD231PD Y10, Y13, Y4
 	VFMADD213PD Y7, Y11, Y13
-	VBROADCASTSD constants<>+1312(SB), Y7
+	VBROADCASTSD constants<>+1632(SB), Y7
 	VFMADD213PD Y7, Y0, Y14
 	VFMADD213PD Y7, Y9, Y15
 	VFMADD213PD Y7, Y10, Y8
 	VFMADD213PD Y7, Y11, Y12
-	VBROADCASTSD constants<>+1320(SB), Y7
+	VBROADCASTSD constants<>+1640(SB), Y7
 	VFMADD213PD Y7, Y0, Y6
 	VFMADD213PD Y7, Y9, Y5
 	VFMADD213PD Y7, Y10, Y4
@@ -20144,12 +24367,12 @@ TEXT ·formulaExp2Float64(SB), 0, $192-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+1328(SB), Y0
+	VBROADCASTSD constants<>+1648(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VMAXPD Y1, Y0, Y1
 	VMOVUPS 32(R8), Y2
 	VMAXPD Y2, Y0, Y0
-	VBROADCASTSD constants<>+1336(SB), Y2
+	VBROADCASTSD constants<>+1656(SB), Y2
 	VMINPD Y1, Y2, Y1
 	VMINPD Y0, Y2, Y2
 	VROUNDPD $0, Y1, Y0
@@ -20394,7 +24617,7 @@ step:
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+1344(SB), Y5
+	VBROADCASTSD constants<>+1664(SB), Y5
 	VCMPPS $0x0, Y5, Y2, Y2
 	VCMPPS $0x0, Y5, Y4, Y4
 	VMOVUPS 0(R9), Y5
@@ -21142,7 +25365,7 @@ step:
 	VMULPD Y10, Y11, Y11
 	VMULPD Y11, Y11, Y2
 	VMOVAPS Y2, Y7; VFMADD231PD Y8, Y8, Y7
-	VBROADCASTSD constants<>+1256(SB), Y10
+	VBROADCASTSD constants<>+1576(SB), Y10
 	VCMPPD $0x11, Y10, Y7, Y7
 	VADDPD Y8, Y1, Y10
 	VMOVAPS Y2, Y12; VFMADD231PD Y10, Y10, Y12
@@ -21393,7 +25616,7 @@ step:
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+1344(SB), Y5
+	VBROADCASTSD constants<>+1664(SB), Y5
 	VCMPPS $0x0, Y5, Y2, Y2
 	VCMPPS $0x0, Y5, Y4, Y4
 	VMOVUPS 0(R9), Y5
@@ -21420,12 +25643,12 @@ step:
 	VCVTPS2PD X7, Y9
 	VEXTRACTF128 $1, Y7, X7
 	VCVTPS2PD X7, Y7
-	VBROADCASTSD constants<>+1264(SB), Y10
+	VBROADCASTSD constants<>+1584(SB), Y10
 	VMAXPD Y0, Y10, Y0
 	VMAXPD Y5, Y10, Y5
 	VMAXPD Y9, Y10, Y9
 	VMAXPD Y7, Y10, Y10
-	VBROADCASTSD constants<>+1272(SB), Y7
+	VBROADCASTSD constants<>+1592(SB), Y7
 	VMINPD Y0, Y7, Y0
 	VMINPD Y5, Y7, Y5
 	VMINPD Y9, Y7, Y9
@@ -21448,9 +25671,9 @@ step:
 	VMULPD Y5, Y5, Y4
 	VMULPD Y9, Y9, Y10
 	VMULPD Y7, Y7, Y15
-	VBROADCASTSD constants<>+1280(SB), Y1
+	VBROADCASTSD constants<>+1600(SB), Y1
 	VMOVUPS Y2, 32(R12)
-	VBROADCASTSD constants<>+1288(SB), Y2
+	VBROADCASTSD constants<>+1608(SB), Y2
 	VMOVUPS Y8, 64(R12)
 	VMOVAPS Y2, Y8; VFMADD231PD Y3, Y1, Y8
 	VMOVUPS Y6, 96(R12)
@@ -21458,9 +25681,9 @@ step:
 	VMOVUPS Y14, 128(R12)
 	VMOVAPS Y2, Y14; VFMADD231PD Y10, Y1, Y14
 	VFMADD213PD Y2, Y15, Y1
-	VBROADCASTSD constants<>+1296(SB), Y2
+	VBROADCASTSD constants<>+1616(SB), Y2
 	VMOVUPS Y13, 160(R12)
-	VBROADCASTSD constants<>+1304(SB), Y13
+	VBROADCASTSD constants<>+1624(SB), Y13
 	VMOVUPS Y12, 192(R12)
 	VMOVAPS Y13, Y12; VFMADD231PD Y3, Y2, Y12
 	VMOVUPS Y11, 224(R12)
@@ -21468,12 +25691,12 @@ step:
 	VMOVUPS Y7, 256(R12)
 	VMOVAPS Y13, Y7; VFMADD231PD Y10, Y2, Y7
 	VFMADD213PD Y13, Y15, Y2
-	VBROADCASTSD constants<>+1312(SB), Y13
+	VBROADCASTSD constants<>+1632(SB), Y13
 	VFMADD213PD Y13, Y3, Y8
 	VFMADD213PD Y13, Y4, Y6
 	VFMADD213PD Y13, Y10, Y14
 	VFMADD213PD Y13, Y15, Y1
-	VBROADCASTSD constants<>+1320(SB), Y13
+	VBROADCASTSD constants<>+1640(SB), Y13
 	VFMADD213PD Y13, Y3, Y12
 	VFMADD213PD Y13, Y4, Y11
 	VFMADD213PD Y13, Y10, Y7
@@ -21700,7 +25923,7 @@ step:
 	VCVTPD2PSY Y0, X0
 	VCVTPD2PSY Y1, X1
 	VINSERTF128 $1, X1, Y0, Y0
-	VBROADCASTSD constants<>+1352(SB), Y1
+	VBROADCASTSD constants<>+1672(SB), Y1
 	VMULPS Y1, Y5, Y5
 	VMULPS Y1, Y0, Y0
 	VMOVUPS 96(R12), Y1
@@ -21771,10 +25994,10 @@ step:
 	VPANDN Y8, Y0, Y8
 	VPXOR Y0, Y6, Y6
 	VPXOR Y0, Y8, Y8
-	VBROADCASTSD constants<>+1328(SB), Y10
+	VBROADCASTSD constants<>+1648(SB), Y10
 	VMAXPD Y6, Y10, Y6
 	VMAXPD Y8, Y10, Y10
-	VBROADCASTSD constants<>+1336(SB), Y8
+	VBROADCASTSD constants<>+1656(SB), Y8
 	VMINPD Y6, Y8, Y6
 	VMINPD Y10, Y8, Y8
 	VROUNDPD $0, Y6, Y10
@@ -23059,7 +27282,7 @@ step:
 	VPOR Y5, Y10, Y10
 	VPOR Y6, Y11, Y11
 	VPOR Y7, Y12, Y12
-	VBROADCASTSD constants<>+1360(SB), Y13
+	VBROADCASTSD constants<>+1680(SB), Y13
 	VMULPD Y13, Y9, Y9
 	VMULPD Y13, Y10, Y10
 	VMULPD Y13, Y11, Y11
@@ -23068,12 +27291,12 @@ step:
 	VROUNDPD $0, Y10, Y10
 	VROUNDPD $0, Y11, Y11
 	VROUNDPD $0, Y12, Y12
-	VBROADCASTSD constants<>+1368(SB), Y13
+	VBROADCASTSD constants<>+1688(SB), Y13
 	VFMADD231PD Y13, Y9, Y4
 	VFMADD231PD Y13, Y10, Y5
 	VFMADD231PD Y13, Y11, Y6
 	VFMADD213PD Y7, Y12, Y13
-	VBROADCASTSD constants<>+1376(SB), Y7
+	VBROADCASTSD constants<>+1696(SB), Y7
 	VFMADD231PD Y7, Y9, Y4
 	VFMADD231PD Y7, Y10, Y5
 	VFMADD231PD Y7, Y11, Y6
@@ -23112,9 +27335,9 @@ step:
 	VMULPD Y14, Y14, Y9
 	VMULPD Y15, Y15, Y8
 	VMOVUPS Y7, 256(R12)
-	VBROADCASTSD constants<>+1384(SB), Y7
+	VBROADCASTSD constants<>+1704(SB), Y7
 	VMOVUPS Y12, 288(R12)
-	VBROADCASTSD constants<>+1392(SB), Y12
+	VBROADCASTSD constants<>+1712(SB), Y12
 	VMOVUPS Y1, 320(R12)
 	VMOVAPS Y12, Y1; VFMADD231PD Y11, Y7, Y1
 	VMOVUPS Y6, 352(R12)
@@ -23122,9 +27345,9 @@ step:
 	VMOVUPS Y0, 384(R12)
 	VMOVAPS Y12, Y0; VFMADD231PD Y9, Y7, Y0
 	VFMADD213PD Y12, Y8, Y7
-	VBROADCASTSD constants<>+1400(SB), Y12
+	VBROADCASTSD constants<>+1720(SB), Y12
 	VMOVUPS Y5, 416(R12)
-	VBROADCASTSD constants<>+1408(SB), Y5
+	VBROADCASTSD constants<>+1728(SB), Y5
 	VFMADD213PD Y5, Y12, Y11
 	VFMADD213PD Y5, Y12, Y10
 	VFMADD213PD Y5, Y12, Y9
@@ -23133,7 +27356,7 @@ step:
 	VFMADD213PD Y10, Y13, Y6
 	VFMADD213PD Y9, Y14, Y0
 	VFMADD213PD Y12, Y15, Y7
-	VBROADCASTSD constants<>+1416(SB), Y5
+	VBROADCASTSD constants<>+1736(SB), Y5
 	VFMADD213PD Y5, Y2, Y1
 	VFMADD213PD Y5, Y13, Y6
 	VFMADD213PD Y5, Y14, Y0
@@ -23222,18 +27445,18 @@ step:
 	VCMPPD $0x1e, Y7, Y6, Y6
 	VPOR Y1, Y5, Y5
 	VPOR Y0, Y6, Y6
-	VBROADCASTSD constants<>+1360(SB), Y7
+	VBROADCASTSD constants<>+1680(SB), Y7
 	VMULPD Y7, Y5, Y5
 	VMULPD Y7, Y6, Y6
 	VROUNDPD $0, Y5, Y5
 	VROUNDPD $0, Y6, Y6
-	VBROADCASTSD constants<>+1368(SB), Y7
+	VBROADCASTSD constants<>+1688(SB), Y7
 	VMOVAPS Y1, Y8; VFMADD231PD Y7, Y5, Y8
 	VFMADD213PD Y0, Y6, Y7
-	VBROADCASTSD constants<>+1376(SB), Y9
+	VBROADCASTSD constants<>+1696(SB), Y9
 	VFMADD231PD Y9, Y5, Y8
 	VFMADD213PD Y7, Y6, Y9
-	VBROADCASTSD constants<>+1424(SB), Y7
+	VBROADCASTSD constants<>+1744(SB), Y7
 	VFMADD231PD Y7, Y5, Y8
 	VFMADD213PD Y9, Y6, Y7
 	VBROADCASTSD constants<>+224(SB), Y9
@@ -23785,12 +28008,12 @@ step:
 	VPANDN Y5, Y8, Y11
 	VCVTPS2PD 48(R8), Y13
 	VPANDN Y13, Y8, Y8
-	VBROADCASTSD constants<>+1432(SB), Y15
+	VBROADCASTSD constants<>+1752(SB), Y15
 	VCMPPD $0x11, Y15, Y2, Y2
 	VCMPPD $0x11, Y15, Y4, Y4
 	VCMPPD $0x11, Y15, Y11, Y11
 	VCMPPD $0x11, Y15, Y8, Y8
-	VBROADCASTSD constants<>+1368(SB), Y15
+	VBROADCASTSD constants<>+1688(SB), Y15
 	VMOVUPS Y8, 32(R12)
 	VMOVUPS 320(R12), Y8
 	VMOVUPS Y11, 64(R12)
@@ -23816,18 +28039,18 @@ step:
 	VMULPD Y0, Y0, Y13
 	VMOVUPS Y14, 416(R12)
 	VMULPD Y7, Y7, Y14
-	VBROADCASTSD constants<>+1440(SB), Y4
+	VBROADCASTSD constants<>+1760(SB), Y4
 	VMOVUPS Y12, 448(R12)
-	VBROADCASTSD constants<>+1448(SB), Y12
+	VBROADCASTSD constants<>+1768(SB), Y12
 	VMOVAPS Y12, Y8; VFMADD231PD Y6, Y4, Y8
 	VMOVUPS Y10, 480(R12)
 	VMOVAPS Y12, Y10; VFMADD231PD Y3, Y4, Y10
 	VMOVUPS Y15, 512(R12)
 	VMOVAPS Y12, Y15; VFMADD231PD Y13, Y4, Y15
 	VFMADD213PD Y12, Y14, Y4
-	VBROADCASTSD constants<>+1456(SB), Y12
+	VBROADCASTSD constants<>+1776(SB), Y12
 	VMOVUPS Y5, 544(R12)
-	VBROADCASTSD constants<>+1464(SB), Y5
+	VBROADCASTSD constants<>+1784(SB), Y5
 	VFMADD213PD Y5, Y12, Y6
 	VFMADD213PD Y5, Y12, Y3
 	VFMADD213PD Y5, Y12, Y13
@@ -24041,10 +28264,10 @@ step:
 	VPANDN Y1, Y13, Y4
 	VMOVUPS 32(R8), Y7
 	VPANDN Y7, Y13, Y13
-	VBROADCASTSD constants<>+1432(SB), Y8
+	VBROADCASTSD constants<>+1752(SB), Y8
 	VCMPPD $0x11, Y8, Y4, Y4
 	VCMPPD $0x11, Y8, Y13, Y13
-	VBROADCASTSD constants<>+1368(SB), Y8
+	VBROADCASTSD constants<>+1688(SB), Y8
 	VMULPD Y2, Y8, Y10
 	VMULPD Y0, Y8, Y8
 	VMULPD Y2, Y2, Y11
@@ -24052,13 +28275,13 @@ step:
 	VMULPD Y11, Y11, Y14
 	VMULPD Y12, Y12, Y15
 	VMOVUPS Y13, 0(R12)
-	VBROADCASTSD constants<>+1440(SB), Y13
+	VBROADCASTSD constants<>+1760(SB), Y13
 	VMOVUPS Y4, 32(R12)
-	VBROADCASTSD constants<>+1448(SB), Y4
+	VBROADCASTSD constants<>+1768(SB), Y4
 	VMOVAPS Y4, Y7; VFMADD231PD Y14, Y13, Y7
 	VFMADD213PD Y4, Y15, Y13
-	VBROADCASTSD constants<>+1456(SB), Y4
-	VBROADCASTSD constants<>+1464(SB), Y1
+	VBROADCASTSD constants<>+1776(SB), Y4
+	VBROADCASTSD constants<>+1784(SB), Y1
 	VFMADD213PD Y1, Y4, Y14
 	VFMADD213PD Y1, Y15, Y4
 	VFMADD213PD Y14, Y11, Y7
@@ -24123,13 +28346,13 @@ step:
 	VMULPD Y1, Y3, Y6
 	VMULPD Y3, Y1, Y7
 	VADDPD Y7, Y6, Y6
-	VBROADCASTSD constants<>+1368(SB), Y7
+	VBROADCASTSD constants<>+1688(SB), Y7
 	VMULPD Y7, Y3, Y8
 	VMULPD Y7, Y1, Y7
-	VBROADCASTSD constants<>+1440(SB), Y9
+	VBROADCASTSD constants<>+1760(SB), Y9
 	VMULPD Y9, Y4, Y10
 	VMULPD Y9, Y6, Y9
-	VBROADCASTSD constants<>+1472(SB), Y11
+	VBROADCASTSD constants<>+1792(SB), Y11
 	VSUBPD Y10, Y11, Y11
 	VBROADCASTSD constants<>+0(SB), Y10
 	VSUBPD Y9, Y10, Y9
@@ -24139,7 +28362,7 @@ step:
 	VMULPD Y9, Y4, Y9
 	VMULPD Y11, Y6, Y11
 	VADDPD Y11, Y9, Y9
-	VBROADCASTSD constants<>+1448(SB), Y11
+	VBROADCASTSD constants<>+1768(SB), Y11
 	VSUBPD Y12, Y11, Y11
 	VSUBPD Y9, Y10, Y9
 	VMULPD Y11, Y4, Y12
@@ -24148,7 +28371,7 @@ step:
 	VMULPD Y9, Y4, Y9
 	VMULPD Y11, Y6, Y11
 	VADDPD Y11, Y9, Y9
-	VBROADCASTSD constants<>+1480(SB), Y11
+	VBROADCASTSD constants<>+1800(SB), Y11
 	VSUBPD Y12, Y11, Y11
 	VSUBPD Y9, Y10, Y9
 	VMULPD Y11, Y4, Y12
@@ -24168,7 +28391,7 @@ step:
 	VADDPD Y7, Y8, Y8
 	VMULPD Y0, Y0, Y4
 	VFMADD231PD Y2, Y2, Y4
-	VBROADCASTSD constants<>+1488(SB), Y6
+	VBROADCASTSD constants<>+1808(SB), Y6
 	VCMPPD $0x11, Y6, Y4, Y6
 	VBROADCASTSD constants<>+48(SB), Y7
 	VPXOR Y7, Y1, Y11
@@ -24391,7 +28614,7 @@ TEXT ·formulaDeg2radFloat32(SB), 0, $192-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+1496(SB), Y1
+	VBROADCASTSD constants<>+1816(SB), Y1
 	VMULPS Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VMULPS Y1, Y2, Y2
@@ -24421,7 +28644,7 @@ TEXT ·formulaDeg2radFloat64(SB), 0, $192-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+1504(SB), Y1
+	VBROADCASTSD constants<>+1824(SB), Y1
 	VMULPD Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VMULPD Y1, Y2, Y2
@@ -24451,7 +28674,7 @@ TEXT ·formulaDeg2radFloat16(SB), 0, $192-81
 step:
 	PREFETCHT0 1024(DI)
 	VCVTPH2PS 0(R8), Y0
-	VBROADCASTSD constants<>+1496(SB), Y1
+	VBROADCASTSD constants<>+1816(SB), Y1
 	VMULPS Y1, Y0, Y0
 	VCVTPH2PS 16(R8), Y2
 	VMULPS Y1, Y2, Y2
@@ -24498,7 +28721,7 @@ step:
 	VPSLLD $16, Y2, Y2
 	VPMOVZXWD 48(R8), Y3
 	VPSLLD $16, Y3, Y3
-	VBROADCASTSD constants<>+1496(SB), Y4
+	VBROADCASTSD constants<>+1816(SB), Y4
 	VMULPS Y4, Y0, Y0
 	VMULPS Y4, Y1, Y1
 	VMULPS Y4, Y2, Y2
@@ -24564,7 +28787,7 @@ TEXT ·formulaRad2degFloat32(SB), 0, $192-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+1512(SB), Y1
+	VBROADCASTSD constants<>+1832(SB), Y1
 	VMULPS Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VMULPS Y1, Y2, Y2
@@ -24594,7 +28817,7 @@ TEXT ·formulaRad2degFloat64(SB), 0, $192-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+1520(SB), Y1
+	VBROADCASTSD constants<>+1840(SB), Y1
 	VMULPD Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VMULPD Y1, Y2, Y2
@@ -24624,7 +28847,7 @@ TEXT ·formulaRad2degFloat16(SB), 0, $192-81
 step:
 	PREFETCHT0 1024(DI)
 	VCVTPH2PS 0(R8), Y0
-	VBROADCASTSD constants<>+1512(SB), Y1
+	VBROADCASTSD constants<>+1832(SB), Y1
 	VMULPS Y1, Y0, Y0
 	VCVTPH2PS 16(R8), Y2
 	VMULPS Y1, Y2, Y2
@@ -24671,7 +28894,7 @@ step:
 	VPSLLD $16, Y2, Y2
 	VPMOVZXWD 48(R8), Y3
 	VPSLLD $16, Y3, Y3
-	VBROADCASTSD constants<>+1512(SB), Y4
+	VBROADCASTSD constants<>+1832(SB), Y4
 	VMULPS Y4, Y0, Y0
 	VMULPS Y4, Y1, Y1
 	VMULPS Y4, Y2, Y2
@@ -26899,7 +31122,7 @@ step:
 	VPANDN Y5, Y0, Y6
 	VMOVUPS 96(R8), Y7
 	VPANDN Y7, Y0, Y0
-	VBROADCASTSD constants<>+1344(SB), Y8
+	VBROADCASTSD constants<>+1664(SB), Y8
 	VCMPPS $0x0, Y8, Y2, Y2
 	VCMPPS $0x0, Y8, Y4, Y4
 	VCMPPS $0x0, Y8, Y6, Y6
@@ -27206,7 +31429,7 @@ step:
 	VPANDN Y5, Y0, Y6
 	VMOVUPS 96(R8), Y7
 	VPANDN Y7, Y0, Y0
-	VBROADCASTSD constants<>+1344(SB), Y8
+	VBROADCASTSD constants<>+1664(SB), Y8
 	VCMPPS $0x0, Y8, Y2, Y2
 	VCMPPS $0x0, Y8, Y4, Y4
 	VCMPPS $0x0, Y8, Y6, Y6
@@ -27514,7 +31737,7 @@ step:
 	VBROADCASTSD constants<>+376(SB), Y4
 	VPANDN Y0, Y4, Y5
 	VPANDN Y2, Y4, Y4
-	VBROADCASTSD constants<>+1344(SB), Y6
+	VBROADCASTSD constants<>+1664(SB), Y6
 	VCMPPS $0x0, Y6, Y5, Y5
 	VCMPPS $0x0, Y6, Y4, Y4
 	VBROADCASTSD constants<>+0(SB), Y6
@@ -27621,7 +31844,7 @@ step:
 	VPANDN Y2, Y8, Y10
 	VPANDN Y4, Y8, Y11
 	VPANDN Y6, Y8, Y8
-	VBROADCASTSD constants<>+1344(SB), Y12
+	VBROADCASTSD constants<>+1664(SB), Y12
 	VCMPPS $0x0, Y12, Y9, Y9
 	VCMPPS $0x0, Y12, Y10, Y10
 	VCMPPS $0x0, Y12, Y11, Y11
@@ -27702,7 +31925,7 @@ step:
 	VPANDN Y1, Y8, Y10
 	VPANDN Y2, Y8, Y11
 	VPANDN Y3, Y8, Y8
-	VBROADCASTSD constants<>+1344(SB), Y12
+	VBROADCASTSD constants<>+1664(SB), Y12
 	VCMPPS $0x0, Y12, Y9, Y9
 	VCMPPS $0x0, Y12, Y10, Y10
 	VCMPPS $0x0, Y12, Y11, Y11
@@ -28309,7 +32532,7 @@ step:
 	VPANDN Y5, Y0, Y6
 	VCVTPS2PD 48(R9), Y7
 	VPANDN Y7, Y0, Y0
-	VBROADCASTSD constants<>+1272(SB), Y8
+	VBROADCASTSD constants<>+1592(SB), Y8
 	VCMPPD $0x1e, Y8, Y2, Y2
 	VCMPPD $0x1e, Y8, Y4, Y4
 	VCMPPD $0x1e, Y8, Y6, Y6
@@ -28355,7 +32578,7 @@ step:
 	VMOVUPS Y6, 128(R12)
 	VMOVUPS Y9, 160(R12)
 	VTESTPS Y4, Y4; JZ label1
-	VBROADCASTSD constants<>+1264(SB), Y4
+	VBROADCASTSD constants<>+1584(SB), Y4
 	VMAXPD Y1, Y4, Y1
 	VMAXPD Y3, Y4, Y3
 	VMAXPD Y5, Y4, Y5
@@ -28381,16 +32604,16 @@ step:
 	VMULPD Y3, Y3, Y13
 	VMULPD Y5, Y5, Y14
 	VMULPD Y8, Y8, Y15
-	VBROADCASTSD constants<>+1280(SB), Y6
-	VBROADCASTSD constants<>+1288(SB), Y9
+	VBROADCASTSD constants<>+1600(SB), Y6
+	VBROADCASTSD constants<>+1608(SB), Y9
 	VMOVAPS Y9, Y0; VFMADD231PD Y4, Y6, Y0
 	VMOVAPS Y9, Y2; VFMADD231PD Y13, Y6, Y2
 	VMOVUPS Y12, 192(R12)
 	VMOVAPS Y9, Y12; VFMADD231PD Y14, Y6, Y12
 	VFMADD213PD Y9, Y15, Y6
-	VBROADCASTSD constants<>+1296(SB), Y9
+	VBROADCASTSD constants<>+1616(SB), Y9
 	VMOVUPS Y11, 224(R12)
-	VBROADCASTSD constants<>+1304(SB), Y11
+	VBROADCASTSD constants<>+1624(SB), Y11
 	VMOVUPS Y10, 256(R12)
 	VMOVAPS Y11, Y10; VFMADD231PD Y4, Y9, Y10
 	VMOVUPS Y7, 288(R12)
@@ -28398,12 +32621,12 @@ step:
 	VMOVUPS Y8, 320(R12)
 	VMOVAPS Y11, Y8; VFMADD231PD Y14, Y9, Y8
 	VFMADD213PD Y11, Y15, Y9
-	VBROADCASTSD constants<>+1312(SB), Y11
+	VBROADCASTSD constants<>+1632(SB), Y11
 	VFMADD213PD Y11, Y4, Y0
 	VFMADD213PD Y11, Y13, Y2
 	VFMADD213PD Y11, Y14, Y12
 	VFMADD213PD Y11, Y15, Y6
-	VBROADCASTSD constants<>+1320(SB), Y11
+	VBROADCASTSD constants<>+1640(SB), Y11
 	VFMADD213PD Y11, Y4, Y10
 	VFMADD213PD Y11, Y13, Y7
 	VFMADD213PD Y11, Y14, Y8
@@ -28497,7 +32720,7 @@ step:
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R9), Y3
 	VPANDN Y3, Y0, Y0
-	VBROADCASTSD constants<>+1272(SB), Y4
+	VBROADCASTSD constants<>+1592(SB), Y4
 	VCMPPD $0x1e, Y4, Y2, Y2
 	VCMPPD $0x1e, Y4, Y0, Y0
 	VBROADCASTSD constants<>+344(SB), Y4
@@ -28523,10 +32746,10 @@ step:
 	VMOVUPS Y5, 128(R12)
 	VMOVUPS Y6, 160(R12)
 	VTESTPD Y9, Y9; JZ label1
-	VBROADCASTSD constants<>+1328(SB), Y9
+	VBROADCASTSD constants<>+1648(SB), Y9
 	VMAXPD Y1, Y9, Y1
 	VMAXPD Y3, Y9, Y9
-	VBROADCASTSD constants<>+1336(SB), Y3
+	VBROADCASTSD constants<>+1656(SB), Y3
 	VMINPD Y1, Y3, Y1
 	VMINPD Y9, Y3, Y3
 	VROUNDPD $0, Y1, Y9
@@ -28821,7 +33044,7 @@ step:
 	VSUBPD Y8, Y4, Y4
 	VSUBPD Y8, Y6, Y6
 	VSUBPD Y8, Y0, Y0
-	VBROADCASTSD constants<>+1528(SB), Y8
+	VBROADCASTSD constants<>+1848(SB), Y8
 	VSUBPD Y8, Y2, Y2
 	VSUBPD Y8, Y4, Y4
 	VSUBPD Y8, Y6, Y6
@@ -28831,12 +33054,12 @@ step:
 	VCMPPD $0x0, Y8, Y3, Y3
 	VCMPPD $0x0, Y8, Y5, Y5
 	VCMPPD $0x0, Y8, Y7, Y7
-	VBROADCASTSD constants<>+1536(SB), Y8
+	VBROADCASTSD constants<>+1856(SB), Y8
 	VCMPPD $0x0, Y8, Y2, Y9
 	VCMPPD $0x0, Y8, Y4, Y10
 	VCMPPD $0x0, Y8, Y6, Y11
 	VCMPPD $0x0, Y8, Y0, Y8
-	VBROADCASTSD constants<>+1544(SB), Y12
+	VBROADCASTSD constants<>+1864(SB), Y12
 	VCMPPD $0x0, Y12, Y2, Y13
 	VCMPPD $0x0, Y12, Y4, Y14
 	VCMPPD $0x0, Y12, Y6, Y15
@@ -28900,16 +33123,16 @@ step:
 	VPADDQ Y4, Y0, Y0
 	VSUBPD Y4, Y2, Y2
 	VSUBPD Y4, Y0, Y0
-	VBROADCASTSD constants<>+1528(SB), Y4
+	VBROADCASTSD constants<>+1848(SB), Y4
 	VSUBPD Y4, Y2, Y2
 	VSUBPD Y4, Y0, Y0
 	VBROADCASTSD constants<>+0(SB), Y4
 	VCMPPD $0x0, Y4, Y1, Y1
 	VCMPPD $0x0, Y4, Y3, Y3
-	VBROADCASTSD constants<>+1536(SB), Y4
+	VBROADCASTSD constants<>+1856(SB), Y4
 	VCMPPD $0x0, Y4, Y2, Y5
 	VCMPPD $0x0, Y4, Y0, Y4
-	VBROADCASTSD constants<>+1544(SB), Y6
+	VBROADCASTSD constants<>+1864(SB), Y6
 	VCMPPD $0x0, Y6, Y2, Y7
 	VCMPPD $0x0, Y6, Y0, Y6
 	VPOR Y7, Y5, Y5
@@ -31922,7 +36145,7 @@ step:
 	VPANDN Y3, Y0, Y3
 	VMOVUPS 96(R8), Y4
 	VPANDN Y4, Y0, Y0
-	VBROADCASTSD constants<>+1344(SB), Y4
+	VBROADCASTSD constants<>+1664(SB), Y4
 	VCMPPS $0x0, Y4, Y1, Y1
 	VCMPPS $0x0, Y4, Y2, Y2
 	VCMPPS $0x0, Y4, Y3, Y3
@@ -32520,7 +36743,7 @@ step:
 	VPANDN Y2, Y9, Y2
 	VPANDN Y4, Y9, Y4
 	VPANDN Y6, Y9, Y9
-	VBROADCASTSD constants<>+1344(SB), Y6
+	VBROADCASTSD constants<>+1664(SB), Y6
 	VCMPPS $0x0, Y6, Y0, Y0
 	VCMPPS $0x0, Y6, Y2, Y2
 	VCMPPS $0x0, Y6, Y4, Y4
@@ -37846,7 +42069,7 @@ TEXT ·formulaBitwiseLeftShiftInt16(SB), 0, $256-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+1552(SB), Y0
+	VBROADCASTSD constants<>+1872(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPAND Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
@@ -37900,7 +42123,7 @@ TEXT ·formulaBitwiseLeftShiftInt8(SB), 0, $256-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+1560(SB), Y0
+	VBROADCASTSD constants<>+1880(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPAND Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
@@ -37909,7 +42132,7 @@ step:
 	VPAND Y5, Y0, Y6
 	VMOVUPS 32(R9), Y7
 	VPAND Y7, Y0, Y8
-	VBROADCASTSD constants<>+1552(SB), Y9
+	VBROADCASTSD constants<>+1872(SB), Y9
 	VPAND Y2, Y9, Y10
 	VPAND Y4, Y9, Y11
 	VPAND Y6, Y9, Y12
@@ -37987,7 +42210,7 @@ TEXT ·formulaBitwiseLeftShiftUint8(SB), 0, $256-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VBROADCASTSD constants<>+1560(SB), Y0
+	VBROADCASTSD constants<>+1880(SB), Y0
 	VMOVUPS 0(R8), Y1
 	VPAND Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
@@ -37996,7 +42219,7 @@ step:
 	VPAND Y5, Y0, Y6
 	VMOVUPS 32(R9), Y7
 	VPAND Y7, Y0, Y8
-	VBROADCASTSD constants<>+1552(SB), Y9
+	VBROADCASTSD constants<>+1872(SB), Y9
 	VPAND Y2, Y9, Y10
 	VPAND Y4, Y9, Y11
 	VPAND Y6, Y9, Y12
@@ -38178,7 +42401,7 @@ step:
 	VPAND Y4, Y0, Y0
 	VPXOR Y2, Y1, Y1
 	VPXOR Y0, Y3, Y3
-	VBROADCASTSD constants<>+1552(SB), Y4
+	VBROADCASTSD constants<>+1872(SB), Y4
 	VPAND Y1, Y4, Y5
 	VPAND Y3, Y4, Y6
 	VMOVUPS 0(R9), Y7
@@ -38242,14 +42465,14 @@ step:
 	VPAND Y4, Y0, Y0
 	VPXOR Y2, Y1, Y1
 	VPXOR Y0, Y3, Y3
-	VBROADCASTSD constants<>+1560(SB), Y4
+	VBROADCASTSD constants<>+1880(SB), Y4
 	VPAND Y1, Y4, Y5
 	VPAND Y3, Y4, Y6
 	VMOVUPS 0(R9), Y7
 	VPAND Y7, Y4, Y8
 	VMOVUPS 32(R9), Y9
 	VPAND Y9, Y4, Y10
-	VBROADCASTSD constants<>+1552(SB), Y11
+	VBROADCASTSD constants<>+1872(SB), Y11
 	VPAND Y5, Y11, Y12
 	VPAND Y6, Y11, Y13
 	VPAND Y8, Y11, Y14
@@ -38343,14 +42566,14 @@ step:
 	VPAND Y0, Y1, Y1
 	VPXOR Y3, Y2, Y2
 	VPXOR Y1, Y4, Y4
-	VBROADCASTSD constants<>+1560(SB), Y0
+	VBROADCASTSD constants<>+1880(SB), Y0
 	VPAND Y2, Y0, Y5
 	VPAND Y4, Y0, Y6
 	VMOVUPS 0(R9), Y7
 	VPAND Y7, Y0, Y8
 	VMOVUPS 32(R9), Y9
 	VPAND Y9, Y0, Y10
-	VBROADCASTSD constants<>+1552(SB), Y11
+	VBROADCASTSD constants<>+1872(SB), Y11
 	VPAND Y5, Y11, Y12
 	VPAND Y6, Y11, Y13
 	VPAND Y8, Y11, Y14
@@ -39417,7 +43640,7 @@ step:
 	VINSERTF128 $1, X1, Y0, Y0
 	VCMPPS $3, Y9, Y9, Y1
 	VCMPPS $3, Y0, Y0, Y2
-	VBROADCASTSD constants<>+1568(SB), Y3
+	VBROADCASTSD constants<>+1888(SB), Y3
 	VMAXPS Y3, Y9, Y4
 	VMAXPS Y3, Y0, Y5
 	VBLENDVPS Y1, Y9, Y4, Y1
@@ -39578,7 +43801,7 @@ step:
 	VINSERTF128 $1, X1, Y0, Y0
 	VCMPPS $3, Y5, Y5, Y1
 	VCMPPS $3, Y0, Y0, Y2
-	VBROADCASTSD constants<>+1568(SB), Y3
+	VBROADCASTSD constants<>+1888(SB), Y3
 	VMAXPS Y3, Y5, Y4
 	VMAXPS Y3, Y0, Y3
 	VBLENDVPS Y1, Y5, Y4, Y1
@@ -39759,7 +43982,7 @@ step:
 	VPOR Y3, Y10, Y10
 	VCMPPD $3, Y8, Y8, Y0
 	VCMPPD $3, Y10, Y10, Y3
-	VBROADCASTSD constants<>+1576(SB), Y9
+	VBROADCASTSD constants<>+1896(SB), Y9
 	VMAXPD Y9, Y8, Y12
 	VMAXPD Y9, Y10, Y13
 	VBLENDVPS Y0, Y8, Y12, Y0
@@ -39876,7 +44099,7 @@ step:
 	VBLENDVPS Y6, Y2, Y8, Y6
 	VCMPPD $3, Y4, Y4, Y0
 	VCMPPD $3, Y6, Y6, Y1
-	VBROADCASTSD constants<>+1576(SB), Y2
+	VBROADCASTSD constants<>+1896(SB), Y2
 	VMAXPD Y2, Y4, Y3
 	VMAXPD Y2, Y6, Y2
 	VBLENDVPS Y0, Y4, Y3, Y0
@@ -39938,7 +44161,7 @@ step:
 	VMULPS Y2, Y3, Y3
 	VCMPPS $3, Y5, Y5, Y0
 	VCMPPS $3, Y3, Y3, Y2
-	VBROADCASTSD constants<>+1584(SB), Y6
+	VBROADCASTSD constants<>+1904(SB), Y6
 	VMAXPS Y6, Y5, Y7
 	VMAXPS Y6, Y3, Y6
 	VBLENDVPS Y0, Y5, Y7, Y0
@@ -39999,7 +44222,7 @@ step:
 	VMULPD Y2, Y3, Y3
 	VCMPPD $3, Y5, Y5, Y0
 	VCMPPD $3, Y3, Y3, Y2
-	VBROADCASTSD constants<>+1592(SB), Y6
+	VBROADCASTSD constants<>+1912(SB), Y6
 	VMAXPD Y6, Y5, Y7
 	VMAXPD Y6, Y3, Y6
 	VBLENDVPS Y0, Y5, Y7, Y0
@@ -40076,7 +44299,7 @@ step:
 	VCMPPS $3, Y10, Y10, Y2
 	VCMPPS $3, Y11, Y11, Y4
 	VCMPPS $3, Y7, Y7, Y6
-	VBROADCASTSD constants<>+1584(SB), Y12
+	VBROADCASTSD constants<>+1904(SB), Y12
 	VMAXPS Y12, Y9, Y13
 	VMAXPS Y12, Y10, Y14
 	VMAXPS Y12, Y11, Y15
@@ -40177,7 +44400,7 @@ step:
 	VCMPPS $3, Y10, Y10, Y5
 	VCMPPS $3, Y11, Y11, Y6
 	VCMPPS $3, Y8, Y8, Y7
-	VBROADCASTSD constants<>+1584(SB), Y12
+	VBROADCASTSD constants<>+1904(SB), Y12
 	VMAXPS Y12, Y9, Y13
 	VMAXPS Y12, Y10, Y14
 	VMAXPS Y12, Y11, Y15
@@ -40961,7 +45184,7 @@ step:
 	VPANDN Y12, Y14, Y15
 	VPANDN Y13, Y14, Y14
 	VMOVUPS Y3, 0(R12)
-	VBROADCASTSD constants<>+1344(SB), Y3
+	VBROADCASTSD constants<>+1664(SB), Y3
 	VCMPPS $0x0, Y3, Y15, Y15
 	VCMPPS $0x0, Y3, Y14, Y14
 	VMINPS Y5, Y8, Y5
@@ -42407,7 +46630,7 @@ step:
 	VADDPD Y5, Y2, Y2
 	VADDPD Y5, Y4, Y4
 	VCVTPS2PD 0(R9), Y6
-	VBROADCASTSD constants<>+1600(SB), Y7
+	VBROADCASTSD constants<>+1920(SB), Y7
 	VCMPPD $0x1d, Y7, Y6, Y8
 	VCVTPS2PD 16(R9), Y9
 	VCMPPD $0x1d, Y7, Y9, Y7
@@ -42449,44 +46672,44 @@ step:
 	VMULPD Y4, Y4, Y0
 	VMULPD Y1, Y1, Y3
 	VMOVUPS Y14, 448(R12)
-	VBROADCASTSD constants<>+1608(SB), Y14
+	VBROADCASTSD constants<>+1928(SB), Y14
 	VMOVUPS Y13, 480(R12)
-	VBROADCASTSD constants<>+1616(SB), Y13
+	VBROADCASTSD constants<>+1936(SB), Y13
 	VMOVUPS Y8, 512(R12)
 	VMOVAPS Y13, Y8; VFMADD231PD Y0, Y14, Y8
 	VFMADD213PD Y13, Y3, Y14
-	VBROADCASTSD constants<>+1624(SB), Y13
+	VBROADCASTSD constants<>+1944(SB), Y13
 	VMOVUPS Y7, 544(R12)
-	VBROADCASTSD constants<>+1632(SB), Y7
+	VBROADCASTSD constants<>+1952(SB), Y7
 	VMOVAPS Y7, Y10; VFMADD231PD Y0, Y13, Y10
 	VFMADD213PD Y7, Y3, Y13
-	VBROADCASTSD constants<>+1640(SB), Y7
+	VBROADCASTSD constants<>+1960(SB), Y7
 	VFMADD213PD Y7, Y0, Y8
 	VFMADD213PD Y7, Y3, Y14
-	VBROADCASTSD constants<>+1648(SB), Y7
+	VBROADCASTSD constants<>+1968(SB), Y7
 	VFMADD213PD Y7, Y0, Y10
 	VFMADD213PD Y7, Y3, Y13
-	VBROADCASTSD constants<>+1656(SB), Y7
+	VBROADCASTSD constants<>+1976(SB), Y7
 	VFMADD213PD Y7, Y0, Y8
 	VFMADD213PD Y7, Y3, Y14
-	VBROADCASTSD constants<>+1664(SB), Y7
+	VBROADCASTSD constants<>+1984(SB), Y7
 	VFMADD213PD Y7, Y0, Y10
 	VFMADD213PD Y7, Y3, Y13
-	VBROADCASTSD constants<>+1672(SB), Y7
+	VBROADCASTSD constants<>+1992(SB), Y7
 	VFMADD213PD Y7, Y0, Y8
 	VFMADD213PD Y7, Y3, Y14
-	VBROADCASTSD constants<>+1680(SB), Y7
+	VBROADCASTSD constants<>+2000(SB), Y7
 	VFMADD213PD Y7, Y0, Y10
 	VFMADD213PD Y7, Y3, Y13
-	VBROADCASTSD constants<>+1688(SB), Y7
+	VBROADCASTSD constants<>+2008(SB), Y7
 	VFMADD213PD Y7, Y0, Y8
 	VFMADD213PD Y7, Y3, Y14
-	VBROADCASTSD constants<>+1696(SB), Y7
+	VBROADCASTSD constants<>+2016(SB), Y7
 	VFMADD213PD Y7, Y0, Y10
 	VFMADD213PD Y7, Y3, Y13
 	VFMADD213PD Y10, Y4, Y8
 	VFMADD213PD Y13, Y1, Y14
-	VBROADCASTSD constants<>+1704(SB), Y0
+	VBROADCASTSD constants<>+2024(SB), Y0
 	VFMADD213PD Y0, Y4, Y8
 	VFMADD213PD Y0, Y1, Y14
 	VFMADD213PD Y2, Y8, Y9
@@ -42494,7 +46717,7 @@ step:
 	VCMPPD $0x11, Y5, Y11, Y0
 	VCMPPD $0x11, Y5, Y12, Y1
 	VBROADCASTSD constants<>+352(SB), Y2
-	VBROADCASTSD constants<>+1376(SB), Y3
+	VBROADCASTSD constants<>+1696(SB), Y3
 	VMOVAPS Y3, Y4; VFMADD231PD Y2, Y9, Y4
 	VFMADD231PD Y2, Y15, Y3
 	VBROADCASTSD constants<>+1088(SB), Y6
@@ -42688,7 +46911,7 @@ step:
 	VMOVUPS Y3, 416(R12)
 	VTESTPD Y5, Y5; JZ label2
 	VCVTPS2PD 0(R9), Y5
-	VBROADCASTSD constants<>+1712(SB), Y6
+	VBROADCASTSD constants<>+2032(SB), Y6
 	VCMPPD $0x1e, Y6, Y5, Y7
 	VCVTPS2PD 16(R9), Y8
 	VCMPPD $0x1e, Y6, Y8, Y6
@@ -42824,7 +47047,7 @@ step:
 	VADDPD Y5, Y2, Y2
 	VADDPD Y5, Y4, Y4
 	VMOVUPS 0(R9), Y6
-	VBROADCASTSD constants<>+1600(SB), Y7
+	VBROADCASTSD constants<>+1920(SB), Y7
 	VCMPPD $0x1d, Y7, Y6, Y8
 	VMOVUPS 32(R9), Y9
 	VCMPPD $0x1d, Y7, Y9, Y7
@@ -42866,44 +47089,44 @@ step:
 	VMULPD Y4, Y4, Y0
 	VMULPD Y1, Y1, Y3
 	VMOVUPS Y14, 448(R12)
-	VBROADCASTSD constants<>+1608(SB), Y14
+	VBROADCASTSD constants<>+1928(SB), Y14
 	VMOVUPS Y13, 480(R12)
-	VBROADCASTSD constants<>+1616(SB), Y13
+	VBROADCASTSD constants<>+1936(SB), Y13
 	VMOVUPS Y8, 512(R12)
 	VMOVAPS Y13, Y8; VFMADD231PD Y0, Y14, Y8
 	VFMADD213PD Y13, Y3, Y14
-	VBROADCASTSD constants<>+1624(SB), Y13
+	VBROADCASTSD constants<>+1944(SB), Y13
 	VMOVUPS Y7, 544(R12)
-	VBROADCASTSD constants<>+1632(SB), Y7
+	VBROADCASTSD constants<>+1952(SB), Y7
 	VMOVAPS Y7, Y10; VFMADD231PD Y0, Y13, Y10
 	VFMADD213PD Y7, Y3, Y13
-	VBROADCASTSD constants<>+1640(SB), Y7
+	VBROADCASTSD constants<>+1960(SB), Y7
 	VFMADD213PD Y7, Y0, Y8
 	VFMADD213PD Y7, Y3, Y14
-	VBROADCASTSD constants<>+1648(SB), Y7
+	VBROADCASTSD constants<>+1968(SB), Y7
 	VFMADD213PD Y7, Y0, Y10
 	VFMADD213PD Y7, Y3, Y13
-	VBROADCASTSD constants<>+1656(SB), Y7
+	VBROADCASTSD constants<>+1976(SB), Y7
 	VFMADD213PD Y7, Y0, Y8
 	VFMADD213PD Y7, Y3, Y14
-	VBROADCASTSD constants<>+1664(SB), Y7
+	VBROADCASTSD constants<>+1984(SB), Y7
 	VFMADD213PD Y7, Y0, Y10
 	VFMADD213PD Y7, Y3, Y13
-	VBROADCASTSD constants<>+1672(SB), Y7
+	VBROADCASTSD constants<>+1992(SB), Y7
 	VFMADD213PD Y7, Y0, Y8
 	VFMADD213PD Y7, Y3, Y14
-	VBROADCASTSD constants<>+1680(SB), Y7
+	VBROADCASTSD constants<>+2000(SB), Y7
 	VFMADD213PD Y7, Y0, Y10
 	VFMADD213PD Y7, Y3, Y13
-	VBROADCASTSD constants<>+1688(SB), Y7
+	VBROADCASTSD constants<>+2008(SB), Y7
 	VFMADD213PD Y7, Y0, Y8
 	VFMADD213PD Y7, Y3, Y14
-	VBROADCASTSD constants<>+1696(SB), Y7
+	VBROADCASTSD constants<>+2016(SB), Y7
 	VFMADD213PD Y7, Y0, Y10
 	VFMADD213PD Y7, Y3, Y13
 	VFMADD213PD Y10, Y4, Y8
 	VFMADD213PD Y13, Y1, Y14
-	VBROADCASTSD constants<>+1704(SB), Y0
+	VBROADCASTSD constants<>+2024(SB), Y0
 	VFMADD213PD Y0, Y4, Y8
 	VFMADD213PD Y0, Y1, Y14
 	VFMADD213PD Y2, Y8, Y9
@@ -42911,7 +47134,7 @@ step:
 	VCMPPD $0x11, Y5, Y11, Y0
 	VCMPPD $0x11, Y5, Y12, Y1
 	VBROADCASTSD constants<>+352(SB), Y2
-	VBROADCASTSD constants<>+1376(SB), Y3
+	VBROADCASTSD constants<>+1696(SB), Y3
 	VMOVAPS Y3, Y4; VFMADD231PD Y2, Y9, Y4
 	VFMADD231PD Y2, Y15, Y3
 	VBROADCASTSD constants<>+1088(SB), Y6
@@ -43105,7 +47328,7 @@ step:
 	VMOVUPS Y3, 416(R12)
 	VTESTPD Y5, Y5; JZ label2
 	VMOVUPS 0(R9), Y5
-	VBROADCASTSD constants<>+1712(SB), Y6
+	VBROADCASTSD constants<>+2032(SB), Y6
 	VCMPPD $0x1e, Y6, Y5, Y7
 	VMOVUPS 32(R9), Y8
 	VCMPPD $0x1e, Y6, Y8, Y6
@@ -43249,7 +47472,7 @@ step:
 	VADDPD Y5, Y3, Y3
 	VADDPD Y5, Y4, Y4
 	VCVTPS2PD 0(R9), Y6
-	VBROADCASTSD constants<>+1600(SB), Y7
+	VBROADCASTSD constants<>+1920(SB), Y7
 	VCMPPD $0x1d, Y7, Y6, Y8
 	VCVTPS2PD 16(R9), Y9
 	VCMPPD $0x1d, Y7, Y9, Y7
@@ -43293,44 +47516,44 @@ step:
 	VMULPD Y4, Y4, Y2
 	VMULPD Y1, Y1, Y0
 	VMOVUPS Y14, 512(R12)
-	VBROADCASTSD constants<>+1608(SB), Y14
+	VBROADCASTSD constants<>+1928(SB), Y14
 	VMOVUPS Y13, 544(R12)
-	VBROADCASTSD constants<>+1616(SB), Y13
+	VBROADCASTSD constants<>+1936(SB), Y13
 	VMOVUPS Y8, 576(R12)
 	VMOVAPS Y13, Y8; VFMADD231PD Y2, Y14, Y8
 	VFMADD213PD Y13, Y0, Y14
-	VBROADCASTSD constants<>+1624(SB), Y13
+	VBROADCASTSD constants<>+1944(SB), Y13
 	VMOVUPS Y7, 608(R12)
-	VBROADCASTSD constants<>+1632(SB), Y7
+	VBROADCASTSD constants<>+1952(SB), Y7
 	VMOVAPS Y7, Y10; VFMADD231PD Y2, Y13, Y10
 	VFMADD213PD Y7, Y0, Y13
-	VBROADCASTSD constants<>+1640(SB), Y7
+	VBROADCASTSD constants<>+1960(SB), Y7
 	VFMADD213PD Y7, Y2, Y8
 	VFMADD213PD Y7, Y0, Y14
-	VBROADCASTSD constants<>+1648(SB), Y7
+	VBROADCASTSD constants<>+1968(SB), Y7
 	VFMADD213PD Y7, Y2, Y10
 	VFMADD213PD Y7, Y0, Y13
-	VBROADCASTSD constants<>+1656(SB), Y7
+	VBROADCASTSD constants<>+1976(SB), Y7
 	VFMADD213PD Y7, Y2, Y8
 	VFMADD213PD Y7, Y0, Y14
-	VBROADCASTSD constants<>+1664(SB), Y7
+	VBROADCASTSD constants<>+1984(SB), Y7
 	VFMADD213PD Y7, Y2, Y10
 	VFMADD213PD Y7, Y0, Y13
-	VBROADCASTSD constants<>+1672(SB), Y7
+	VBROADCASTSD constants<>+1992(SB), Y7
 	VFMADD213PD Y7, Y2, Y8
 	VFMADD213PD Y7, Y0, Y14
-	VBROADCASTSD constants<>+1680(SB), Y7
+	VBROADCASTSD constants<>+2000(SB), Y7
 	VFMADD213PD Y7, Y2, Y10
 	VFMADD213PD Y7, Y0, Y13
-	VBROADCASTSD constants<>+1688(SB), Y7
+	VBROADCASTSD constants<>+2008(SB), Y7
 	VFMADD213PD Y7, Y2, Y8
 	VFMADD213PD Y7, Y0, Y14
-	VBROADCASTSD constants<>+1696(SB), Y7
+	VBROADCASTSD constants<>+2016(SB), Y7
 	VFMADD213PD Y7, Y2, Y10
 	VFMADD213PD Y7, Y0, Y13
 	VFMADD213PD Y10, Y4, Y8
 	VFMADD213PD Y13, Y1, Y14
-	VBROADCASTSD constants<>+1704(SB), Y0
+	VBROADCASTSD constants<>+2024(SB), Y0
 	VFMADD213PD Y0, Y4, Y8
 	VFMADD213PD Y0, Y1, Y14
 	VFMADD213PD Y3, Y8, Y9
@@ -43338,7 +47561,7 @@ step:
 	VCMPPD $0x11, Y5, Y11, Y0
 	VCMPPD $0x11, Y5, Y12, Y1
 	VBROADCASTSD constants<>+352(SB), Y2
-	VBROADCASTSD constants<>+1376(SB), Y3
+	VBROADCASTSD constants<>+1696(SB), Y3
 	VMOVAPS Y3, Y4; VFMADD231PD Y2, Y9, Y4
 	VFMADD231PD Y2, Y15, Y3
 	VBROADCASTSD constants<>+1088(SB), Y6
@@ -43532,7 +47755,7 @@ step:
 	VMOVUPS Y2, 480(R12)
 	VTESTPD Y4, Y4; JZ label2
 	VCVTPS2PD 0(R9), Y4
-	VBROADCASTSD constants<>+1712(SB), Y5
+	VBROADCASTSD constants<>+2032(SB), Y5
 	VCMPPD $0x1e, Y5, Y4, Y6
 	VCVTPS2PD 16(R9), Y7
 	VCMPPD $0x1e, Y5, Y7, Y5
@@ -43674,7 +47897,7 @@ step:
 	VADDPD Y6, Y4, Y4
 	VADDPD Y6, Y5, Y5
 	VMOVUPS 0(R9), Y7
-	VBROADCASTSD constants<>+1600(SB), Y8
+	VBROADCASTSD constants<>+1920(SB), Y8
 	VCMPPD $0x1d, Y8, Y7, Y9
 	VMOVUPS 32(R9), Y10
 	VCMPPD $0x1d, Y8, Y10, Y8
@@ -43719,43 +47942,43 @@ step:
 	VMOVUPS Y15, 512(R12)
 	VMULPD Y4, Y4, Y15
 	VMOVUPS Y14, 544(R12)
-	VBROADCASTSD constants<>+1608(SB), Y14
+	VBROADCASTSD constants<>+1928(SB), Y14
 	VMOVUPS Y2, 576(R12)
-	VBROADCASTSD constants<>+1616(SB), Y2
+	VBROADCASTSD constants<>+1936(SB), Y2
 	VMOVUPS Y9, 608(R12)
 	VMOVAPS Y2, Y9; VFMADD231PD Y5, Y14, Y9
 	VFMADD213PD Y2, Y15, Y14
-	VBROADCASTSD constants<>+1624(SB), Y2
-	VBROADCASTSD constants<>+1632(SB), Y11
+	VBROADCASTSD constants<>+1944(SB), Y2
+	VBROADCASTSD constants<>+1952(SB), Y11
 	VMOVAPS Y11, Y0; VFMADD231PD Y5, Y2, Y0
 	VFMADD213PD Y11, Y15, Y2
-	VBROADCASTSD constants<>+1640(SB), Y11
+	VBROADCASTSD constants<>+1960(SB), Y11
 	VFMADD213PD Y11, Y5, Y9
 	VFMADD213PD Y11, Y15, Y14
-	VBROADCASTSD constants<>+1648(SB), Y11
+	VBROADCASTSD constants<>+1968(SB), Y11
 	VFMADD213PD Y11, Y5, Y0
 	VFMADD213PD Y11, Y15, Y2
-	VBROADCASTSD constants<>+1656(SB), Y11
+	VBROADCASTSD constants<>+1976(SB), Y11
 	VFMADD213PD Y11, Y5, Y9
 	VFMADD213PD Y11, Y15, Y14
-	VBROADCASTSD constants<>+1664(SB), Y11
+	VBROADCASTSD constants<>+1984(SB), Y11
 	VFMADD213PD Y11, Y5, Y0
 	VFMADD213PD Y11, Y15, Y2
-	VBROADCASTSD constants<>+1672(SB), Y11
+	VBROADCASTSD constants<>+1992(SB), Y11
 	VFMADD213PD Y11, Y5, Y9
 	VFMADD213PD Y11, Y15, Y14
-	VBROADCASTSD constants<>+1680(SB), Y11
+	VBROADCASTSD constants<>+2000(SB), Y11
 	VFMADD213PD Y11, Y5, Y0
 	VFMADD213PD Y11, Y15, Y2
-	VBROADCASTSD constants<>+1688(SB), Y11
+	VBROADCASTSD constants<>+2008(SB), Y11
 	VFMADD213PD Y11, Y5, Y9
 	VFMADD213PD Y11, Y15, Y14
-	VBROADCASTSD constants<>+1696(SB), Y11
+	VBROADCASTSD constants<>+2016(SB), Y11
 	VFMADD213PD Y11, Y5, Y0
 	VFMADD213PD Y11, Y15, Y2
 	VFMADD213PD Y0, Y1, Y9
 	VFMADD213PD Y2, Y4, Y14
-	VBROADCASTSD constants<>+1704(SB), Y0
+	VBROADCASTSD constants<>+2024(SB), Y0
 	VFMADD213PD Y0, Y1, Y9
 	VFMADD213PD Y0, Y4, Y14
 	VFMADD213PD Y3, Y9, Y7
@@ -43763,7 +47986,7 @@ step:
 	VCMPPD $0x11, Y6, Y12, Y0
 	VCMPPD $0x11, Y6, Y13, Y1
 	VBROADCASTSD constants<>+352(SB), Y2
-	VBROADCASTSD constants<>+1376(SB), Y3
+	VBROADCASTSD constants<>+1696(SB), Y3
 	VMOVAPS Y3, Y4; VFMADD231PD Y2, Y7, Y4
 	VFMADD231PD Y2, Y10, Y3
 	VBROADCASTSD constants<>+1088(SB), Y5
@@ -43957,7 +48180,7 @@ step:
 	VMOVUPS Y2, 480(R12)
 	VTESTPD Y4, Y4; JZ label2
 	VMOVUPS 0(R9), Y4
-	VBROADCASTSD constants<>+1712(SB), Y5
+	VBROADCASTSD constants<>+2032(SB), Y5
 	VCMPPD $0x1e, Y5, Y4, Y6
 	VMOVUPS 32(R9), Y7
 	VCMPPD $0x1e, Y5, Y7, Y5
@@ -44096,7 +48319,7 @@ step:
 	VADDPD Y5, Y2, Y6
 	VADDPD Y5, Y4, Y7
 	VCVTPS2PD 0(R9), Y8
-	VBROADCASTSD constants<>+1600(SB), Y9
+	VBROADCASTSD constants<>+1920(SB), Y9
 	VCMPPD $0x1d, Y9, Y8, Y10
 	VCVTPS2PD 16(R9), Y11
 	VCMPPD $0x1d, Y9, Y11, Y9
@@ -44142,43 +48365,43 @@ step:
 	VMOVUPS Y4, 512(R12)
 	VMULPD Y6, Y6, Y4
 	VMOVUPS Y2, 544(R12)
-	VBROADCASTSD constants<>+1608(SB), Y2
+	VBROADCASTSD constants<>+1928(SB), Y2
 	VMOVUPS Y3, 576(R12)
-	VBROADCASTSD constants<>+1616(SB), Y3
+	VBROADCASTSD constants<>+1936(SB), Y3
 	VMOVUPS Y10, 608(R12)
 	VMOVAPS Y3, Y10; VFMADD231PD Y7, Y2, Y10
 	VFMADD213PD Y3, Y4, Y2
-	VBROADCASTSD constants<>+1624(SB), Y3
-	VBROADCASTSD constants<>+1632(SB), Y12
+	VBROADCASTSD constants<>+1944(SB), Y3
+	VBROADCASTSD constants<>+1952(SB), Y12
 	VMOVAPS Y12, Y0; VFMADD231PD Y7, Y3, Y0
 	VFMADD213PD Y12, Y4, Y3
-	VBROADCASTSD constants<>+1640(SB), Y12
+	VBROADCASTSD constants<>+1960(SB), Y12
 	VFMADD213PD Y12, Y7, Y10
 	VFMADD213PD Y12, Y4, Y2
-	VBROADCASTSD constants<>+1648(SB), Y12
+	VBROADCASTSD constants<>+1968(SB), Y12
 	VFMADD213PD Y12, Y7, Y0
 	VFMADD213PD Y12, Y4, Y3
-	VBROADCASTSD constants<>+1656(SB), Y12
+	VBROADCASTSD constants<>+1976(SB), Y12
 	VFMADD213PD Y12, Y7, Y10
 	VFMADD213PD Y12, Y4, Y2
-	VBROADCASTSD constants<>+1664(SB), Y12
+	VBROADCASTSD constants<>+1984(SB), Y12
 	VFMADD213PD Y12, Y7, Y0
 	VFMADD213PD Y12, Y4, Y3
-	VBROADCASTSD constants<>+1672(SB), Y12
+	VBROADCASTSD constants<>+1992(SB), Y12
 	VFMADD213PD Y12, Y7, Y10
 	VFMADD213PD Y12, Y4, Y2
-	VBROADCASTSD constants<>+1680(SB), Y12
+	VBROADCASTSD constants<>+2000(SB), Y12
 	VFMADD213PD Y12, Y7, Y0
 	VFMADD213PD Y12, Y4, Y3
-	VBROADCASTSD constants<>+1688(SB), Y12
+	VBROADCASTSD constants<>+2008(SB), Y12
 	VFMADD213PD Y12, Y7, Y10
 	VFMADD213PD Y12, Y4, Y2
-	VBROADCASTSD constants<>+1696(SB), Y12
+	VBROADCASTSD constants<>+2016(SB), Y12
 	VFMADD213PD Y12, Y7, Y0
 	VFMADD213PD Y12, Y4, Y3
 	VFMADD213PD Y0, Y1, Y10
 	VFMADD213PD Y3, Y6, Y2
-	VBROADCASTSD constants<>+1704(SB), Y0
+	VBROADCASTSD constants<>+2024(SB), Y0
 	VFMADD213PD Y0, Y1, Y10
 	VFMADD213PD Y0, Y6, Y2
 	VFMADD213PD Y9, Y10, Y8
@@ -44186,7 +48409,7 @@ step:
 	VCMPPD $0x11, Y5, Y13, Y0
 	VCMPPD $0x11, Y5, Y14, Y1
 	VBROADCASTSD constants<>+352(SB), Y2
-	VBROADCASTSD constants<>+1376(SB), Y3
+	VBROADCASTSD constants<>+1696(SB), Y3
 	VMOVAPS Y3, Y4; VFMADD231PD Y2, Y8, Y4
 	VFMADD231PD Y2, Y11, Y3
 	VBROADCASTSD constants<>+1088(SB), Y6
@@ -44380,7 +48603,7 @@ step:
 	VMOVUPS Y2, 480(R12)
 	VTESTPD Y4, Y4; JZ label2
 	VCVTPS2PD 0(R9), Y4
-	VBROADCASTSD constants<>+1712(SB), Y5
+	VBROADCASTSD constants<>+2032(SB), Y5
 	VCMPPD $0x1e, Y5, Y4, Y6
 	VCVTPS2PD 16(R9), Y8
 	VCMPPD $0x1e, Y5, Y8, Y5
@@ -44513,7 +48736,7 @@ step:
 	VADDPD Y5, Y2, Y6
 	VADDPD Y5, Y4, Y7
 	VMOVUPS 0(R9), Y8
-	VBROADCASTSD constants<>+1600(SB), Y9
+	VBROADCASTSD constants<>+1920(SB), Y9
 	VCMPPD $0x1d, Y9, Y8, Y10
 	VMOVUPS 32(R9), Y11
 	VCMPPD $0x1d, Y9, Y11, Y9
@@ -44559,43 +48782,43 @@ step:
 	VMOVUPS Y4, 512(R12)
 	VMULPD Y6, Y6, Y4
 	VMOVUPS Y2, 544(R12)
-	VBROADCASTSD constants<>+1608(SB), Y2
+	VBROADCASTSD constants<>+1928(SB), Y2
 	VMOVUPS Y3, 576(R12)
-	VBROADCASTSD constants<>+1616(SB), Y3
+	VBROADCASTSD constants<>+1936(SB), Y3
 	VMOVUPS Y10, 608(R12)
 	VMOVAPS Y3, Y10; VFMADD231PD Y7, Y2, Y10
 	VFMADD213PD Y3, Y4, Y2
-	VBROADCASTSD constants<>+1624(SB), Y3
-	VBROADCASTSD constants<>+1632(SB), Y12
+	VBROADCASTSD constants<>+1944(SB), Y3
+	VBROADCASTSD constants<>+1952(SB), Y12
 	VMOVAPS Y12, Y0; VFMADD231PD Y7, Y3, Y0
 	VFMADD213PD Y12, Y4, Y3
-	VBROADCASTSD constants<>+1640(SB), Y12
+	VBROADCASTSD constants<>+1960(SB), Y12
 	VFMADD213PD Y12, Y7, Y10
 	VFMADD213PD Y12, Y4, Y2
-	VBROADCASTSD constants<>+1648(SB), Y12
+	VBROADCASTSD constants<>+1968(SB), Y12
 	VFMADD213PD Y12, Y7, Y0
 	VFMADD213PD Y12, Y4, Y3
-	VBROADCASTSD constants<>+1656(SB), Y12
+	VBROADCASTSD constants<>+1976(SB), Y12
 	VFMADD213PD Y12, Y7, Y10
 	VFMADD213PD Y12, Y4, Y2
-	VBROADCASTSD constants<>+1664(SB), Y12
+	VBROADCASTSD constants<>+1984(SB), Y12
 	VFMADD213PD Y12, Y7, Y0
 	VFMADD213PD Y12, Y4, Y3
-	VBROADCASTSD constants<>+1672(SB), Y12
+	VBROADCASTSD constants<>+1992(SB), Y12
 	VFMADD213PD Y12, Y7, Y10
 	VFMADD213PD Y12, Y4, Y2
-	VBROADCASTSD constants<>+1680(SB), Y12
+	VBROADCASTSD constants<>+2000(SB), Y12
 	VFMADD213PD Y12, Y7, Y0
 	VFMADD213PD Y12, Y4, Y3
-	VBROADCASTSD constants<>+1688(SB), Y12
+	VBROADCASTSD constants<>+2008(SB), Y12
 	VFMADD213PD Y12, Y7, Y10
 	VFMADD213PD Y12, Y4, Y2
-	VBROADCASTSD constants<>+1696(SB), Y12
+	VBROADCASTSD constants<>+2016(SB), Y12
 	VFMADD213PD Y12, Y7, Y0
 	VFMADD213PD Y12, Y4, Y3
 	VFMADD213PD Y0, Y1, Y10
 	VFMADD213PD Y3, Y6, Y2
-	VBROADCASTSD constants<>+1704(SB), Y0
+	VBROADCASTSD constants<>+2024(SB), Y0
 	VFMADD213PD Y0, Y1, Y10
 	VFMADD213PD Y0, Y6, Y2
 	VFMADD213PD Y9, Y10, Y8
@@ -44603,7 +48826,7 @@ step:
 	VCMPPD $0x11, Y5, Y13, Y0
 	VCMPPD $0x11, Y5, Y14, Y1
 	VBROADCASTSD constants<>+352(SB), Y2
-	VBROADCASTSD constants<>+1376(SB), Y3
+	VBROADCASTSD constants<>+1696(SB), Y3
 	VMOVAPS Y3, Y4; VFMADD231PD Y2, Y8, Y4
 	VFMADD231PD Y2, Y11, Y3
 	VBROADCASTSD constants<>+1088(SB), Y6
@@ -44797,7 +49020,7 @@ step:
 	VMOVUPS Y2, 480(R12)
 	VTESTPD Y4, Y4; JZ label2
 	VMOVUPS 0(R9), Y4
-	VBROADCASTSD constants<>+1712(SB), Y5
+	VBROADCASTSD constants<>+2032(SB), Y5
 	VCMPPD $0x1e, Y5, Y4, Y6
 	VMOVUPS 32(R9), Y8
 	VCMPPD $0x1e, Y5, Y8, Y5
@@ -44938,7 +49161,7 @@ step:
 	VADDPD Y5, Y3, Y6
 	VADDPD Y5, Y4, Y7
 	VCVTPS2PD 0(R9), Y8
-	VBROADCASTSD constants<>+1600(SB), Y9
+	VBROADCASTSD constants<>+1920(SB), Y9
 	VCMPPD $0x1d, Y9, Y8, Y10
 	VCVTPS2PD 16(R9), Y11
 	VCMPPD $0x1d, Y9, Y11, Y9
@@ -44986,43 +49209,43 @@ step:
 	VMOVUPS Y4, 576(R12)
 	VMULPD Y6, Y6, Y4
 	VMOVUPS Y3, 608(R12)
-	VBROADCASTSD constants<>+1608(SB), Y3
+	VBROADCASTSD constants<>+1928(SB), Y3
 	VMOVUPS Y0, 640(R12)
-	VBROADCASTSD constants<>+1616(SB), Y0
+	VBROADCASTSD constants<>+1936(SB), Y0
 	VMOVUPS Y10, 672(R12)
 	VMOVAPS Y0, Y10; VFMADD231PD Y7, Y3, Y10
 	VFMADD213PD Y0, Y4, Y3
-	VBROADCASTSD constants<>+1624(SB), Y0
-	VBROADCASTSD constants<>+1632(SB), Y12
+	VBROADCASTSD constants<>+1944(SB), Y0
+	VBROADCASTSD constants<>+1952(SB), Y12
 	VMOVAPS Y12, Y2; VFMADD231PD Y7, Y0, Y2
 	VFMADD213PD Y12, Y4, Y0
-	VBROADCASTSD constants<>+1640(SB), Y12
+	VBROADCASTSD constants<>+1960(SB), Y12
 	VFMADD213PD Y12, Y7, Y10
 	VFMADD213PD Y12, Y4, Y3
-	VBROADCASTSD constants<>+1648(SB), Y12
+	VBROADCASTSD constants<>+1968(SB), Y12
 	VFMADD213PD Y12, Y7, Y2
 	VFMADD213PD Y12, Y4, Y0
-	VBROADCASTSD constants<>+1656(SB), Y12
+	VBROADCASTSD constants<>+1976(SB), Y12
 	VFMADD213PD Y12, Y7, Y10
 	VFMADD213PD Y12, Y4, Y3
-	VBROADCASTSD constants<>+1664(SB), Y12
+	VBROADCASTSD constants<>+1984(SB), Y12
 	VFMADD213PD Y12, Y7, Y2
 	VFMADD213PD Y12, Y4, Y0
-	VBROADCASTSD constants<>+1672(SB), Y12
+	VBROADCASTSD constants<>+1992(SB), Y12
 	VFMADD213PD Y12, Y7, Y10
 	VFMADD213PD Y12, Y4, Y3
-	VBROADCASTSD constants<>+1680(SB), Y12
+	VBROADCASTSD constants<>+2000(SB), Y12
 	VFMADD213PD Y12, Y7, Y2
 	VFMADD213PD Y12, Y4, Y0
-	VBROADCASTSD constants<>+1688(SB), Y12
+	VBROADCASTSD constants<>+2008(SB), Y12
 	VFMADD213PD Y12, Y7, Y10
 	VFMADD213PD Y12, Y4, Y3
-	VBROADCASTSD constants<>+1696(SB), Y12
+	VBROADCASTSD constants<>+2016(SB), Y12
 	VFMADD213PD Y12, Y7, Y2
 	VFMADD213PD Y12, Y4, Y0
 	VFMADD213PD Y2, Y1, Y10
 	VFMADD213PD Y0, Y6, Y3
-	VBROADCASTSD constants<>+1704(SB), Y0
+	VBROADCASTSD constants<>+2024(SB), Y0
 	VFMADD213PD Y0, Y1, Y10
 	VFMADD213PD Y0, Y6, Y3
 	VFMADD213PD Y9, Y10, Y8
@@ -45030,7 +49253,7 @@ step:
 	VCMPPD $0x11, Y5, Y13, Y0
 	VCMPPD $0x11, Y5, Y14, Y1
 	VBROADCASTSD constants<>+352(SB), Y2
-	VBROADCASTSD constants<>+1376(SB), Y3
+	VBROADCASTSD constants<>+1696(SB), Y3
 	VMOVAPS Y3, Y4; VFMADD231PD Y2, Y8, Y4
 	VFMADD231PD Y2, Y11, Y3
 	VBROADCASTSD constants<>+1088(SB), Y6
@@ -45224,7 +49447,7 @@ step:
 	VMOVUPS Y2, 352(R12)
 	VTESTPD Y4, Y4; JZ label2
 	VCVTPS2PD 0(R9), Y4
-	VBROADCASTSD constants<>+1712(SB), Y5
+	VBROADCASTSD constants<>+2032(SB), Y5
 	VCMPPD $0x1e, Y5, Y4, Y6
 	VCVTPS2PD 16(R9), Y8
 	VCMPPD $0x1e, Y5, Y8, Y5
@@ -45362,7 +49585,7 @@ step:
 	VADDPD Y6, Y4, Y7
 	VADDPD Y6, Y5, Y8
 	VMOVUPS 0(R9), Y9
-	VBROADCASTSD constants<>+1600(SB), Y10
+	VBROADCASTSD constants<>+1920(SB), Y10
 	VCMPPD $0x1d, Y10, Y9, Y11
 	VMOVUPS 32(R9), Y12
 	VCMPPD $0x1d, Y10, Y12, Y10
@@ -45409,43 +49632,43 @@ step:
 	VMOVUPS Y5, 576(R12)
 	VMULPD Y7, Y7, Y5
 	VMOVUPS Y4, 608(R12)
-	VBROADCASTSD constants<>+1608(SB), Y4
+	VBROADCASTSD constants<>+1928(SB), Y4
 	VMOVUPS Y2, 640(R12)
-	VBROADCASTSD constants<>+1616(SB), Y2
+	VBROADCASTSD constants<>+1936(SB), Y2
 	VMOVUPS Y11, 672(R12)
 	VMOVAPS Y2, Y11; VFMADD231PD Y8, Y4, Y11
 	VFMADD213PD Y2, Y5, Y4
-	VBROADCASTSD constants<>+1624(SB), Y2
-	VBROADCASTSD constants<>+1632(SB), Y13
+	VBROADCASTSD constants<>+1944(SB), Y2
+	VBROADCASTSD constants<>+1952(SB), Y13
 	VMOVAPS Y13, Y0; VFMADD231PD Y8, Y2, Y0
 	VFMADD213PD Y13, Y5, Y2
-	VBROADCASTSD constants<>+1640(SB), Y13
+	VBROADCASTSD constants<>+1960(SB), Y13
 	VFMADD213PD Y13, Y8, Y11
 	VFMADD213PD Y13, Y5, Y4
-	VBROADCASTSD constants<>+1648(SB), Y13
+	VBROADCASTSD constants<>+1968(SB), Y13
 	VFMADD213PD Y13, Y8, Y0
 	VFMADD213PD Y13, Y5, Y2
-	VBROADCASTSD constants<>+1656(SB), Y13
+	VBROADCASTSD constants<>+1976(SB), Y13
 	VFMADD213PD Y13, Y8, Y11
 	VFMADD213PD Y13, Y5, Y4
-	VBROADCASTSD constants<>+1664(SB), Y13
+	VBROADCASTSD constants<>+1984(SB), Y13
 	VFMADD213PD Y13, Y8, Y0
 	VFMADD213PD Y13, Y5, Y2
-	VBROADCASTSD constants<>+1672(SB), Y13
+	VBROADCASTSD constants<>+1992(SB), Y13
 	VFMADD213PD Y13, Y8, Y11
 	VFMADD213PD Y13, Y5, Y4
-	VBROADCASTSD constants<>+1680(SB), Y13
+	VBROADCASTSD constants<>+2000(SB), Y13
 	VFMADD213PD Y13, Y8, Y0
 	VFMADD213PD Y13, Y5, Y2
-	VBROADCASTSD constants<>+1688(SB), Y13
+	VBROADCASTSD constants<>+2008(SB), Y13
 	VFMADD213PD Y13, Y8, Y11
 	VFMADD213PD Y13, Y5, Y4
-	VBROADCASTSD constants<>+1696(SB), Y13
+	VBROADCASTSD constants<>+2016(SB), Y13
 	VFMADD213PD Y13, Y8, Y0
 	VFMADD213PD Y13, Y5, Y2
 	VFMADD213PD Y0, Y1, Y11
 	VFMADD213PD Y2, Y7, Y4
-	VBROADCASTSD constants<>+1704(SB), Y0
+	VBROADCASTSD constants<>+2024(SB), Y0
 	VFMADD213PD Y0, Y1, Y11
 	VFMADD213PD Y0, Y7, Y4
 	VFMADD213PD Y3, Y11, Y9
@@ -45453,7 +49676,7 @@ step:
 	VCMPPD $0x11, Y6, Y14, Y0
 	VCMPPD $0x11, Y6, Y15, Y1
 	VBROADCASTSD constants<>+352(SB), Y2
-	VBROADCASTSD constants<>+1376(SB), Y3
+	VBROADCASTSD constants<>+1696(SB), Y3
 	VMOVAPS Y3, Y4; VFMADD231PD Y2, Y9, Y4
 	VFMADD231PD Y2, Y12, Y3
 	VBROADCASTSD constants<>+1088(SB), Y5
@@ -45647,7 +49870,7 @@ step:
 	VMOVUPS Y2, 352(R12)
 	VTESTPD Y4, Y4; JZ label2
 	VMOVUPS 0(R9), Y4
-	VBROADCASTSD constants<>+1712(SB), Y5
+	VBROADCASTSD constants<>+2032(SB), Y5
 	VCMPPD $0x1e, Y5, Y4, Y6
 	VMOVUPS 32(R9), Y7
 	VCMPPD $0x1e, Y5, Y7, Y5
@@ -45783,7 +50006,7 @@ step:
 	VADDPD Y5, Y2, Y6
 	VADDPD Y5, Y4, Y5
 	VCVTPS2PD 0(R9), Y7
-	VBROADCASTSD constants<>+1600(SB), Y8
+	VBROADCASTSD constants<>+1920(SB), Y8
 	VCMPPD $0x1d, Y8, Y7, Y9
 	VCVTPS2PD 16(R9), Y10
 	VCMPPD $0x1d, Y8, Y10, Y8
@@ -45828,44 +50051,44 @@ step:
 	VMULPD Y5, Y5, Y14
 	VMULPD Y1, Y1, Y3
 	VMOVUPS Y15, 512(R12)
-	VBROADCASTSD constants<>+1608(SB), Y15
+	VBROADCASTSD constants<>+1928(SB), Y15
 	VMOVUPS Y4, 544(R12)
-	VBROADCASTSD constants<>+1616(SB), Y4
+	VBROADCASTSD constants<>+1936(SB), Y4
 	VMOVUPS Y9, 576(R12)
 	VMOVAPS Y4, Y9; VFMADD231PD Y14, Y15, Y9
 	VFMADD213PD Y4, Y3, Y15
-	VBROADCASTSD constants<>+1624(SB), Y4
+	VBROADCASTSD constants<>+1944(SB), Y4
 	VMOVUPS Y8, 608(R12)
-	VBROADCASTSD constants<>+1632(SB), Y8
+	VBROADCASTSD constants<>+1952(SB), Y8
 	VMOVAPS Y8, Y11; VFMADD231PD Y14, Y4, Y11
 	VFMADD213PD Y8, Y3, Y4
-	VBROADCASTSD constants<>+1640(SB), Y8
+	VBROADCASTSD constants<>+1960(SB), Y8
 	VFMADD213PD Y8, Y14, Y9
 	VFMADD213PD Y8, Y3, Y15
-	VBROADCASTSD constants<>+1648(SB), Y8
+	VBROADCASTSD constants<>+1968(SB), Y8
 	VFMADD213PD Y8, Y14, Y11
 	VFMADD213PD Y8, Y3, Y4
-	VBROADCASTSD constants<>+1656(SB), Y8
+	VBROADCASTSD constants<>+1976(SB), Y8
 	VFMADD213PD Y8, Y14, Y9
 	VFMADD213PD Y8, Y3, Y15
-	VBROADCASTSD constants<>+1664(SB), Y8
+	VBROADCASTSD constants<>+1984(SB), Y8
 	VFMADD213PD Y8, Y14, Y11
 	VFMADD213PD Y8, Y3, Y4
-	VBROADCASTSD constants<>+1672(SB), Y8
+	VBROADCASTSD constants<>+1992(SB), Y8
 	VFMADD213PD Y8, Y14, Y9
 	VFMADD213PD Y8, Y3, Y15
-	VBROADCASTSD constants<>+1680(SB), Y8
+	VBROADCASTSD constants<>+2000(SB), Y8
 	VFMADD213PD Y8, Y14, Y11
 	VFMADD213PD Y8, Y3, Y4
-	VBROADCASTSD constants<>+1688(SB), Y8
+	VBROADCASTSD constants<>+2008(SB), Y8
 	VFMADD213PD Y8, Y14, Y9
 	VFMADD213PD Y8, Y3, Y15
-	VBROADCASTSD constants<>+1696(SB), Y8
+	VBROADCASTSD constants<>+2016(SB), Y8
 	VFMADD213PD Y8, Y14, Y11
 	VFMADD213PD Y8, Y3, Y4
 	VFMADD213PD Y11, Y5, Y9
 	VFMADD213PD Y4, Y1, Y15
-	VBROADCASTSD constants<>+1704(SB), Y3
+	VBROADCASTSD constants<>+2024(SB), Y3
 	VFMADD213PD Y3, Y5, Y9
 	VFMADD213PD Y3, Y1, Y15
 	VFMADD213PD Y6, Y9, Y2
@@ -45873,7 +50096,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y1
 	VCMPPD $0x11, Y1, Y12, Y3
 	VCMPPD $0x11, Y1, Y13, Y4
-	VBROADCASTSD constants<>+1376(SB), Y5
+	VBROADCASTSD constants<>+1696(SB), Y5
 	VMOVAPS Y5, Y6; VFMADD231PD Y0, Y2, Y6
 	VFMADD231PD Y0, Y10, Y5
 	VBROADCASTSD constants<>+1088(SB), Y7
@@ -46067,7 +50290,7 @@ step:
 	VMOVUPS Y2, 480(R12)
 	VTESTPD Y4, Y4; JZ label2
 	VCVTPS2PD 0(R9), Y4
-	VBROADCASTSD constants<>+1712(SB), Y5
+	VBROADCASTSD constants<>+2032(SB), Y5
 	VCMPPD $0x1e, Y5, Y4, Y6
 	VCVTPS2PD 16(R9), Y7
 	VCMPPD $0x1e, Y5, Y7, Y5
@@ -46201,7 +50424,7 @@ step:
 	VADDPD Y5, Y2, Y6
 	VADDPD Y5, Y4, Y5
 	VMOVUPS 0(R9), Y7
-	VBROADCASTSD constants<>+1600(SB), Y8
+	VBROADCASTSD constants<>+1920(SB), Y8
 	VCMPPD $0x1d, Y8, Y7, Y9
 	VMOVUPS 32(R9), Y10
 	VCMPPD $0x1d, Y8, Y10, Y8
@@ -46246,44 +50469,44 @@ step:
 	VMULPD Y5, Y5, Y14
 	VMULPD Y1, Y1, Y3
 	VMOVUPS Y15, 512(R12)
-	VBROADCASTSD constants<>+1608(SB), Y15
+	VBROADCASTSD constants<>+1928(SB), Y15
 	VMOVUPS Y4, 544(R12)
-	VBROADCASTSD constants<>+1616(SB), Y4
+	VBROADCASTSD constants<>+1936(SB), Y4
 	VMOVUPS Y9, 576(R12)
 	VMOVAPS Y4, Y9; VFMADD231PD Y14, Y15, Y9
 	VFMADD213PD Y4, Y3, Y15
-	VBROADCASTSD constants<>+1624(SB), Y4
+	VBROADCASTSD constants<>+1944(SB), Y4
 	VMOVUPS Y8, 608(R12)
-	VBROADCASTSD constants<>+1632(SB), Y8
+	VBROADCASTSD constants<>+1952(SB), Y8
 	VMOVAPS Y8, Y11; VFMADD231PD Y14, Y4, Y11
 	VFMADD213PD Y8, Y3, Y4
-	VBROADCASTSD constants<>+1640(SB), Y8
+	VBROADCASTSD constants<>+1960(SB), Y8
 	VFMADD213PD Y8, Y14, Y9
 	VFMADD213PD Y8, Y3, Y15
-	VBROADCASTSD constants<>+1648(SB), Y8
+	VBROADCASTSD constants<>+1968(SB), Y8
 	VFMADD213PD Y8, Y14, Y11
 	VFMADD213PD Y8, Y3, Y4
-	VBROADCASTSD constants<>+1656(SB), Y8
+	VBROADCASTSD constants<>+1976(SB), Y8
 	VFMADD213PD Y8, Y14, Y9
 	VFMADD213PD Y8, Y3, Y15
-	VBROADCASTSD constants<>+1664(SB), Y8
+	VBROADCASTSD constants<>+1984(SB), Y8
 	VFMADD213PD Y8, Y14, Y11
 	VFMADD213PD Y8, Y3, Y4
-	VBROADCASTSD constants<>+1672(SB), Y8
+	VBROADCASTSD constants<>+1992(SB), Y8
 	VFMADD213PD Y8, Y14, Y9
 	VFMADD213PD Y8, Y3, Y15
-	VBROADCASTSD constants<>+1680(SB), Y8
+	VBROADCASTSD constants<>+2000(SB), Y8
 	VFMADD213PD Y8, Y14, Y11
 	VFMADD213PD Y8, Y3, Y4
-	VBROADCASTSD constants<>+1688(SB), Y8
+	VBROADCASTSD constants<>+2008(SB), Y8
 	VFMADD213PD Y8, Y14, Y9
 	VFMADD213PD Y8, Y3, Y15
-	VBROADCASTSD constants<>+1696(SB), Y8
+	VBROADCASTSD constants<>+2016(SB), Y8
 	VFMADD213PD Y8, Y14, Y11
 	VFMADD213PD Y8, Y3, Y4
 	VFMADD213PD Y11, Y5, Y9
 	VFMADD213PD Y4, Y1, Y15
-	VBROADCASTSD constants<>+1704(SB), Y3
+	VBROADCASTSD constants<>+2024(SB), Y3
 	VFMADD213PD Y3, Y5, Y9
 	VFMADD213PD Y3, Y1, Y15
 	VFMADD213PD Y6, Y9, Y2
@@ -46291,7 +50514,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y1
 	VCMPPD $0x11, Y1, Y12, Y3
 	VCMPPD $0x11, Y1, Y13, Y4
-	VBROADCASTSD constants<>+1376(SB), Y5
+	VBROADCASTSD constants<>+1696(SB), Y5
 	VMOVAPS Y5, Y6; VFMADD231PD Y0, Y2, Y6
 	VFMADD231PD Y0, Y10, Y5
 	VBROADCASTSD constants<>+1088(SB), Y7
@@ -46485,7 +50708,7 @@ step:
 	VMOVUPS Y2, 480(R12)
 	VTESTPD Y4, Y4; JZ label2
 	VMOVUPS 0(R9), Y4
-	VBROADCASTSD constants<>+1712(SB), Y5
+	VBROADCASTSD constants<>+2032(SB), Y5
 	VCMPPD $0x1e, Y5, Y4, Y6
 	VMOVUPS 32(R9), Y7
 	VCMPPD $0x1e, Y5, Y7, Y5
@@ -46627,7 +50850,7 @@ step:
 	VADDPD Y5, Y3, Y6
 	VADDPD Y5, Y4, Y5
 	VCVTPS2PD 0(R9), Y7
-	VBROADCASTSD constants<>+1600(SB), Y8
+	VBROADCASTSD constants<>+1920(SB), Y8
 	VCMPPD $0x1d, Y8, Y7, Y9
 	VCVTPS2PD 16(R9), Y10
 	VCMPPD $0x1d, Y8, Y10, Y8
@@ -46674,44 +50897,44 @@ step:
 	VMULPD Y5, Y5, Y14
 	VMULPD Y1, Y1, Y0
 	VMOVUPS Y15, 576(R12)
-	VBROADCASTSD constants<>+1608(SB), Y15
+	VBROADCASTSD constants<>+1928(SB), Y15
 	VMOVUPS Y4, 608(R12)
-	VBROADCASTSD constants<>+1616(SB), Y4
+	VBROADCASTSD constants<>+1936(SB), Y4
 	VMOVUPS Y9, 640(R12)
 	VMOVAPS Y4, Y9; VFMADD231PD Y14, Y15, Y9
 	VFMADD213PD Y4, Y0, Y15
-	VBROADCASTSD constants<>+1624(SB), Y4
+	VBROADCASTSD constants<>+1944(SB), Y4
 	VMOVUPS Y8, 672(R12)
-	VBROADCASTSD constants<>+1632(SB), Y8
+	VBROADCASTSD constants<>+1952(SB), Y8
 	VMOVAPS Y8, Y11; VFMADD231PD Y14, Y4, Y11
 	VFMADD213PD Y8, Y0, Y4
-	VBROADCASTSD constants<>+1640(SB), Y8
+	VBROADCASTSD constants<>+1960(SB), Y8
 	VFMADD213PD Y8, Y14, Y9
 	VFMADD213PD Y8, Y0, Y15
-	VBROADCASTSD constants<>+1648(SB), Y8
+	VBROADCASTSD constants<>+1968(SB), Y8
 	VFMADD213PD Y8, Y14, Y11
 	VFMADD213PD Y8, Y0, Y4
-	VBROADCASTSD constants<>+1656(SB), Y8
+	VBROADCASTSD constants<>+1976(SB), Y8
 	VFMADD213PD Y8, Y14, Y9
 	VFMADD213PD Y8, Y0, Y15
-	VBROADCASTSD constants<>+1664(SB), Y8
+	VBROADCASTSD constants<>+1984(SB), Y8
 	VFMADD213PD Y8, Y14, Y11
 	VFMADD213PD Y8, Y0, Y4
-	VBROADCASTSD constants<>+1672(SB), Y8
+	VBROADCASTSD constants<>+1992(SB), Y8
 	VFMADD213PD Y8, Y14, Y9
 	VFMADD213PD Y8, Y0, Y15
-	VBROADCASTSD constants<>+1680(SB), Y8
+	VBROADCASTSD constants<>+2000(SB), Y8
 	VFMADD213PD Y8, Y14, Y11
 	VFMADD213PD Y8, Y0, Y4
-	VBROADCASTSD constants<>+1688(SB), Y8
+	VBROADCASTSD constants<>+2008(SB), Y8
 	VFMADD213PD Y8, Y14, Y9
 	VFMADD213PD Y8, Y0, Y15
-	VBROADCASTSD constants<>+1696(SB), Y8
+	VBROADCASTSD constants<>+2016(SB), Y8
 	VFMADD213PD Y8, Y14, Y11
 	VFMADD213PD Y8, Y0, Y4
 	VFMADD213PD Y11, Y5, Y9
 	VFMADD213PD Y4, Y1, Y15
-	VBROADCASTSD constants<>+1704(SB), Y0
+	VBROADCASTSD constants<>+2024(SB), Y0
 	VFMADD213PD Y0, Y5, Y9
 	VFMADD213PD Y0, Y1, Y15
 	VFMADD213PD Y6, Y9, Y3
@@ -46719,7 +50942,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y0
 	VCMPPD $0x11, Y0, Y12, Y1
 	VCMPPD $0x11, Y0, Y13, Y4
-	VBROADCASTSD constants<>+1376(SB), Y5
+	VBROADCASTSD constants<>+1696(SB), Y5
 	VMOVAPS Y5, Y6; VFMADD231PD Y2, Y3, Y6
 	VFMADD231PD Y2, Y10, Y5
 	VBROADCASTSD constants<>+1088(SB), Y7
@@ -46913,7 +51136,7 @@ step:
 	VMOVUPS Y2, 320(R12)
 	VTESTPD Y4, Y4; JZ label2
 	VCVTPS2PD 0(R9), Y4
-	VBROADCASTSD constants<>+1712(SB), Y5
+	VBROADCASTSD constants<>+2032(SB), Y5
 	VCMPPD $0x1e, Y5, Y4, Y6
 	VCVTPS2PD 16(R9), Y7
 	VCMPPD $0x1e, Y5, Y7, Y5
@@ -47052,7 +51275,7 @@ step:
 	VADDPD Y6, Y4, Y7
 	VADDPD Y6, Y5, Y6
 	VMOVUPS 0(R9), Y8
-	VBROADCASTSD constants<>+1600(SB), Y9
+	VBROADCASTSD constants<>+1920(SB), Y9
 	VCMPPD $0x1d, Y9, Y8, Y10
 	VMOVUPS 32(R9), Y11
 	VCMPPD $0x1d, Y9, Y11, Y9
@@ -47098,44 +51321,44 @@ step:
 	VMULPD Y6, Y6, Y3
 	VMULPD Y1, Y1, Y2
 	VMOVUPS Y15, 576(R12)
-	VBROADCASTSD constants<>+1608(SB), Y15
+	VBROADCASTSD constants<>+1928(SB), Y15
 	VMOVUPS Y5, 608(R12)
-	VBROADCASTSD constants<>+1616(SB), Y5
+	VBROADCASTSD constants<>+1936(SB), Y5
 	VMOVUPS Y10, 640(R12)
 	VMOVAPS Y5, Y10; VFMADD231PD Y3, Y15, Y10
 	VFMADD213PD Y5, Y2, Y15
-	VBROADCASTSD constants<>+1624(SB), Y5
+	VBROADCASTSD constants<>+1944(SB), Y5
 	VMOVUPS Y9, 672(R12)
-	VBROADCASTSD constants<>+1632(SB), Y9
+	VBROADCASTSD constants<>+1952(SB), Y9
 	VMOVAPS Y9, Y12; VFMADD231PD Y3, Y5, Y12
 	VFMADD213PD Y9, Y2, Y5
-	VBROADCASTSD constants<>+1640(SB), Y9
+	VBROADCASTSD constants<>+1960(SB), Y9
 	VFMADD213PD Y9, Y3, Y10
 	VFMADD213PD Y9, Y2, Y15
-	VBROADCASTSD constants<>+1648(SB), Y9
+	VBROADCASTSD constants<>+1968(SB), Y9
 	VFMADD213PD Y9, Y3, Y12
 	VFMADD213PD Y9, Y2, Y5
-	VBROADCASTSD constants<>+1656(SB), Y9
+	VBROADCASTSD constants<>+1976(SB), Y9
 	VFMADD213PD Y9, Y3, Y10
 	VFMADD213PD Y9, Y2, Y15
-	VBROADCASTSD constants<>+1664(SB), Y9
+	VBROADCASTSD constants<>+1984(SB), Y9
 	VFMADD213PD Y9, Y3, Y12
 	VFMADD213PD Y9, Y2, Y5
-	VBROADCASTSD constants<>+1672(SB), Y9
+	VBROADCASTSD constants<>+1992(SB), Y9
 	VFMADD213PD Y9, Y3, Y10
 	VFMADD213PD Y9, Y2, Y15
-	VBROADCASTSD constants<>+1680(SB), Y9
+	VBROADCASTSD constants<>+2000(SB), Y9
 	VFMADD213PD Y9, Y3, Y12
 	VFMADD213PD Y9, Y2, Y5
-	VBROADCASTSD constants<>+1688(SB), Y9
+	VBROADCASTSD constants<>+2008(SB), Y9
 	VFMADD213PD Y9, Y3, Y10
 	VFMADD213PD Y9, Y2, Y15
-	VBROADCASTSD constants<>+1696(SB), Y9
+	VBROADCASTSD constants<>+2016(SB), Y9
 	VFMADD213PD Y9, Y3, Y12
 	VFMADD213PD Y9, Y2, Y5
 	VFMADD213PD Y12, Y6, Y10
 	VFMADD213PD Y5, Y1, Y15
-	VBROADCASTSD constants<>+1704(SB), Y2
+	VBROADCASTSD constants<>+2024(SB), Y2
 	VFMADD213PD Y2, Y6, Y10
 	VFMADD213PD Y2, Y1, Y15
 	VFMADD213PD Y7, Y10, Y4
@@ -47143,7 +51366,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y1
 	VCMPPD $0x11, Y1, Y13, Y2
 	VCMPPD $0x11, Y1, Y14, Y3
-	VBROADCASTSD constants<>+1376(SB), Y5
+	VBROADCASTSD constants<>+1696(SB), Y5
 	VMOVAPS Y5, Y6; VFMADD231PD Y0, Y4, Y6
 	VFMADD231PD Y0, Y11, Y5
 	VBROADCASTSD constants<>+1088(SB), Y7
@@ -47337,7 +51560,7 @@ step:
 	VMOVUPS Y2, 320(R12)
 	VTESTPD Y4, Y4; JZ label2
 	VMOVUPS 0(R9), Y4
-	VBROADCASTSD constants<>+1712(SB), Y5
+	VBROADCASTSD constants<>+2032(SB), Y5
 	VCMPPD $0x1e, Y5, Y4, Y6
 	VMOVUPS 32(R9), Y7
 	VCMPPD $0x1e, Y5, Y7, Y5
@@ -47473,7 +51696,7 @@ step:
 	VADDPD Y5, Y2, Y6
 	VADDPD Y5, Y4, Y7
 	VCVTPS2PD 0(R9), Y8
-	VBROADCASTSD constants<>+1600(SB), Y9
+	VBROADCASTSD constants<>+1920(SB), Y9
 	VCMPPD $0x1d, Y9, Y8, Y10
 	VCVTPS2PD 16(R9), Y11
 	VCMPPD $0x1d, Y9, Y11, Y9
@@ -47517,44 +51740,44 @@ step:
 	VMULPD Y7, Y7, Y5
 	VMULPD Y1, Y1, Y3
 	VMOVUPS Y15, 512(R12)
-	VBROADCASTSD constants<>+1608(SB), Y15
+	VBROADCASTSD constants<>+1928(SB), Y15
 	VMOVUPS Y4, 544(R12)
-	VBROADCASTSD constants<>+1616(SB), Y4
+	VBROADCASTSD constants<>+1936(SB), Y4
 	VMOVUPS Y10, 576(R12)
 	VMOVAPS Y4, Y10; VFMADD231PD Y5, Y15, Y10
 	VFMADD213PD Y4, Y3, Y15
-	VBROADCASTSD constants<>+1624(SB), Y4
+	VBROADCASTSD constants<>+1944(SB), Y4
 	VMOVUPS Y9, 608(R12)
-	VBROADCASTSD constants<>+1632(SB), Y9
+	VBROADCASTSD constants<>+1952(SB), Y9
 	VMOVAPS Y9, Y12; VFMADD231PD Y5, Y4, Y12
 	VFMADD213PD Y9, Y3, Y4
-	VBROADCASTSD constants<>+1640(SB), Y9
+	VBROADCASTSD constants<>+1960(SB), Y9
 	VFMADD213PD Y9, Y5, Y10
 	VFMADD213PD Y9, Y3, Y15
-	VBROADCASTSD constants<>+1648(SB), Y9
+	VBROADCASTSD constants<>+1968(SB), Y9
 	VFMADD213PD Y9, Y5, Y12
 	VFMADD213PD Y9, Y3, Y4
-	VBROADCASTSD constants<>+1656(SB), Y9
+	VBROADCASTSD constants<>+1976(SB), Y9
 	VFMADD213PD Y9, Y5, Y10
 	VFMADD213PD Y9, Y3, Y15
-	VBROADCASTSD constants<>+1664(SB), Y9
+	VBROADCASTSD constants<>+1984(SB), Y9
 	VFMADD213PD Y9, Y5, Y12
 	VFMADD213PD Y9, Y3, Y4
-	VBROADCASTSD constants<>+1672(SB), Y9
+	VBROADCASTSD constants<>+1992(SB), Y9
 	VFMADD213PD Y9, Y5, Y10
 	VFMADD213PD Y9, Y3, Y15
-	VBROADCASTSD constants<>+1680(SB), Y9
+	VBROADCASTSD constants<>+2000(SB), Y9
 	VFMADD213PD Y9, Y5, Y12
 	VFMADD213PD Y9, Y3, Y4
-	VBROADCASTSD constants<>+1688(SB), Y9
+	VBROADCASTSD constants<>+2008(SB), Y9
 	VFMADD213PD Y9, Y5, Y10
 	VFMADD213PD Y9, Y3, Y15
-	VBROADCASTSD constants<>+1696(SB), Y9
+	VBROADCASTSD constants<>+2016(SB), Y9
 	VFMADD213PD Y9, Y5, Y12
 	VFMADD213PD Y9, Y3, Y4
 	VFMADD213PD Y12, Y7, Y10
 	VFMADD213PD Y4, Y1, Y15
-	VBROADCASTSD constants<>+1704(SB), Y3
+	VBROADCASTSD constants<>+2024(SB), Y3
 	VFMADD213PD Y3, Y7, Y10
 	VFMADD213PD Y3, Y1, Y15
 	VFMADD213PD Y6, Y10, Y2
@@ -47562,7 +51785,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y1
 	VCMPPD $0x11, Y1, Y13, Y3
 	VCMPPD $0x11, Y1, Y14, Y4
-	VBROADCASTSD constants<>+1376(SB), Y5
+	VBROADCASTSD constants<>+1696(SB), Y5
 	VMOVAPS Y5, Y6; VFMADD231PD Y0, Y2, Y6
 	VFMADD231PD Y0, Y11, Y5
 	VBROADCASTSD constants<>+1088(SB), Y7
@@ -47756,7 +51979,7 @@ step:
 	VMOVUPS Y2, 480(R12)
 	VTESTPD Y4, Y4; JZ label2
 	VCVTPS2PD 0(R9), Y4
-	VBROADCASTSD constants<>+1712(SB), Y5
+	VBROADCASTSD constants<>+2032(SB), Y5
 	VCMPPD $0x1e, Y5, Y4, Y6
 	VCVTPS2PD 16(R9), Y8
 	VCMPPD $0x1e, Y5, Y8, Y5
@@ -47889,7 +52112,7 @@ step:
 	VADDPD Y5, Y2, Y6
 	VADDPD Y5, Y4, Y7
 	VMOVUPS 0(R9), Y8
-	VBROADCASTSD constants<>+1600(SB), Y9
+	VBROADCASTSD constants<>+1920(SB), Y9
 	VCMPPD $0x1d, Y9, Y8, Y10
 	VMOVUPS 32(R9), Y11
 	VCMPPD $0x1d, Y9, Y11, Y9
@@ -47933,44 +52156,44 @@ step:
 	VMULPD Y7, Y7, Y5
 	VMULPD Y1, Y1, Y3
 	VMOVUPS Y15, 512(R12)
-	VBROADCASTSD constants<>+1608(SB), Y15
+	VBROADCASTSD constants<>+1928(SB), Y15
 	VMOVUPS Y4, 544(R12)
-	VBROADCASTSD constants<>+1616(SB), Y4
+	VBROADCASTSD constants<>+1936(SB), Y4
 	VMOVUPS Y10, 576(R12)
 	VMOVAPS Y4, Y10; VFMADD231PD Y5, Y15, Y10
 	VFMADD213PD Y4, Y3, Y15
-	VBROADCASTSD constants<>+1624(SB), Y4
+	VBROADCASTSD constants<>+1944(SB), Y4
 	VMOVUPS Y9, 608(R12)
-	VBROADCASTSD constants<>+1632(SB), Y9
+	VBROADCASTSD constants<>+1952(SB), Y9
 	VMOVAPS Y9, Y12; VFMADD231PD Y5, Y4, Y12
 	VFMADD213PD Y9, Y3, Y4
-	VBROADCASTSD constants<>+1640(SB), Y9
+	VBROADCASTSD constants<>+1960(SB), Y9
 	VFMADD213PD Y9, Y5, Y10
 	VFMADD213PD Y9, Y3, Y15
-	VBROADCASTSD constants<>+1648(SB), Y9
+	VBROADCASTSD constants<>+1968(SB), Y9
 	VFMADD213PD Y9, Y5, Y12
 	VFMADD213PD Y9, Y3, Y4
-	VBROADCASTSD constants<>+1656(SB), Y9
+	VBROADCASTSD constants<>+1976(SB), Y9
 	VFMADD213PD Y9, Y5, Y10
 	VFMADD213PD Y9, Y3, Y15
-	VBROADCASTSD constants<>+1664(SB), Y9
+	VBROADCASTSD constants<>+1984(SB), Y9
 	VFMADD213PD Y9, Y5, Y12
 	VFMADD213PD Y9, Y3, Y4
-	VBROADCASTSD constants<>+1672(SB), Y9
+	VBROADCASTSD constants<>+1992(SB), Y9
 	VFMADD213PD Y9, Y5, Y10
 	VFMADD213PD Y9, Y3, Y15
-	VBROADCASTSD constants<>+1680(SB), Y9
+	VBROADCASTSD constants<>+2000(SB), Y9
 	VFMADD213PD Y9, Y5, Y12
 	VFMADD213PD Y9, Y3, Y4
-	VBROADCASTSD constants<>+1688(SB), Y9
+	VBROADCASTSD constants<>+2008(SB), Y9
 	VFMADD213PD Y9, Y5, Y10
 	VFMADD213PD Y9, Y3, Y15
-	VBROADCASTSD constants<>+1696(SB), Y9
+	VBROADCASTSD constants<>+2016(SB), Y9
 	VFMADD213PD Y9, Y5, Y12
 	VFMADD213PD Y9, Y3, Y4
 	VFMADD213PD Y12, Y7, Y10
 	VFMADD213PD Y4, Y1, Y15
-	VBROADCASTSD constants<>+1704(SB), Y3
+	VBROADCASTSD constants<>+2024(SB), Y3
 	VFMADD213PD Y3, Y7, Y10
 	VFMADD213PD Y3, Y1, Y15
 	VFMADD213PD Y6, Y10, Y2
@@ -47978,7 +52201,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y1
 	VCMPPD $0x11, Y1, Y13, Y3
 	VCMPPD $0x11, Y1, Y14, Y4
-	VBROADCASTSD constants<>+1376(SB), Y5
+	VBROADCASTSD constants<>+1696(SB), Y5
 	VMOVAPS Y5, Y6; VFMADD231PD Y0, Y2, Y6
 	VFMADD231PD Y0, Y11, Y5
 	VBROADCASTSD constants<>+1088(SB), Y7
@@ -48172,7 +52395,7 @@ step:
 	VMOVUPS Y2, 480(R12)
 	VTESTPD Y4, Y4; JZ label2
 	VMOVUPS 0(R9), Y4
-	VBROADCASTSD constants<>+1712(SB), Y5
+	VBROADCASTSD constants<>+2032(SB), Y5
 	VCMPPD $0x1e, Y5, Y4, Y6
 	VMOVUPS 32(R9), Y8
 	VCMPPD $0x1e, Y5, Y8, Y5
@@ -48313,7 +52536,7 @@ step:
 	VADDPD Y5, Y3, Y6
 	VADDPD Y5, Y4, Y7
 	VCVTPS2PD 0(R9), Y8
-	VBROADCASTSD constants<>+1600(SB), Y9
+	VBROADCASTSD constants<>+1920(SB), Y9
 	VCMPPD $0x1d, Y9, Y8, Y10
 	VCVTPS2PD 16(R9), Y11
 	VCMPPD $0x1d, Y9, Y11, Y9
@@ -48359,44 +52582,44 @@ step:
 	VMULPD Y7, Y7, Y5
 	VMULPD Y1, Y1, Y0
 	VMOVUPS Y15, 576(R12)
-	VBROADCASTSD constants<>+1608(SB), Y15
+	VBROADCASTSD constants<>+1928(SB), Y15
 	VMOVUPS Y4, 608(R12)
-	VBROADCASTSD constants<>+1616(SB), Y4
+	VBROADCASTSD constants<>+1936(SB), Y4
 	VMOVUPS Y10, 640(R12)
 	VMOVAPS Y4, Y10; VFMADD231PD Y5, Y15, Y10
 	VFMADD213PD Y4, Y0, Y15
-	VBROADCASTSD constants<>+1624(SB), Y4
+	VBROADCASTSD constants<>+1944(SB), Y4
 	VMOVUPS Y9, 672(R12)
-	VBROADCASTSD constants<>+1632(SB), Y9
+	VBROADCASTSD constants<>+1952(SB), Y9
 	VMOVAPS Y9, Y12; VFMADD231PD Y5, Y4, Y12
 	VFMADD213PD Y9, Y0, Y4
-	VBROADCASTSD constants<>+1640(SB), Y9
+	VBROADCASTSD constants<>+1960(SB), Y9
 	VFMADD213PD Y9, Y5, Y10
 	VFMADD213PD Y9, Y0, Y15
-	VBROADCASTSD constants<>+1648(SB), Y9
+	VBROADCASTSD constants<>+1968(SB), Y9
 	VFMADD213PD Y9, Y5, Y12
 	VFMADD213PD Y9, Y0, Y4
-	VBROADCASTSD constants<>+1656(SB), Y9
+	VBROADCASTSD constants<>+1976(SB), Y9
 	VFMADD213PD Y9, Y5, Y10
 	VFMADD213PD Y9, Y0, Y15
-	VBROADCASTSD constants<>+1664(SB), Y9
+	VBROADCASTSD constants<>+1984(SB), Y9
 	VFMADD213PD Y9, Y5, Y12
 	VFMADD213PD Y9, Y0, Y4
-	VBROADCASTSD constants<>+1672(SB), Y9
+	VBROADCASTSD constants<>+1992(SB), Y9
 	VFMADD213PD Y9, Y5, Y10
 	VFMADD213PD Y9, Y0, Y15
-	VBROADCASTSD constants<>+1680(SB), Y9
+	VBROADCASTSD constants<>+2000(SB), Y9
 	VFMADD213PD Y9, Y5, Y12
 	VFMADD213PD Y9, Y0, Y4
-	VBROADCASTSD constants<>+1688(SB), Y9
+	VBROADCASTSD constants<>+2008(SB), Y9
 	VFMADD213PD Y9, Y5, Y10
 	VFMADD213PD Y9, Y0, Y15
-	VBROADCASTSD constants<>+1696(SB), Y9
+	VBROADCASTSD constants<>+2016(SB), Y9
 	VFMADD213PD Y9, Y5, Y12
 	VFMADD213PD Y9, Y0, Y4
 	VFMADD213PD Y12, Y7, Y10
 	VFMADD213PD Y4, Y1, Y15
-	VBROADCASTSD constants<>+1704(SB), Y0
+	VBROADCASTSD constants<>+2024(SB), Y0
 	VFMADD213PD Y0, Y7, Y10
 	VFMADD213PD Y0, Y1, Y15
 	VFMADD213PD Y6, Y10, Y3
@@ -48404,7 +52627,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y0
 	VCMPPD $0x11, Y0, Y13, Y1
 	VCMPPD $0x11, Y0, Y14, Y4
-	VBROADCASTSD constants<>+1376(SB), Y5
+	VBROADCASTSD constants<>+1696(SB), Y5
 	VMOVAPS Y5, Y6; VFMADD231PD Y2, Y3, Y6
 	VFMADD231PD Y2, Y11, Y5
 	VBROADCASTSD constants<>+1088(SB), Y7
@@ -48598,7 +52821,7 @@ step:
 	VMOVUPS Y2, 320(R12)
 	VTESTPD Y4, Y4; JZ label2
 	VCVTPS2PD 0(R9), Y4
-	VBROADCASTSD constants<>+1712(SB), Y5
+	VBROADCASTSD constants<>+2032(SB), Y5
 	VCMPPD $0x1e, Y5, Y4, Y6
 	VCVTPS2PD 16(R9), Y8
 	VCMPPD $0x1e, Y5, Y8, Y5
@@ -48735,7 +52958,7 @@ step:
 	VADDPD Y3, Y4, Y6
 	VADDPD Y3, Y5, Y7
 	VMOVUPS 0(R9), Y8
-	VBROADCASTSD constants<>+1600(SB), Y9
+	VBROADCASTSD constants<>+1920(SB), Y9
 	VCMPPD $0x1d, Y9, Y8, Y10
 	VMOVUPS 32(R9), Y11
 	VCMPPD $0x1d, Y9, Y11, Y9
@@ -48781,44 +53004,44 @@ step:
 	VMULPD Y7, Y7, Y3
 	VMULPD Y1, Y1, Y2
 	VMOVUPS Y15, 576(R12)
-	VBROADCASTSD constants<>+1608(SB), Y15
+	VBROADCASTSD constants<>+1928(SB), Y15
 	VMOVUPS Y5, 608(R12)
-	VBROADCASTSD constants<>+1616(SB), Y5
+	VBROADCASTSD constants<>+1936(SB), Y5
 	VMOVUPS Y10, 640(R12)
 	VMOVAPS Y5, Y10; VFMADD231PD Y3, Y15, Y10
 	VFMADD213PD Y5, Y2, Y15
-	VBROADCASTSD constants<>+1624(SB), Y5
+	VBROADCASTSD constants<>+1944(SB), Y5
 	VMOVUPS Y9, 672(R12)
-	VBROADCASTSD constants<>+1632(SB), Y9
+	VBROADCASTSD constants<>+1952(SB), Y9
 	VMOVAPS Y9, Y12; VFMADD231PD Y3, Y5, Y12
 	VFMADD213PD Y9, Y2, Y5
-	VBROADCASTSD constants<>+1640(SB), Y9
+	VBROADCASTSD constants<>+1960(SB), Y9
 	VFMADD213PD Y9, Y3, Y10
 	VFMADD213PD Y9, Y2, Y15
-	VBROADCASTSD constants<>+1648(SB), Y9
+	VBROADCASTSD constants<>+1968(SB), Y9
 	VFMADD213PD Y9, Y3, Y12
 	VFMADD213PD Y9, Y2, Y5
-	VBROADCASTSD constants<>+1656(SB), Y9
+	VBROADCASTSD constants<>+1976(SB), Y9
 	VFMADD213PD Y9, Y3, Y10
 	VFMADD213PD Y9, Y2, Y15
-	VBROADCASTSD constants<>+1664(SB), Y9
+	VBROADCASTSD constants<>+1984(SB), Y9
 	VFMADD213PD Y9, Y3, Y12
 	VFMADD213PD Y9, Y2, Y5
-	VBROADCASTSD constants<>+1672(SB), Y9
+	VBROADCASTSD constants<>+1992(SB), Y9
 	VFMADD213PD Y9, Y3, Y10
 	VFMADD213PD Y9, Y2, Y15
-	VBROADCASTSD constants<>+1680(SB), Y9
+	VBROADCASTSD constants<>+2000(SB), Y9
 	VFMADD213PD Y9, Y3, Y12
 	VFMADD213PD Y9, Y2, Y5
-	VBROADCASTSD constants<>+1688(SB), Y9
+	VBROADCASTSD constants<>+2008(SB), Y9
 	VFMADD213PD Y9, Y3, Y10
 	VFMADD213PD Y9, Y2, Y15
-	VBROADCASTSD constants<>+1696(SB), Y9
+	VBROADCASTSD constants<>+2016(SB), Y9
 	VFMADD213PD Y9, Y3, Y12
 	VFMADD213PD Y9, Y2, Y5
 	VFMADD213PD Y12, Y7, Y10
 	VFMADD213PD Y5, Y1, Y15
-	VBROADCASTSD constants<>+1704(SB), Y2
+	VBROADCASTSD constants<>+2024(SB), Y2
 	VFMADD213PD Y2, Y7, Y10
 	VFMADD213PD Y2, Y1, Y15
 	VFMADD213PD Y6, Y10, Y4
@@ -48826,7 +53049,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y1
 	VCMPPD $0x11, Y1, Y13, Y2
 	VCMPPD $0x11, Y1, Y14, Y3
-	VBROADCASTSD constants<>+1376(SB), Y5
+	VBROADCASTSD constants<>+1696(SB), Y5
 	VMOVAPS Y5, Y6; VFMADD231PD Y0, Y4, Y6
 	VFMADD231PD Y0, Y11, Y5
 	VBROADCASTSD constants<>+1088(SB), Y7
@@ -49020,7 +53243,7 @@ step:
 	VMOVUPS Y2, 320(R12)
 	VTESTPD Y4, Y4; JZ label2
 	VMOVUPS 0(R9), Y4
-	VBROADCASTSD constants<>+1712(SB), Y5
+	VBROADCASTSD constants<>+2032(SB), Y5
 	VCMPPD $0x1e, Y5, Y4, Y6
 	VMOVUPS 32(R9), Y8
 	VCMPPD $0x1e, Y5, Y8, Y5
@@ -49147,7 +53370,7 @@ TEXT ·formulaSpecialHermitePolynomialHFloat32(SB), 0, $1184-81
 step:
 	PREFETCHT0 1024(DI)
 	VCVTPS2PD 0(R9), Y0
-	VBROADCASTSD constants<>+1712(SB), Y1
+	VBROADCASTSD constants<>+2032(SB), Y1
 	VCMPPD $0x1e, Y1, Y0, Y2
 	VCVTPS2PD 16(R9), Y3
 	VCMPPD $0x1e, Y1, Y3, Y4
@@ -49378,7 +53601,7 @@ TEXT ·formulaSpecialHermitePolynomialHFloat64(SB), 0, $512-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R9), Y0
-	VBROADCASTSD constants<>+1712(SB), Y1
+	VBROADCASTSD constants<>+2032(SB), Y1
 	VCMPPD $0x1e, Y1, Y0, Y2
 	VMOVUPS 32(R9), Y3
 	VCMPPD $0x1e, Y1, Y3, Y1
@@ -49499,7 +53722,7 @@ TEXT ·formulaSpecialHermitePolynomialHeFloat32(SB), 0, $1216-81
 step:
 	PREFETCHT0 1024(DI)
 	VCVTPS2PD 0(R9), Y0
-	VBROADCASTSD constants<>+1712(SB), Y1
+	VBROADCASTSD constants<>+2032(SB), Y1
 	VCMPPD $0x1e, Y1, Y0, Y2
 	VCVTPS2PD 16(R9), Y3
 	VCMPPD $0x1e, Y1, Y3, Y4
@@ -49730,7 +53953,7 @@ TEXT ·formulaSpecialHermitePolynomialHeFloat64(SB), 0, $512-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R9), Y0
-	VBROADCASTSD constants<>+1712(SB), Y1
+	VBROADCASTSD constants<>+2032(SB), Y1
 	VCMPPD $0x1e, Y1, Y0, Y2
 	VMOVUPS 32(R9), Y3
 	VCMPPD $0x1e, Y1, Y3, Y1
@@ -49849,7 +54072,7 @@ TEXT ·formulaSpecialLaguerrePolynomialLFloat32(SB), 0, $1216-81
 step:
 	PREFETCHT0 1024(DI)
 	VCVTPS2PD 0(R9), Y0
-	VBROADCASTSD constants<>+1712(SB), Y1
+	VBROADCASTSD constants<>+2032(SB), Y1
 	VCMPPD $0x1e, Y1, Y0, Y2
 	VCVTPS2PD 16(R9), Y3
 	VCMPPD $0x1e, Y1, Y3, Y4
@@ -50093,7 +54316,7 @@ TEXT ·formulaSpecialLaguerrePolynomialLFloat64(SB), 0, $512-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R9), Y0
-	VBROADCASTSD constants<>+1712(SB), Y1
+	VBROADCASTSD constants<>+2032(SB), Y1
 	VCMPPD $0x1e, Y1, Y0, Y2
 	VMOVUPS 32(R9), Y3
 	VCMPPD $0x1e, Y1, Y3, Y1
@@ -50219,7 +54442,7 @@ TEXT ·formulaSpecialLegendrePolynomialPFloat32(SB), 0, $1216-81
 step:
 	PREFETCHT0 1024(DI)
 	VCVTPS2PD 0(R9), Y0
-	VBROADCASTSD constants<>+1712(SB), Y1
+	VBROADCASTSD constants<>+2032(SB), Y1
 	VCMPPD $0x1e, Y1, Y0, Y2
 	VCVTPS2PD 16(R9), Y3
 	VCMPPD $0x1e, Y1, Y3, Y4
@@ -50459,7 +54682,7 @@ TEXT ·formulaSpecialLegendrePolynomialPFloat64(SB), 0, $512-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R9), Y0
-	VBROADCASTSD constants<>+1712(SB), Y1
+	VBROADCASTSD constants<>+2032(SB), Y1
 	VCMPPD $0x1e, Y1, Y0, Y2
 	VMOVUPS 32(R9), Y3
 	VCMPPD $0x1e, Y1, Y3, Y1
@@ -50949,7 +55172,7 @@ step:
 	VROUNDPD $0, Y3, Y6
 	VCMPPD $0x0, Y5, Y0, Y7
 	VCMPPD $0x0, Y6, Y3, Y8
-	VBROADCASTSD constants<>+1720(SB), Y9
+	VBROADCASTSD constants<>+2040(SB), Y9
 	VCMPPD $0x1e, Y9, Y0, Y10
 	VCMPPD $0x1e, Y9, Y3, Y9
 	VPOR Y10, Y7, Y7
@@ -51106,7 +55329,7 @@ step:
 	VMULPD Y1, Y5, Y1
 	VBLENDVPS Y0, Y9, Y6, Y0
 	VBLENDVPS Y15, Y5, Y1, Y15
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1568(SB), Y1
 	VCMPPD $0x11, Y1, Y8, Y5
 	VCMPPD $0x11, Y1, Y10, Y6
 	VADDPD Y4, Y11, Y9
@@ -51115,7 +55338,7 @@ step:
 	VMULPD Y4, Y15, Y4
 	VBLENDVPS Y5, Y0, Y9, Y5
 	VBLENDVPS Y6, Y15, Y4, Y6
-	VBROADCASTSD constants<>+1728(SB), Y0
+	VBROADCASTSD constants<>+2048(SB), Y0
 	VCMPPD $0x11, Y0, Y8, Y4
 	VCMPPD $0x11, Y0, Y10, Y9
 	VADDPD Y1, Y11, Y15
@@ -51133,7 +55356,7 @@ step:
 	VMULPD Y0, Y9, Y0
 	VBLENDVPS Y5, Y4, Y15, Y5
 	VBLENDVPS Y6, Y9, Y0, Y6
-	VBROADCASTSD constants<>+1736(SB), Y0
+	VBROADCASTSD constants<>+2056(SB), Y0
 	VCMPPD $0x11, Y0, Y8, Y4
 	VCMPPD $0x11, Y0, Y10, Y0
 	VADDPD Y1, Y11, Y9
@@ -51142,7 +55365,7 @@ step:
 	VMULPD Y1, Y6, Y1
 	VBLENDVPS Y4, Y5, Y9, Y4
 	VBLENDVPS Y0, Y6, Y1, Y0
-	VBROADCASTSD constants<>+1744(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VCMPPD $0x11, Y1, Y8, Y5
 	VCMPPD $0x11, Y1, Y10, Y1
 	VBLENDVPS Y5, Y4, Y8, Y4
@@ -51242,65 +55465,65 @@ step:
 	VSUBPD Y8, Y6, Y10
 	VMULPD Y9, Y9, Y11
 	VMULPD Y10, Y10, Y12
-	VBROADCASTSD constants<>+1752(SB), Y13
-	VBROADCASTSD constants<>+1760(SB), Y14
+	VBROADCASTSD constants<>+2064(SB), Y13
+	VBROADCASTSD constants<>+2072(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y11, Y13, Y15
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+1768(SB), Y14
-	VBROADCASTSD constants<>+1776(SB), Y4
+	VBROADCASTSD constants<>+2080(SB), Y14
+	VBROADCASTSD constants<>+2088(SB), Y4
 	VMOVAPS Y4, Y8; VFMADD231PD Y11, Y14, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1784(SB), Y4
+	VBROADCASTSD constants<>+2096(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1792(SB), Y4
+	VBROADCASTSD constants<>+2104(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1800(SB), Y4
+	VBROADCASTSD constants<>+2112(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1808(SB), Y4
+	VBROADCASTSD constants<>+2120(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1816(SB), Y4
+	VBROADCASTSD constants<>+2128(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1824(SB), Y4
+	VBROADCASTSD constants<>+2136(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1832(SB), Y4
+	VBROADCASTSD constants<>+2144(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1840(SB), Y4
+	VBROADCASTSD constants<>+2152(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1848(SB), Y4
+	VBROADCASTSD constants<>+2160(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1856(SB), Y4
+	VBROADCASTSD constants<>+2168(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1864(SB), Y4
+	VBROADCASTSD constants<>+2176(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1872(SB), Y4
+	VBROADCASTSD constants<>+2184(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1880(SB), Y4
+	VBROADCASTSD constants<>+2192(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1888(SB), Y4
+	VBROADCASTSD constants<>+2200(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1896(SB), Y4
+	VBROADCASTSD constants<>+2208(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1904(SB), Y4
+	VBROADCASTSD constants<>+2216(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
 	VFMADD213PD Y8, Y9, Y15
 	VFMADD213PD Y14, Y10, Y13
-	VBROADCASTSD constants<>+1912(SB), Y4
+	VBROADCASTSD constants<>+2224(SB), Y4
 	VFMADD213PD Y4, Y9, Y15
 	VFMADD213PD Y4, Y10, Y13
 	VPXOR Y0, Y1, Y4
@@ -51316,54 +55539,54 @@ step:
 	VCMPPD $0x11, Y4, Y0, Y8
 	VMOVUPS 384(R12), Y13
 	VCMPPD $0x11, Y4, Y13, Y4
-	VBROADCASTSD constants<>+1920(SB), Y14
-	VBROADCASTSD constants<>+1928(SB), Y15
+	VBROADCASTSD constants<>+2232(SB), Y14
+	VBROADCASTSD constants<>+2240(SB), Y15
 	VMOVAPS Y15, Y13; VFMADD231PD Y11, Y14, Y13
 	VFMADD213PD Y15, Y12, Y14
-	VBROADCASTSD constants<>+1936(SB), Y15
-	VBROADCASTSD constants<>+1944(SB), Y0
+	VBROADCASTSD constants<>+2248(SB), Y15
+	VBROADCASTSD constants<>+2256(SB), Y0
 	VMOVUPS Y4, 256(R12)
 	VMOVAPS Y0, Y4; VFMADD231PD Y11, Y15, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+1952(SB), Y0
+	VBROADCASTSD constants<>+2264(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+1960(SB), Y0
+	VBROADCASTSD constants<>+2272(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+1968(SB), Y0
+	VBROADCASTSD constants<>+2280(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+1976(SB), Y0
+	VBROADCASTSD constants<>+2288(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+1984(SB), Y0
+	VBROADCASTSD constants<>+2296(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+1992(SB), Y0
+	VBROADCASTSD constants<>+2304(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+2000(SB), Y0
+	VBROADCASTSD constants<>+2312(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+2008(SB), Y0
+	VBROADCASTSD constants<>+2320(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+2016(SB), Y0
+	VBROADCASTSD constants<>+2328(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+2024(SB), Y0
+	VBROADCASTSD constants<>+2336(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+2032(SB), Y0
+	VBROADCASTSD constants<>+2344(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+2040(SB), Y0
+	VBROADCASTSD constants<>+2352(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
 	VFMADD213PD Y4, Y9, Y13
 	VFMADD213PD Y15, Y10, Y14
-	VBROADCASTSD constants<>+2048(SB), Y0
+	VBROADCASTSD constants<>+2360(SB), Y0
 	VFMADD213PD Y0, Y9, Y13
 	VFMADD213PD Y0, Y10, Y14
 	VFMADD213PD Y1, Y13, Y2
@@ -51385,25 +55608,25 @@ step:
 	VMULPD Y7, Y7, Y9
 	VMULPD Y6, Y6, Y10
 	VMULPD Y9, Y9, Y11
-	VBROADCASTSD constants<>+2056(SB), Y12
-	VBROADCASTSD constants<>+2064(SB), Y13
+	VBROADCASTSD constants<>+2368(SB), Y12
+	VBROADCASTSD constants<>+2376(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y10, Y12, Y14
 	VFMADD213PD Y13, Y11, Y12
-	VBROADCASTSD constants<>+2072(SB), Y13
-	VBROADCASTSD constants<>+2080(SB), Y15
+	VBROADCASTSD constants<>+2384(SB), Y13
+	VBROADCASTSD constants<>+2392(SB), Y15
 	VMOVUPS Y0, 256(R12)
 	VMOVAPS Y15, Y0; VFMADD231PD Y10, Y13, Y0
 	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+2088(SB), Y15
+	VBROADCASTSD constants<>+2400(SB), Y15
 	VFMADD213PD Y15, Y10, Y14
 	VFMADD213PD Y15, Y11, Y12
-	VBROADCASTSD constants<>+2096(SB), Y15
+	VBROADCASTSD constants<>+2408(SB), Y15
 	VFMADD213PD Y15, Y10, Y0
 	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+2104(SB), Y15
+	VBROADCASTSD constants<>+2416(SB), Y15
 	VFMADD213PD Y15, Y10, Y14
 	VFMADD213PD Y15, Y11, Y12
-	VBROADCASTSD constants<>+2112(SB), Y15
+	VBROADCASTSD constants<>+2424(SB), Y15
 	VFMADD213PD Y15, Y10, Y0
 	VFMADD213PD Y15, Y11, Y13
 	VFMADD213PD Y0, Y6, Y14
@@ -51413,7 +55636,7 @@ step:
 	VFMADD213PD Y0, Y9, Y12
 	VMULPD Y14, Y2, Y2
 	VMULPD Y12, Y7, Y7
-	VBROADCASTSD constants<>+2120(SB), Y0
+	VBROADCASTSD constants<>+2432(SB), Y0
 	VADDPD Y0, Y2, Y2
 	VADDPD Y0, Y7, Y7
 	VFMADD213PD Y2, Y1, Y5
@@ -51480,7 +55703,7 @@ step:
 	VMULPD Y15, Y13, Y15
 	VBLENDVPS Y10, Y12, Y14, Y10
 	VBLENDVPS Y9, Y13, Y15, Y9
-	VBROADCASTSD constants<>+1248(SB), Y12
+	VBROADCASTSD constants<>+1568(SB), Y12
 	VCMPPD $0x11, Y12, Y4, Y13
 	VCMPPD $0x11, Y12, Y2, Y12
 	VBLENDVPS Y13, Y10, Y4, Y10
@@ -51542,38 +55765,38 @@ step:
 	VSUBPD Y9, Y5, Y5
 	VMULPD Y1, Y1, Y10
 	VMULPD Y5, Y5, Y11
-	VBROADCASTSD constants<>+2128(SB), Y12
-	VBROADCASTSD constants<>+2136(SB), Y13
+	VBROADCASTSD constants<>+2440(SB), Y12
+	VBROADCASTSD constants<>+2448(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y10, Y12, Y14
 	VFMADD213PD Y13, Y11, Y12
-	VBROADCASTSD constants<>+2144(SB), Y13
-	VBROADCASTSD constants<>+2152(SB), Y15
+	VBROADCASTSD constants<>+2456(SB), Y13
+	VBROADCASTSD constants<>+2464(SB), Y15
 	VMOVAPS Y15, Y6; VFMADD231PD Y10, Y13, Y6
 	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+2160(SB), Y15
+	VBROADCASTSD constants<>+2472(SB), Y15
 	VFMADD213PD Y15, Y10, Y14
 	VFMADD213PD Y15, Y11, Y12
-	VBROADCASTSD constants<>+2168(SB), Y15
+	VBROADCASTSD constants<>+2480(SB), Y15
 	VFMADD213PD Y15, Y10, Y6
 	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+2176(SB), Y15
+	VBROADCASTSD constants<>+2488(SB), Y15
 	VFMADD213PD Y15, Y10, Y14
 	VFMADD213PD Y15, Y11, Y12
-	VBROADCASTSD constants<>+2184(SB), Y15
+	VBROADCASTSD constants<>+2496(SB), Y15
 	VFMADD213PD Y15, Y10, Y6
 	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+2192(SB), Y15
+	VBROADCASTSD constants<>+2504(SB), Y15
 	VFMADD213PD Y15, Y10, Y14
 	VFMADD213PD Y15, Y11, Y12
-	VBROADCASTSD constants<>+2200(SB), Y15
+	VBROADCASTSD constants<>+2512(SB), Y15
 	VFMADD213PD Y15, Y10, Y6
 	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+2208(SB), Y15
+	VBROADCASTSD constants<>+2520(SB), Y15
 	VFMADD213PD Y15, Y10, Y14
 	VFMADD213PD Y15, Y11, Y12
 	VFMADD213PD Y14, Y1, Y6
 	VFMADD213PD Y12, Y5, Y13
-	VBROADCASTSD constants<>+2216(SB), Y10
+	VBROADCASTSD constants<>+2528(SB), Y10
 	VFMADD213PD Y10, Y1, Y6
 	VFMADD213PD Y10, Y5, Y13
 	VBROADCASTSD constants<>+48(SB), Y1
@@ -51596,12 +55819,12 @@ step:
 	VMULPD Y7, Y7, Y8
 	VMULPD Y6, Y6, Y10
 	VMULPD Y8, Y8, Y11
-	VBROADCASTSD constants<>+2088(SB), Y12
-	VBROADCASTSD constants<>+2104(SB), Y13
+	VBROADCASTSD constants<>+2400(SB), Y12
+	VBROADCASTSD constants<>+2416(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y10, Y12, Y14
 	VFMADD213PD Y13, Y11, Y12
-	VBROADCASTSD constants<>+2096(SB), Y13
-	VBROADCASTSD constants<>+2112(SB), Y15
+	VBROADCASTSD constants<>+2408(SB), Y13
+	VBROADCASTSD constants<>+2424(SB), Y15
 	VFMADD213PD Y15, Y13, Y10
 	VFMADD213PD Y15, Y11, Y13
 	VFMADD213PD Y10, Y6, Y14
@@ -51611,7 +55834,7 @@ step:
 	VFMADD213PD Y10, Y8, Y12
 	VMULPD Y14, Y1, Y1
 	VMULPD Y12, Y7, Y7
-	VBROADCASTSD constants<>+2120(SB), Y6
+	VBROADCASTSD constants<>+2432(SB), Y6
 	VADDPD Y6, Y1, Y1
 	VADDPD Y6, Y7, Y7
 	VFMADD213PD Y1, Y0, Y5
@@ -51673,7 +55896,7 @@ step:
 	VROUNDPD $0, Y3, Y6
 	VCMPPD $0x0, Y5, Y0, Y7
 	VCMPPD $0x0, Y6, Y3, Y8
-	VBROADCASTSD constants<>+1720(SB), Y9
+	VBROADCASTSD constants<>+2040(SB), Y9
 	VCMPPD $0x1e, Y9, Y0, Y10
 	VCMPPD $0x1e, Y9, Y3, Y9
 	VPOR Y10, Y7, Y7
@@ -51830,7 +56053,7 @@ step:
 	VMULPD Y1, Y5, Y1
 	VBLENDVPS Y0, Y9, Y6, Y0
 	VBLENDVPS Y15, Y5, Y1, Y15
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1568(SB), Y1
 	VCMPPD $0x11, Y1, Y8, Y5
 	VCMPPD $0x11, Y1, Y10, Y6
 	VADDPD Y4, Y11, Y9
@@ -51839,7 +56062,7 @@ step:
 	VMULPD Y4, Y15, Y4
 	VBLENDVPS Y5, Y0, Y9, Y5
 	VBLENDVPS Y6, Y15, Y4, Y6
-	VBROADCASTSD constants<>+1728(SB), Y0
+	VBROADCASTSD constants<>+2048(SB), Y0
 	VCMPPD $0x11, Y0, Y8, Y4
 	VCMPPD $0x11, Y0, Y10, Y9
 	VADDPD Y1, Y11, Y15
@@ -51857,7 +56080,7 @@ step:
 	VMULPD Y0, Y9, Y0
 	VBLENDVPS Y5, Y4, Y15, Y5
 	VBLENDVPS Y6, Y9, Y0, Y6
-	VBROADCASTSD constants<>+1736(SB), Y0
+	VBROADCASTSD constants<>+2056(SB), Y0
 	VCMPPD $0x11, Y0, Y8, Y4
 	VCMPPD $0x11, Y0, Y10, Y0
 	VADDPD Y1, Y11, Y9
@@ -51866,7 +56089,7 @@ step:
 	VMULPD Y1, Y6, Y1
 	VBLENDVPS Y4, Y5, Y9, Y4
 	VBLENDVPS Y0, Y6, Y1, Y0
-	VBROADCASTSD constants<>+1744(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VCMPPD $0x11, Y1, Y8, Y5
 	VCMPPD $0x11, Y1, Y10, Y1
 	VBLENDVPS Y5, Y4, Y8, Y4
@@ -51966,65 +56189,65 @@ step:
 	VSUBPD Y8, Y6, Y10
 	VMULPD Y9, Y9, Y11
 	VMULPD Y10, Y10, Y12
-	VBROADCASTSD constants<>+1752(SB), Y13
-	VBROADCASTSD constants<>+1760(SB), Y14
+	VBROADCASTSD constants<>+2064(SB), Y13
+	VBROADCASTSD constants<>+2072(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y11, Y13, Y15
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+1768(SB), Y14
-	VBROADCASTSD constants<>+1776(SB), Y4
+	VBROADCASTSD constants<>+2080(SB), Y14
+	VBROADCASTSD constants<>+2088(SB), Y4
 	VMOVAPS Y4, Y8; VFMADD231PD Y11, Y14, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1784(SB), Y4
+	VBROADCASTSD constants<>+2096(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1792(SB), Y4
+	VBROADCASTSD constants<>+2104(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1800(SB), Y4
+	VBROADCASTSD constants<>+2112(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1808(SB), Y4
+	VBROADCASTSD constants<>+2120(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1816(SB), Y4
+	VBROADCASTSD constants<>+2128(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1824(SB), Y4
+	VBROADCASTSD constants<>+2136(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1832(SB), Y4
+	VBROADCASTSD constants<>+2144(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1840(SB), Y4
+	VBROADCASTSD constants<>+2152(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1848(SB), Y4
+	VBROADCASTSD constants<>+2160(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1856(SB), Y4
+	VBROADCASTSD constants<>+2168(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1864(SB), Y4
+	VBROADCASTSD constants<>+2176(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1872(SB), Y4
+	VBROADCASTSD constants<>+2184(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1880(SB), Y4
+	VBROADCASTSD constants<>+2192(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1888(SB), Y4
+	VBROADCASTSD constants<>+2200(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1896(SB), Y4
+	VBROADCASTSD constants<>+2208(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1904(SB), Y4
+	VBROADCASTSD constants<>+2216(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
 	VFMADD213PD Y8, Y9, Y15
 	VFMADD213PD Y14, Y10, Y13
-	VBROADCASTSD constants<>+1912(SB), Y4
+	VBROADCASTSD constants<>+2224(SB), Y4
 	VFMADD213PD Y4, Y9, Y15
 	VFMADD213PD Y4, Y10, Y13
 	VPXOR Y0, Y1, Y4
@@ -52040,54 +56263,54 @@ step:
 	VCMPPD $0x11, Y4, Y0, Y8
 	VMOVUPS 384(R12), Y13
 	VCMPPD $0x11, Y4, Y13, Y4
-	VBROADCASTSD constants<>+1920(SB), Y14
-	VBROADCASTSD constants<>+1928(SB), Y15
+	VBROADCASTSD constants<>+2232(SB), Y14
+	VBROADCASTSD constants<>+2240(SB), Y15
 	VMOVAPS Y15, Y13; VFMADD231PD Y11, Y14, Y13
 	VFMADD213PD Y15, Y12, Y14
-	VBROADCASTSD constants<>+1936(SB), Y15
-	VBROADCASTSD constants<>+1944(SB), Y0
+	VBROADCASTSD constants<>+2248(SB), Y15
+	VBROADCASTSD constants<>+2256(SB), Y0
 	VMOVUPS Y4, 256(R12)
 	VMOVAPS Y0, Y4; VFMADD231PD Y11, Y15, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+1952(SB), Y0
+	VBROADCASTSD constants<>+2264(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+1960(SB), Y0
+	VBROADCASTSD constants<>+2272(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+1968(SB), Y0
+	VBROADCASTSD constants<>+2280(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+1976(SB), Y0
+	VBROADCASTSD constants<>+2288(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+1984(SB), Y0
+	VBROADCASTSD constants<>+2296(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+1992(SB), Y0
+	VBROADCASTSD constants<>+2304(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+2000(SB), Y0
+	VBROADCASTSD constants<>+2312(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+2008(SB), Y0
+	VBROADCASTSD constants<>+2320(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+2016(SB), Y0
+	VBROADCASTSD constants<>+2328(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+2024(SB), Y0
+	VBROADCASTSD constants<>+2336(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+2032(SB), Y0
+	VBROADCASTSD constants<>+2344(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+2040(SB), Y0
+	VBROADCASTSD constants<>+2352(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
 	VFMADD213PD Y4, Y9, Y13
 	VFMADD213PD Y15, Y10, Y14
-	VBROADCASTSD constants<>+2048(SB), Y0
+	VBROADCASTSD constants<>+2360(SB), Y0
 	VFMADD213PD Y0, Y9, Y13
 	VFMADD213PD Y0, Y10, Y14
 	VFMADD213PD Y1, Y13, Y2
@@ -52109,25 +56332,25 @@ step:
 	VMULPD Y7, Y7, Y9
 	VMULPD Y6, Y6, Y10
 	VMULPD Y9, Y9, Y11
-	VBROADCASTSD constants<>+2056(SB), Y12
-	VBROADCASTSD constants<>+2064(SB), Y13
+	VBROADCASTSD constants<>+2368(SB), Y12
+	VBROADCASTSD constants<>+2376(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y10, Y12, Y14
 	VFMADD213PD Y13, Y11, Y12
-	VBROADCASTSD constants<>+2072(SB), Y13
-	VBROADCASTSD constants<>+2080(SB), Y15
+	VBROADCASTSD constants<>+2384(SB), Y13
+	VBROADCASTSD constants<>+2392(SB), Y15
 	VMOVUPS Y0, 256(R12)
 	VMOVAPS Y15, Y0; VFMADD231PD Y10, Y13, Y0
 	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+2088(SB), Y15
+	VBROADCASTSD constants<>+2400(SB), Y15
 	VFMADD213PD Y15, Y10, Y14
 	VFMADD213PD Y15, Y11, Y12
-	VBROADCASTSD constants<>+2096(SB), Y15
+	VBROADCASTSD constants<>+2408(SB), Y15
 	VFMADD213PD Y15, Y10, Y0
 	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+2104(SB), Y15
+	VBROADCASTSD constants<>+2416(SB), Y15
 	VFMADD213PD Y15, Y10, Y14
 	VFMADD213PD Y15, Y11, Y12
-	VBROADCASTSD constants<>+2112(SB), Y15
+	VBROADCASTSD constants<>+2424(SB), Y15
 	VFMADD213PD Y15, Y10, Y0
 	VFMADD213PD Y15, Y11, Y13
 	VFMADD213PD Y0, Y6, Y14
@@ -52137,7 +56360,7 @@ step:
 	VFMADD213PD Y0, Y9, Y12
 	VMULPD Y14, Y2, Y2
 	VMULPD Y12, Y7, Y7
-	VBROADCASTSD constants<>+2120(SB), Y0
+	VBROADCASTSD constants<>+2432(SB), Y0
 	VADDPD Y0, Y2, Y2
 	VADDPD Y0, Y7, Y7
 	VFMADD213PD Y2, Y1, Y5
@@ -52196,7 +56419,7 @@ step:
 	VMULPD Y3, Y10, Y3
 	VBLENDVPS Y12, Y9, Y15, Y12
 	VBLENDVPS Y13, Y10, Y3, Y13
-	VBROADCASTSD constants<>+1248(SB), Y3
+	VBROADCASTSD constants<>+1568(SB), Y3
 	VCMPPD $0x11, Y3, Y4, Y9
 	VCMPPD $0x11, Y3, Y2, Y10
 	VADDPD Y11, Y1, Y15
@@ -52205,7 +56428,7 @@ step:
 	VMULPD Y11, Y13, Y11
 	VBLENDVPS Y9, Y12, Y15, Y9
 	VBLENDVPS Y10, Y13, Y11, Y10
-	VBROADCASTSD constants<>+1728(SB), Y11
+	VBROADCASTSD constants<>+2048(SB), Y11
 	VCMPPD $0x11, Y11, Y4, Y12
 	VCMPPD $0x11, Y11, Y2, Y13
 	VADDPD Y3, Y1, Y15
@@ -52223,7 +56446,7 @@ step:
 	VMULPD Y11, Y13, Y11
 	VBLENDVPS Y9, Y12, Y15, Y9
 	VBLENDVPS Y10, Y13, Y11, Y10
-	VBROADCASTSD constants<>+1736(SB), Y11
+	VBROADCASTSD constants<>+2056(SB), Y11
 	VCMPPD $0x11, Y11, Y4, Y12
 	VCMPPD $0x11, Y11, Y2, Y11
 	VADDPD Y3, Y1, Y13
@@ -52232,7 +56455,7 @@ step:
 	VMULPD Y3, Y10, Y3
 	VBLENDVPS Y12, Y9, Y13, Y12
 	VBLENDVPS Y11, Y10, Y3, Y11
-	VBROADCASTSD constants<>+1744(SB), Y3
+	VBROADCASTSD constants<>+1272(SB), Y3
 	VCMPPD $0x11, Y3, Y4, Y9
 	VCMPPD $0x11, Y3, Y2, Y3
 	VBLENDVPS Y9, Y12, Y4, Y12
@@ -52333,65 +56556,65 @@ step:
 	VSUBPD Y7, Y4, Y9
 	VMULPD Y8, Y8, Y10
 	VMULPD Y9, Y9, Y11
-	VBROADCASTSD constants<>+1752(SB), Y13
-	VBROADCASTSD constants<>+1760(SB), Y14
+	VBROADCASTSD constants<>+2064(SB), Y13
+	VBROADCASTSD constants<>+2072(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y10, Y13, Y15
 	VFMADD213PD Y14, Y11, Y13
-	VBROADCASTSD constants<>+1768(SB), Y14
-	VBROADCASTSD constants<>+1776(SB), Y2
+	VBROADCASTSD constants<>+2080(SB), Y14
+	VBROADCASTSD constants<>+2088(SB), Y2
 	VMOVAPS Y2, Y7; VFMADD231PD Y10, Y14, Y7
 	VFMADD213PD Y2, Y11, Y14
-	VBROADCASTSD constants<>+1784(SB), Y2
+	VBROADCASTSD constants<>+2096(SB), Y2
 	VFMADD213PD Y2, Y10, Y15
 	VFMADD213PD Y2, Y11, Y13
-	VBROADCASTSD constants<>+1792(SB), Y2
+	VBROADCASTSD constants<>+2104(SB), Y2
 	VFMADD213PD Y2, Y10, Y7
 	VFMADD213PD Y2, Y11, Y14
-	VBROADCASTSD constants<>+1800(SB), Y2
+	VBROADCASTSD constants<>+2112(SB), Y2
 	VFMADD213PD Y2, Y10, Y15
 	VFMADD213PD Y2, Y11, Y13
-	VBROADCASTSD constants<>+1808(SB), Y2
+	VBROADCASTSD constants<>+2120(SB), Y2
 	VFMADD213PD Y2, Y10, Y7
 	VFMADD213PD Y2, Y11, Y14
-	VBROADCASTSD constants<>+1816(SB), Y2
+	VBROADCASTSD constants<>+2128(SB), Y2
 	VFMADD213PD Y2, Y10, Y15
 	VFMADD213PD Y2, Y11, Y13
-	VBROADCASTSD constants<>+1824(SB), Y2
+	VBROADCASTSD constants<>+2136(SB), Y2
 	VFMADD213PD Y2, Y10, Y7
 	VFMADD213PD Y2, Y11, Y14
-	VBROADCASTSD constants<>+1832(SB), Y2
+	VBROADCASTSD constants<>+2144(SB), Y2
 	VFMADD213PD Y2, Y10, Y15
 	VFMADD213PD Y2, Y11, Y13
-	VBROADCASTSD constants<>+1840(SB), Y2
+	VBROADCASTSD constants<>+2152(SB), Y2
 	VFMADD213PD Y2, Y10, Y7
 	VFMADD213PD Y2, Y11, Y14
-	VBROADCASTSD constants<>+1848(SB), Y2
+	VBROADCASTSD constants<>+2160(SB), Y2
 	VFMADD213PD Y2, Y10, Y15
 	VFMADD213PD Y2, Y11, Y13
-	VBROADCASTSD constants<>+1856(SB), Y2
+	VBROADCASTSD constants<>+2168(SB), Y2
 	VFMADD213PD Y2, Y10, Y7
 	VFMADD213PD Y2, Y11, Y14
-	VBROADCASTSD constants<>+1864(SB), Y2
+	VBROADCASTSD constants<>+2176(SB), Y2
 	VFMADD213PD Y2, Y10, Y15
 	VFMADD213PD Y2, Y11, Y13
-	VBROADCASTSD constants<>+1872(SB), Y2
+	VBROADCASTSD constants<>+2184(SB), Y2
 	VFMADD213PD Y2, Y10, Y7
 	VFMADD213PD Y2, Y11, Y14
-	VBROADCASTSD constants<>+1880(SB), Y2
+	VBROADCASTSD constants<>+2192(SB), Y2
 	VFMADD213PD Y2, Y10, Y15
 	VFMADD213PD Y2, Y11, Y13
-	VBROADCASTSD constants<>+1888(SB), Y2
+	VBROADCASTSD constants<>+2200(SB), Y2
 	VFMADD213PD Y2, Y10, Y7
 	VFMADD213PD Y2, Y11, Y14
-	VBROADCASTSD constants<>+1896(SB), Y2
+	VBROADCASTSD constants<>+2208(SB), Y2
 	VFMADD213PD Y2, Y10, Y15
 	VFMADD213PD Y2, Y11, Y13
-	VBROADCASTSD constants<>+1904(SB), Y2
+	VBROADCASTSD constants<>+2216(SB), Y2
 	VFMADD213PD Y2, Y10, Y7
 	VFMADD213PD Y2, Y11, Y14
 	VFMADD213PD Y7, Y8, Y15
 	VFMADD213PD Y14, Y9, Y13
-	VBROADCASTSD constants<>+1912(SB), Y2
+	VBROADCASTSD constants<>+2224(SB), Y2
 	VFMADD213PD Y2, Y8, Y15
 	VFMADD213PD Y2, Y9, Y13
 	VPXOR Y5, Y12, Y2
@@ -52407,54 +56630,54 @@ step:
 	VCMPPD $0x11, Y5, Y2, Y7
 	VMOVUPS 192(R12), Y13
 	VCMPPD $0x11, Y5, Y13, Y5
-	VBROADCASTSD constants<>+1920(SB), Y14
-	VBROADCASTSD constants<>+1928(SB), Y15
+	VBROADCASTSD constants<>+2232(SB), Y14
+	VBROADCASTSD constants<>+2240(SB), Y15
 	VMOVAPS Y15, Y13; VFMADD231PD Y10, Y14, Y13
 	VFMADD213PD Y15, Y11, Y14
-	VBROADCASTSD constants<>+1936(SB), Y15
-	VBROADCASTSD constants<>+1944(SB), Y2
+	VBROADCASTSD constants<>+2248(SB), Y15
+	VBROADCASTSD constants<>+2256(SB), Y2
 	VMOVUPS Y5, 256(R12)
 	VMOVAPS Y2, Y5; VFMADD231PD Y10, Y15, Y5
 	VFMADD213PD Y2, Y11, Y15
-	VBROADCASTSD constants<>+1952(SB), Y2
+	VBROADCASTSD constants<>+2264(SB), Y2
 	VFMADD213PD Y2, Y10, Y13
 	VFMADD213PD Y2, Y11, Y14
-	VBROADCASTSD constants<>+1960(SB), Y2
+	VBROADCASTSD constants<>+2272(SB), Y2
 	VFMADD213PD Y2, Y10, Y5
 	VFMADD213PD Y2, Y11, Y15
-	VBROADCASTSD constants<>+1968(SB), Y2
+	VBROADCASTSD constants<>+2280(SB), Y2
 	VFMADD213PD Y2, Y10, Y13
 	VFMADD213PD Y2, Y11, Y14
-	VBROADCASTSD constants<>+1976(SB), Y2
+	VBROADCASTSD constants<>+2288(SB), Y2
 	VFMADD213PD Y2, Y10, Y5
 	VFMADD213PD Y2, Y11, Y15
-	VBROADCASTSD constants<>+1984(SB), Y2
+	VBROADCASTSD constants<>+2296(SB), Y2
 	VFMADD213PD Y2, Y10, Y13
 	VFMADD213PD Y2, Y11, Y14
-	VBROADCASTSD constants<>+1992(SB), Y2
+	VBROADCASTSD constants<>+2304(SB), Y2
 	VFMADD213PD Y2, Y10, Y5
 	VFMADD213PD Y2, Y11, Y15
-	VBROADCASTSD constants<>+2000(SB), Y2
+	VBROADCASTSD constants<>+2312(SB), Y2
 	VFMADD213PD Y2, Y10, Y13
 	VFMADD213PD Y2, Y11, Y14
-	VBROADCASTSD constants<>+2008(SB), Y2
+	VBROADCASTSD constants<>+2320(SB), Y2
 	VFMADD213PD Y2, Y10, Y5
 	VFMADD213PD Y2, Y11, Y15
-	VBROADCASTSD constants<>+2016(SB), Y2
+	VBROADCASTSD constants<>+2328(SB), Y2
 	VFMADD213PD Y2, Y10, Y13
 	VFMADD213PD Y2, Y11, Y14
-	VBROADCASTSD constants<>+2024(SB), Y2
+	VBROADCASTSD constants<>+2336(SB), Y2
 	VFMADD213PD Y2, Y10, Y5
 	VFMADD213PD Y2, Y11, Y15
-	VBROADCASTSD constants<>+2032(SB), Y2
+	VBROADCASTSD constants<>+2344(SB), Y2
 	VFMADD213PD Y2, Y10, Y13
 	VFMADD213PD Y2, Y11, Y14
-	VBROADCASTSD constants<>+2040(SB), Y2
+	VBROADCASTSD constants<>+2352(SB), Y2
 	VFMADD213PD Y2, Y10, Y5
 	VFMADD213PD Y2, Y11, Y15
 	VFMADD213PD Y5, Y8, Y13
 	VFMADD213PD Y15, Y9, Y14
-	VBROADCASTSD constants<>+2048(SB), Y2
+	VBROADCASTSD constants<>+2360(SB), Y2
 	VFMADD213PD Y2, Y8, Y13
 	VFMADD213PD Y2, Y9, Y14
 	VFMADD213PD Y12, Y13, Y0
@@ -52476,25 +56699,25 @@ step:
 	VMULPD Y6, Y6, Y8
 	VMULPD Y5, Y5, Y9
 	VMULPD Y8, Y8, Y10
-	VBROADCASTSD constants<>+2056(SB), Y11
-	VBROADCASTSD constants<>+2064(SB), Y13
+	VBROADCASTSD constants<>+2368(SB), Y11
+	VBROADCASTSD constants<>+2376(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y9, Y11, Y14
 	VFMADD213PD Y13, Y10, Y11
-	VBROADCASTSD constants<>+2072(SB), Y13
-	VBROADCASTSD constants<>+2080(SB), Y15
+	VBROADCASTSD constants<>+2384(SB), Y13
+	VBROADCASTSD constants<>+2392(SB), Y15
 	VMOVUPS Y0, 192(R12)
 	VMOVAPS Y15, Y0; VFMADD231PD Y9, Y13, Y0
 	VFMADD213PD Y15, Y10, Y13
-	VBROADCASTSD constants<>+2088(SB), Y15
+	VBROADCASTSD constants<>+2400(SB), Y15
 	VFMADD213PD Y15, Y9, Y14
 	VFMADD213PD Y15, Y10, Y11
-	VBROADCASTSD constants<>+2096(SB), Y15
+	VBROADCASTSD constants<>+2408(SB), Y15
 	VFMADD213PD Y15, Y9, Y0
 	VFMADD213PD Y15, Y10, Y13
-	VBROADCASTSD constants<>+2104(SB), Y15
+	VBROADCASTSD constants<>+2416(SB), Y15
 	VFMADD213PD Y15, Y9, Y14
 	VFMADD213PD Y15, Y10, Y11
-	VBROADCASTSD constants<>+2112(SB), Y15
+	VBROADCASTSD constants<>+2424(SB), Y15
 	VFMADD213PD Y15, Y9, Y0
 	VFMADD213PD Y15, Y10, Y13
 	VFMADD213PD Y0, Y5, Y14
@@ -52504,7 +56727,7 @@ step:
 	VFMADD213PD Y0, Y8, Y11
 	VMULPD Y14, Y2, Y2
 	VMULPD Y11, Y6, Y6
-	VBROADCASTSD constants<>+2120(SB), Y0
+	VBROADCASTSD constants<>+2432(SB), Y0
 	VADDPD Y0, Y2, Y2
 	VADDPD Y0, Y6, Y6
 	VFMADD213PD Y2, Y12, Y4
@@ -52702,7 +56925,7 @@ step:
 	VDIVPD Y8, Y15, Y15
 	VPAND Y7, Y13, Y13
 	VPAND Y15, Y14, Y14
-	VBROADCASTSD constants<>+1744(SB), Y7
+	VBROADCASTSD constants<>+1272(SB), Y7
 	VCMPPD $0x11, Y7, Y4, Y15
 	VCMPPD $0x11, Y7, Y8, Y7
 	VSUBPD Y0, Y4, Y2
@@ -52757,11 +56980,11 @@ step:
 	VMOVUPS 64(R12), Y2
 	VMOVUPS 96(R12), Y2
 	VMOVUPS 480(R12), Y2
-	VBROADCASTSD constants<>+2224(SB), Y3
+	VBROADCASTSD constants<>+1280(SB), Y3
 	VSUBPD Y3, Y2, Y4
 	VMOVUPS 512(R12), Y5
 	VSUBPD Y3, Y5, Y3
-	VBROADCASTSD constants<>+2232(SB), Y6
+	VBROADCASTSD constants<>+1288(SB), Y6
 	VADDPD Y6, Y4, Y4
 	VADDPD Y6, Y3, Y3
 	VBROADCASTSD constants<>+224(SB), Y6
@@ -52769,71 +56992,71 @@ step:
 	VSUBPD Y6, Y5, Y5
 	VMULPD Y2, Y2, Y7
 	VMULPD Y5, Y5, Y8
-	VBROADCASTSD constants<>+2240(SB), Y9
-	VBROADCASTSD constants<>+2248(SB), Y10
+	VBROADCASTSD constants<>+1296(SB), Y9
+	VBROADCASTSD constants<>+1304(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y7, Y9, Y11
 	VFMADD213PD Y10, Y8, Y9
-	VBROADCASTSD constants<>+2256(SB), Y10
-	VBROADCASTSD constants<>+2264(SB), Y12
+	VBROADCASTSD constants<>+1312(SB), Y10
+	VBROADCASTSD constants<>+1320(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y7, Y10, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2272(SB), Y12
+	VBROADCASTSD constants<>+1328(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2280(SB), Y12
+	VBROADCASTSD constants<>+1336(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2288(SB), Y12
+	VBROADCASTSD constants<>+1344(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2296(SB), Y12
+	VBROADCASTSD constants<>+1352(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2304(SB), Y12
+	VBROADCASTSD constants<>+1360(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2312(SB), Y12
+	VBROADCASTSD constants<>+1368(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2320(SB), Y12
+	VBROADCASTSD constants<>+1376(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2328(SB), Y12
+	VBROADCASTSD constants<>+1384(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2336(SB), Y12
+	VBROADCASTSD constants<>+1392(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2344(SB), Y12
+	VBROADCASTSD constants<>+1400(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2352(SB), Y12
+	VBROADCASTSD constants<>+1408(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2360(SB), Y12
+	VBROADCASTSD constants<>+1416(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2368(SB), Y12
+	VBROADCASTSD constants<>+1424(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2376(SB), Y12
+	VBROADCASTSD constants<>+1432(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2384(SB), Y12
+	VBROADCASTSD constants<>+1440(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2392(SB), Y12
+	VBROADCASTSD constants<>+1448(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2400(SB), Y12
+	VBROADCASTSD constants<>+1456(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2408(SB), Y12
+	VBROADCASTSD constants<>+1464(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
 	VFMADD213PD Y13, Y2, Y11
 	VFMADD213PD Y10, Y5, Y9
-	VBROADCASTSD constants<>+2416(SB), Y7
+	VBROADCASTSD constants<>+1472(SB), Y7
 	VFMADD213PD Y7, Y2, Y11
 	VFMADD213PD Y7, Y5, Y9
 	VFMADD213PD Y0, Y11, Y4
@@ -52930,24 +57153,24 @@ step:
 	VMULPD Y3, Y3, Y4
 	VMULPD Y2, Y2, Y5
 	VMULPD Y4, Y4, Y6
-	VBROADCASTSD constants<>+2424(SB), Y7
+	VBROADCASTSD constants<>+1480(SB), Y7
 	VBROADCASTSD constants<>+872(SB), Y8
 	VMOVAPS Y8, Y9; VFMADD231PD Y5, Y7, Y9
 	VFMADD213PD Y8, Y6, Y7
-	VBROADCASTSD constants<>+2432(SB), Y10
-	VBROADCASTSD constants<>+2440(SB), Y11
+	VBROADCASTSD constants<>+1488(SB), Y10
+	VBROADCASTSD constants<>+1496(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y5, Y10, Y12
 	VFMADD213PD Y11, Y6, Y10
-	VBROADCASTSD constants<>+2448(SB), Y11
+	VBROADCASTSD constants<>+1504(SB), Y11
 	VFMADD213PD Y11, Y5, Y9
 	VFMADD213PD Y11, Y6, Y7
-	VBROADCASTSD constants<>+2456(SB), Y11
+	VBROADCASTSD constants<>+1512(SB), Y11
 	VFMADD213PD Y11, Y5, Y12
 	VFMADD213PD Y11, Y6, Y10
-	VBROADCASTSD constants<>+2464(SB), Y11
+	VBROADCASTSD constants<>+1520(SB), Y11
 	VFMADD213PD Y11, Y5, Y9
 	VFMADD213PD Y11, Y6, Y7
-	VBROADCASTSD constants<>+2472(SB), Y11
+	VBROADCASTSD constants<>+1528(SB), Y11
 	VFMADD213PD Y11, Y5, Y12
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y12, Y2, Y9
@@ -53000,13 +57223,13 @@ step:
 	VPOR Y7, Y6, Y6
 	VPOR Y1, Y4, Y4
 	VPOR Y5, Y6, Y6
-	VBROADCASTSD constants<>+2480(SB), Y1
+	VBROADCASTSD constants<>+2536(SB), Y1
 	VSUBPD Y1, Y4, Y5
 	VSUBPD Y1, Y6, Y1
 	VBROADCASTSD constants<>+48(SB), Y7
 	VPANDN Y5, Y7, Y5
 	VPANDN Y1, Y7, Y7
-	VBROADCASTSD constants<>+2488(SB), Y1
+	VBROADCASTSD constants<>+2544(SB), Y1
 	VCMPPD $0x11, Y1, Y5, Y5
 	VCMPPD $0x11, Y1, Y7, Y7
 	VBROADCASTSD constants<>+424(SB), Y1
@@ -53067,18 +57290,18 @@ step:
 	VMULPD Y0, Y0, Y5
 	VMULPD Y1, Y1, Y7
 	VBROADCASTSD constants<>+872(SB), Y8
-	VBROADCASTSD constants<>+2448(SB), Y9
+	VBROADCASTSD constants<>+1504(SB), Y9
 	VMOVAPS Y9, Y12; VFMADD231PD Y5, Y8, Y12
 	VFMADD231PD Y7, Y8, Y9
-	VBROADCASTSD constants<>+2440(SB), Y13
-	VBROADCASTSD constants<>+2456(SB), Y3
+	VBROADCASTSD constants<>+1496(SB), Y13
+	VBROADCASTSD constants<>+1512(SB), Y3
 	VMOVUPS Y6, 320(R12)
 	VMOVAPS Y3, Y6; VFMADD231PD Y5, Y13, Y6
 	VFMADD213PD Y3, Y7, Y13
-	VBROADCASTSD constants<>+2464(SB), Y3
+	VBROADCASTSD constants<>+1520(SB), Y3
 	VFMADD213PD Y3, Y5, Y12
 	VFMADD213PD Y3, Y7, Y9
-	VBROADCASTSD constants<>+2472(SB), Y3
+	VBROADCASTSD constants<>+1528(SB), Y3
 	VFMADD213PD Y3, Y5, Y6
 	VFMADD213PD Y3, Y7, Y13
 	VFMADD213PD Y6, Y0, Y12
@@ -53120,14 +57343,14 @@ step:
 	VFMADD213PD Y3, Y5, Y2
 	VMULPD Y7, Y0, Y0
 	VMULPD Y5, Y3, Y3
-	VBROADCASTSD constants<>+1248(SB), Y5
+	VBROADCASTSD constants<>+1568(SB), Y5
 	VADDPD Y5, Y4, Y7
 	VADDPD Y5, Y1, Y5
 	VFMADD213PD Y0, Y7, Y6
 	VFMADD213PD Y3, Y5, Y2
 	VMULPD Y7, Y0, Y0
 	VMULPD Y5, Y3, Y3
-	VBROADCASTSD constants<>+1728(SB), Y5
+	VBROADCASTSD constants<>+2048(SB), Y5
 	VADDPD Y5, Y4, Y4
 	VADDPD Y5, Y1, Y1
 	VFMADD213PD Y0, Y4, Y6
@@ -53329,7 +57552,7 @@ step:
 	VDIVPD Y8, Y15, Y15
 	VPAND Y7, Y13, Y13
 	VPAND Y15, Y14, Y14
-	VBROADCASTSD constants<>+1744(SB), Y7
+	VBROADCASTSD constants<>+1272(SB), Y7
 	VCMPPD $0x11, Y7, Y4, Y15
 	VCMPPD $0x11, Y7, Y8, Y7
 	VSUBPD Y0, Y4, Y2
@@ -53384,11 +57607,11 @@ step:
 	VMOVUPS 64(R12), Y2
 	VMOVUPS 96(R12), Y2
 	VMOVUPS 608(R12), Y2
-	VBROADCASTSD constants<>+2224(SB), Y3
+	VBROADCASTSD constants<>+1280(SB), Y3
 	VSUBPD Y3, Y2, Y4
 	VMOVUPS 640(R12), Y5
 	VSUBPD Y3, Y5, Y3
-	VBROADCASTSD constants<>+2232(SB), Y6
+	VBROADCASTSD constants<>+1288(SB), Y6
 	VADDPD Y6, Y4, Y4
 	VADDPD Y6, Y3, Y3
 	VBROADCASTSD constants<>+224(SB), Y6
@@ -53396,71 +57619,71 @@ step:
 	VSUBPD Y6, Y5, Y5
 	VMULPD Y2, Y2, Y7
 	VMULPD Y5, Y5, Y8
-	VBROADCASTSD constants<>+2240(SB), Y9
-	VBROADCASTSD constants<>+2248(SB), Y10
+	VBROADCASTSD constants<>+1296(SB), Y9
+	VBROADCASTSD constants<>+1304(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y7, Y9, Y11
 	VFMADD213PD Y10, Y8, Y9
-	VBROADCASTSD constants<>+2256(SB), Y10
-	VBROADCASTSD constants<>+2264(SB), Y12
+	VBROADCASTSD constants<>+1312(SB), Y10
+	VBROADCASTSD constants<>+1320(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y7, Y10, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2272(SB), Y12
+	VBROADCASTSD constants<>+1328(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2280(SB), Y12
+	VBROADCASTSD constants<>+1336(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2288(SB), Y12
+	VBROADCASTSD constants<>+1344(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2296(SB), Y12
+	VBROADCASTSD constants<>+1352(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2304(SB), Y12
+	VBROADCASTSD constants<>+1360(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2312(SB), Y12
+	VBROADCASTSD constants<>+1368(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2320(SB), Y12
+	VBROADCASTSD constants<>+1376(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2328(SB), Y12
+	VBROADCASTSD constants<>+1384(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2336(SB), Y12
+	VBROADCASTSD constants<>+1392(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2344(SB), Y12
+	VBROADCASTSD constants<>+1400(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2352(SB), Y12
+	VBROADCASTSD constants<>+1408(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2360(SB), Y12
+	VBROADCASTSD constants<>+1416(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2368(SB), Y12
+	VBROADCASTSD constants<>+1424(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2376(SB), Y12
+	VBROADCASTSD constants<>+1432(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2384(SB), Y12
+	VBROADCASTSD constants<>+1440(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2392(SB), Y12
+	VBROADCASTSD constants<>+1448(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2400(SB), Y12
+	VBROADCASTSD constants<>+1456(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2408(SB), Y12
+	VBROADCASTSD constants<>+1464(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
 	VFMADD213PD Y13, Y2, Y11
 	VFMADD213PD Y10, Y5, Y9
-	VBROADCASTSD constants<>+2416(SB), Y7
+	VBROADCASTSD constants<>+1472(SB), Y7
 	VFMADD213PD Y7, Y2, Y11
 	VFMADD213PD Y7, Y5, Y9
 	VFMADD213PD Y0, Y11, Y4
@@ -53557,24 +57780,24 @@ step:
 	VMULPD Y3, Y3, Y4
 	VMULPD Y2, Y2, Y5
 	VMULPD Y4, Y4, Y6
-	VBROADCASTSD constants<>+2424(SB), Y7
+	VBROADCASTSD constants<>+1480(SB), Y7
 	VBROADCASTSD constants<>+872(SB), Y8
 	VMOVAPS Y8, Y9; VFMADD231PD Y5, Y7, Y9
 	VFMADD213PD Y8, Y6, Y7
-	VBROADCASTSD constants<>+2432(SB), Y10
-	VBROADCASTSD constants<>+2440(SB), Y11
+	VBROADCASTSD constants<>+1488(SB), Y10
+	VBROADCASTSD constants<>+1496(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y5, Y10, Y12
 	VFMADD213PD Y11, Y6, Y10
-	VBROADCASTSD constants<>+2448(SB), Y11
+	VBROADCASTSD constants<>+1504(SB), Y11
 	VFMADD213PD Y11, Y5, Y9
 	VFMADD213PD Y11, Y6, Y7
-	VBROADCASTSD constants<>+2456(SB), Y11
+	VBROADCASTSD constants<>+1512(SB), Y11
 	VFMADD213PD Y11, Y5, Y12
 	VFMADD213PD Y11, Y6, Y10
-	VBROADCASTSD constants<>+2464(SB), Y11
+	VBROADCASTSD constants<>+1520(SB), Y11
 	VFMADD213PD Y11, Y5, Y9
 	VFMADD213PD Y11, Y6, Y7
-	VBROADCASTSD constants<>+2472(SB), Y11
+	VBROADCASTSD constants<>+1528(SB), Y11
 	VFMADD213PD Y11, Y5, Y12
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y12, Y2, Y9
@@ -53641,7 +57864,7 @@ step:
 	VDIVPD Y5, Y11, Y11
 	VPAND Y12, Y9, Y9
 	VPAND Y11, Y10, Y10
-	VBROADCASTSD constants<>+1744(SB), Y11
+	VBROADCASTSD constants<>+1272(SB), Y11
 	VCMPPD $0x11, Y11, Y6, Y12
 	VCMPPD $0x11, Y11, Y5, Y11
 	VSUBPD Y8, Y6, Y13
@@ -53692,11 +57915,11 @@ step:
 	VMOVUPS 256(R12), Y2
 	VMOVUPS 288(R12), Y2
 	VMOVUPS 448(R12), Y2
-	VBROADCASTSD constants<>+2224(SB), Y3
+	VBROADCASTSD constants<>+1280(SB), Y3
 	VSUBPD Y3, Y2, Y4
 	VMOVUPS 544(R12), Y5
 	VSUBPD Y3, Y5, Y3
-	VBROADCASTSD constants<>+2232(SB), Y6
+	VBROADCASTSD constants<>+1288(SB), Y6
 	VADDPD Y6, Y4, Y4
 	VADDPD Y6, Y3, Y3
 	VBROADCASTSD constants<>+224(SB), Y6
@@ -53704,71 +57927,71 @@ step:
 	VSUBPD Y6, Y5, Y5
 	VMULPD Y2, Y2, Y7
 	VMULPD Y5, Y5, Y8
-	VBROADCASTSD constants<>+2240(SB), Y9
-	VBROADCASTSD constants<>+2248(SB), Y10
+	VBROADCASTSD constants<>+1296(SB), Y9
+	VBROADCASTSD constants<>+1304(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y7, Y9, Y11
 	VFMADD213PD Y10, Y8, Y9
-	VBROADCASTSD constants<>+2256(SB), Y10
-	VBROADCASTSD constants<>+2264(SB), Y12
+	VBROADCASTSD constants<>+1312(SB), Y10
+	VBROADCASTSD constants<>+1320(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y7, Y10, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2272(SB), Y12
+	VBROADCASTSD constants<>+1328(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2280(SB), Y12
+	VBROADCASTSD constants<>+1336(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2288(SB), Y12
+	VBROADCASTSD constants<>+1344(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2296(SB), Y12
+	VBROADCASTSD constants<>+1352(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2304(SB), Y12
+	VBROADCASTSD constants<>+1360(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2312(SB), Y12
+	VBROADCASTSD constants<>+1368(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2320(SB), Y12
+	VBROADCASTSD constants<>+1376(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2328(SB), Y12
+	VBROADCASTSD constants<>+1384(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2336(SB), Y12
+	VBROADCASTSD constants<>+1392(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2344(SB), Y12
+	VBROADCASTSD constants<>+1400(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2352(SB), Y12
+	VBROADCASTSD constants<>+1408(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2360(SB), Y12
+	VBROADCASTSD constants<>+1416(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2368(SB), Y12
+	VBROADCASTSD constants<>+1424(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2376(SB), Y12
+	VBROADCASTSD constants<>+1432(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2384(SB), Y12
+	VBROADCASTSD constants<>+1440(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2392(SB), Y12
+	VBROADCASTSD constants<>+1448(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2400(SB), Y12
+	VBROADCASTSD constants<>+1456(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2408(SB), Y12
+	VBROADCASTSD constants<>+1464(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
 	VFMADD213PD Y13, Y2, Y11
 	VFMADD213PD Y10, Y5, Y9
-	VBROADCASTSD constants<>+2416(SB), Y7
+	VBROADCASTSD constants<>+1472(SB), Y7
 	VFMADD213PD Y7, Y2, Y11
 	VFMADD213PD Y7, Y5, Y9
 	VFMADD213PD Y0, Y11, Y4
@@ -53865,24 +58088,24 @@ step:
 	VMULPD Y3, Y3, Y4
 	VMULPD Y2, Y2, Y5
 	VMULPD Y4, Y4, Y6
-	VBROADCASTSD constants<>+2424(SB), Y7
+	VBROADCASTSD constants<>+1480(SB), Y7
 	VBROADCASTSD constants<>+872(SB), Y8
 	VMOVAPS Y8, Y9; VFMADD231PD Y5, Y7, Y9
 	VFMADD213PD Y8, Y6, Y7
-	VBROADCASTSD constants<>+2432(SB), Y10
-	VBROADCASTSD constants<>+2440(SB), Y11
+	VBROADCASTSD constants<>+1488(SB), Y10
+	VBROADCASTSD constants<>+1496(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y5, Y10, Y12
 	VFMADD213PD Y11, Y6, Y10
-	VBROADCASTSD constants<>+2448(SB), Y11
+	VBROADCASTSD constants<>+1504(SB), Y11
 	VFMADD213PD Y11, Y5, Y9
 	VFMADD213PD Y11, Y6, Y7
-	VBROADCASTSD constants<>+2456(SB), Y11
+	VBROADCASTSD constants<>+1512(SB), Y11
 	VFMADD213PD Y11, Y5, Y12
 	VFMADD213PD Y11, Y6, Y10
-	VBROADCASTSD constants<>+2464(SB), Y11
+	VBROADCASTSD constants<>+1520(SB), Y11
 	VFMADD213PD Y11, Y5, Y9
 	VFMADD213PD Y11, Y6, Y7
-	VBROADCASTSD constants<>+2472(SB), Y11
+	VBROADCASTSD constants<>+1528(SB), Y11
 	VFMADD213PD Y11, Y5, Y12
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y12, Y2, Y9
@@ -53975,7 +58198,7 @@ step:
 	VPOR Y14, Y13, Y13
 	VPOR Y10, Y12, Y12
 	VPOR Y11, Y13, Y13
-	VBROADCASTSD constants<>+2496(SB), Y10
+	VBROADCASTSD constants<>+2552(SB), Y10
 	VCMPPD $0x1e, Y10, Y12, Y11
 	VCMPPD $0x1e, Y10, Y13, Y10
 	VPOR Y12, Y11, Y11
@@ -54014,7 +58237,7 @@ step:
 	VFMADD213PD Y15, Y1, Y6
 	VMULPD Y8, Y14, Y14
 	VMULPD Y1, Y15, Y15
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1568(SB), Y1
 	VADDPD Y1, Y11, Y8
 	VADDPD Y1, Y10, Y1
 	VMULPD Y8, Y8, Y8
@@ -54023,7 +58246,7 @@ step:
 	VFMADD213PD Y15, Y1, Y6
 	VMULPD Y8, Y14, Y14
 	VMULPD Y1, Y15, Y15
-	VBROADCASTSD constants<>+1728(SB), Y1
+	VBROADCASTSD constants<>+2048(SB), Y1
 	VADDPD Y1, Y11, Y11
 	VADDPD Y1, Y10, Y10
 	VMULPD Y11, Y11, Y11
@@ -54043,23 +58266,23 @@ step:
 	VMULPD Y13, Y13, Y8
 	VMULPD Y1, Y1, Y10
 	VMULPD Y8, Y8, Y11
-	VBROADCASTSD constants<>+2504(SB), Y14
-	VBROADCASTSD constants<>+2512(SB), Y15
+	VBROADCASTSD constants<>+2560(SB), Y14
+	VBROADCASTSD constants<>+2568(SB), Y15
 	VMOVAPS Y15, Y2; VFMADD231PD Y10, Y14, Y2
 	VFMADD213PD Y15, Y11, Y14
-	VBROADCASTSD constants<>+2520(SB), Y15
-	VBROADCASTSD constants<>+1464(SB), Y5
+	VBROADCASTSD constants<>+2576(SB), Y15
+	VBROADCASTSD constants<>+1784(SB), Y5
 	VMOVAPS Y5, Y4; VFMADD231PD Y10, Y15, Y4
 	VFMADD213PD Y5, Y11, Y15
 	VMOVUPS Y9, 1024(R12)
-	VBROADCASTSD constants<>+2528(SB), Y9
+	VBROADCASTSD constants<>+2584(SB), Y9
 	VFMADD213PD Y9, Y10, Y2
 	VFMADD213PD Y9, Y11, Y14
 	VFMADD213PD Y5, Y10, Y4
 	VFMADD213PD Y5, Y11, Y15
 	VFMADD213PD Y4, Y1, Y2
 	VFMADD213PD Y15, Y8, Y14
-	VBROADCASTSD constants<>+2536(SB), Y4
+	VBROADCASTSD constants<>+2592(SB), Y4
 	VFMADD213PD Y4, Y1, Y2
 	VFMADD213PD Y4, Y8, Y14
 	VBROADCASTSD constants<>+224(SB), Y4
@@ -54095,17 +58318,17 @@ step:
 	VMULPD Y12, Y9, Y14
 	VMULPD Y11, Y11, Y15
 	VMULPD Y12, Y12, Y8
-	VBROADCASTSD constants<>+1384(SB), Y1
-	VBROADCASTSD constants<>+1392(SB), Y2
+	VBROADCASTSD constants<>+1704(SB), Y1
+	VBROADCASTSD constants<>+1712(SB), Y2
 	VMOVAPS Y2, Y3; VFMADD231PD Y15, Y1, Y3
 	VFMADD213PD Y2, Y8, Y1
-	VBROADCASTSD constants<>+1400(SB), Y2
-	VBROADCASTSD constants<>+1408(SB), Y4
+	VBROADCASTSD constants<>+1720(SB), Y2
+	VBROADCASTSD constants<>+1728(SB), Y4
 	VFMADD213PD Y4, Y2, Y15
 	VFMADD213PD Y4, Y8, Y2
 	VFMADD213PD Y15, Y11, Y3
 	VFMADD213PD Y2, Y12, Y1
-	VBROADCASTSD constants<>+1416(SB), Y2
+	VBROADCASTSD constants<>+1736(SB), Y2
 	VFMADD213PD Y2, Y11, Y3
 	VFMADD213PD Y2, Y12, Y1
 	VFMADD213PD Y5, Y3, Y13
@@ -54300,7 +58523,7 @@ step:
 	VDIVPD Y9, Y15, Y15
 	VPAND Y8, Y13, Y13
 	VPAND Y15, Y14, Y14
-	VBROADCASTSD constants<>+1744(SB), Y8
+	VBROADCASTSD constants<>+1272(SB), Y8
 	VCMPPD $0x11, Y8, Y4, Y15
 	VCMPPD $0x11, Y8, Y9, Y8
 	VSUBPD Y0, Y4, Y2
@@ -54355,11 +58578,11 @@ step:
 	VMOVUPS 192(R12), Y2
 	VMOVUPS 224(R12), Y2
 	VMOVUPS 1568(R12), Y2
-	VBROADCASTSD constants<>+2224(SB), Y3
+	VBROADCASTSD constants<>+1280(SB), Y3
 	VSUBPD Y3, Y2, Y4
 	VMOVUPS 1600(R12), Y5
 	VSUBPD Y3, Y5, Y3
-	VBROADCASTSD constants<>+2232(SB), Y6
+	VBROADCASTSD constants<>+1288(SB), Y6
 	VADDPD Y6, Y4, Y4
 	VADDPD Y6, Y3, Y3
 	VBROADCASTSD constants<>+224(SB), Y6
@@ -54367,71 +58590,71 @@ step:
 	VSUBPD Y6, Y5, Y5
 	VMULPD Y2, Y2, Y7
 	VMULPD Y5, Y5, Y8
-	VBROADCASTSD constants<>+2240(SB), Y9
-	VBROADCASTSD constants<>+2248(SB), Y10
+	VBROADCASTSD constants<>+1296(SB), Y9
+	VBROADCASTSD constants<>+1304(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y7, Y9, Y11
 	VFMADD213PD Y10, Y8, Y9
-	VBROADCASTSD constants<>+2256(SB), Y10
-	VBROADCASTSD constants<>+2264(SB), Y12
+	VBROADCASTSD constants<>+1312(SB), Y10
+	VBROADCASTSD constants<>+1320(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y7, Y10, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2272(SB), Y12
+	VBROADCASTSD constants<>+1328(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2280(SB), Y12
+	VBROADCASTSD constants<>+1336(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2288(SB), Y12
+	VBROADCASTSD constants<>+1344(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2296(SB), Y12
+	VBROADCASTSD constants<>+1352(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2304(SB), Y12
+	VBROADCASTSD constants<>+1360(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2312(SB), Y12
+	VBROADCASTSD constants<>+1368(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2320(SB), Y12
+	VBROADCASTSD constants<>+1376(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2328(SB), Y12
+	VBROADCASTSD constants<>+1384(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2336(SB), Y12
+	VBROADCASTSD constants<>+1392(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2344(SB), Y12
+	VBROADCASTSD constants<>+1400(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2352(SB), Y12
+	VBROADCASTSD constants<>+1408(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2360(SB), Y12
+	VBROADCASTSD constants<>+1416(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2368(SB), Y12
+	VBROADCASTSD constants<>+1424(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2376(SB), Y12
+	VBROADCASTSD constants<>+1432(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2384(SB), Y12
+	VBROADCASTSD constants<>+1440(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2392(SB), Y12
+	VBROADCASTSD constants<>+1448(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2400(SB), Y12
+	VBROADCASTSD constants<>+1456(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2408(SB), Y12
+	VBROADCASTSD constants<>+1464(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
 	VFMADD213PD Y13, Y2, Y11
 	VFMADD213PD Y10, Y5, Y9
-	VBROADCASTSD constants<>+2416(SB), Y7
+	VBROADCASTSD constants<>+1472(SB), Y7
 	VFMADD213PD Y7, Y2, Y11
 	VFMADD213PD Y7, Y5, Y9
 	VFMADD213PD Y0, Y11, Y4
@@ -54528,24 +58751,24 @@ step:
 	VMULPD Y3, Y3, Y4
 	VMULPD Y2, Y2, Y5
 	VMULPD Y4, Y4, Y6
-	VBROADCASTSD constants<>+2424(SB), Y7
+	VBROADCASTSD constants<>+1480(SB), Y7
 	VBROADCASTSD constants<>+872(SB), Y8
 	VMOVAPS Y8, Y9; VFMADD231PD Y5, Y7, Y9
 	VFMADD213PD Y8, Y6, Y7
-	VBROADCASTSD constants<>+2432(SB), Y10
-	VBROADCASTSD constants<>+2440(SB), Y11
+	VBROADCASTSD constants<>+1488(SB), Y10
+	VBROADCASTSD constants<>+1496(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y5, Y10, Y12
 	VFMADD213PD Y11, Y6, Y10
-	VBROADCASTSD constants<>+2448(SB), Y11
+	VBROADCASTSD constants<>+1504(SB), Y11
 	VFMADD213PD Y11, Y5, Y9
 	VFMADD213PD Y11, Y6, Y7
-	VBROADCASTSD constants<>+2456(SB), Y11
+	VBROADCASTSD constants<>+1512(SB), Y11
 	VFMADD213PD Y11, Y5, Y12
 	VFMADD213PD Y11, Y6, Y10
-	VBROADCASTSD constants<>+2464(SB), Y11
+	VBROADCASTSD constants<>+1520(SB), Y11
 	VFMADD213PD Y11, Y5, Y9
 	VFMADD213PD Y11, Y6, Y7
-	VBROADCASTSD constants<>+2472(SB), Y11
+	VBROADCASTSD constants<>+1528(SB), Y11
 	VFMADD213PD Y11, Y5, Y12
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y12, Y2, Y9
@@ -54602,13 +58825,13 @@ step:
 	VPOR Y8, Y7, Y7
 	VPOR Y2, Y5, Y5
 	VPOR Y6, Y7, Y7
-	VBROADCASTSD constants<>+2480(SB), Y8
+	VBROADCASTSD constants<>+2536(SB), Y8
 	VSUBPD Y8, Y5, Y9
 	VSUBPD Y8, Y7, Y8
 	VBROADCASTSD constants<>+48(SB), Y10
 	VPANDN Y9, Y10, Y9
 	VPANDN Y8, Y10, Y10
-	VBROADCASTSD constants<>+2488(SB), Y8
+	VBROADCASTSD constants<>+2544(SB), Y8
 	VCMPPD $0x11, Y8, Y9, Y9
 	VCMPPD $0x11, Y8, Y10, Y10
 	VBROADCASTSD constants<>+424(SB), Y8
@@ -54669,18 +58892,18 @@ step:
 	VMULPD Y0, Y0, Y8
 	VMULPD Y6, Y6, Y9
 	VBROADCASTSD constants<>+872(SB), Y10
-	VBROADCASTSD constants<>+2448(SB), Y11
+	VBROADCASTSD constants<>+1504(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y8, Y10, Y12
 	VFMADD231PD Y9, Y10, Y11
-	VBROADCASTSD constants<>+2440(SB), Y15
-	VBROADCASTSD constants<>+2456(SB), Y3
+	VBROADCASTSD constants<>+1496(SB), Y15
+	VBROADCASTSD constants<>+1512(SB), Y3
 	VMOVUPS Y7, 1216(R12)
 	VMOVAPS Y3, Y7; VFMADD231PD Y8, Y15, Y7
 	VFMADD213PD Y3, Y9, Y15
-	VBROADCASTSD constants<>+2464(SB), Y3
+	VBROADCASTSD constants<>+1520(SB), Y3
 	VFMADD213PD Y3, Y8, Y12
 	VFMADD213PD Y3, Y9, Y11
-	VBROADCASTSD constants<>+2472(SB), Y3
+	VBROADCASTSD constants<>+1528(SB), Y3
 	VFMADD213PD Y3, Y8, Y7
 	VFMADD213PD Y3, Y9, Y15
 	VFMADD213PD Y7, Y0, Y12
@@ -54722,14 +58945,14 @@ step:
 	VFMADD213PD Y6, Y10, Y9
 	VMULPD Y11, Y0, Y0
 	VMULPD Y10, Y6, Y6
-	VBROADCASTSD constants<>+1248(SB), Y10
+	VBROADCASTSD constants<>+1568(SB), Y10
 	VADDPD Y10, Y5, Y11
 	VADDPD Y10, Y3, Y10
 	VFMADD213PD Y0, Y11, Y8
 	VFMADD213PD Y6, Y10, Y9
 	VMULPD Y11, Y0, Y0
 	VMULPD Y10, Y6, Y6
-	VBROADCASTSD constants<>+1728(SB), Y10
+	VBROADCASTSD constants<>+2048(SB), Y10
 	VADDPD Y10, Y5, Y5
 	VADDPD Y10, Y3, Y3
 	VFMADD213PD Y0, Y5, Y8
@@ -54784,7 +59007,7 @@ step:
 	VBROADCASTSD constants<>+648(SB), Y11
 	VBLENDVPS Y7, Y10, Y11, Y7
 	VBLENDVPS Y9, Y10, Y11, Y9
-	VBROADCASTSD constants<>+2544(SB), Y11
+	VBROADCASTSD constants<>+2600(SB), Y11
 	VCMPPD $0x1e, Y11, Y4, Y12
 	VCMPPD $0x1e, Y11, Y8, Y11
 	VPOR Y4, Y12, Y12
@@ -54834,12 +59057,12 @@ step:
 	VCMPPD $0x11, Y6, Y5, Y7
 	VCVTPS2PD 16(R8), Y8
 	VCMPPD $0x11, Y6, Y8, Y9
-	VBROADCASTSD constants<>+2552(SB), Y10
+	VBROADCASTSD constants<>+2608(SB), Y10
 	VCMPPD $0x1e, Y10, Y5, Y11
 	VCMPPD $0x1e, Y10, Y8, Y10
 	VPAND Y11, Y7, Y7
 	VPAND Y10, Y9, Y9
-	VBROADCASTSD constants<>+1744(SB), Y10
+	VBROADCASTSD constants<>+1272(SB), Y10
 	VCMPPD $0x12, Y10, Y2, Y11
 	VCMPPD $0x12, Y10, Y4, Y12
 	VROUNDPD $1, Y2, Y13
@@ -54875,8 +59098,8 @@ step:
 	VPOR Y0, Y14, Y14
 	VPOR Y5, Y13, Y13
 	VPOR Y8, Y14, Y14
-	VBROADCASTSD constants<>+2560(SB), Y0
-	VBROADCASTSD constants<>+2568(SB), Y1
+	VBROADCASTSD constants<>+2616(SB), Y0
+	VBROADCASTSD constants<>+2624(SB), Y1
 	VBLENDVPS Y7, Y0, Y1, Y7
 	VBLENDVPS Y9, Y0, Y1, Y9
 	VMOVUPS Y6, 512(R12)
@@ -55098,11 +59321,11 @@ step:
 	VMOVUPS 832(R12), Y0
 	VMOVUPS 864(R12), Y1
 	VMOVUPS 1152(R12), Y2
-	VBROADCASTSD constants<>+1744(SB), Y3
+	VBROADCASTSD constants<>+1272(SB), Y3
 	VADDPD Y3, Y2, Y4
 	VMOVUPS 1184(R12), Y5
 	VADDPD Y3, Y5, Y6
-	VBROADCASTSD constants<>+2576(SB), Y7
+	VBROADCASTSD constants<>+2632(SB), Y7
 	VMOVUPS 1600(R12), Y8
 	VMULPD Y8, Y7, Y9
 	VMOVUPS 1632(R12), Y11
@@ -55206,67 +59429,28 @@ step:
 	VMULPD Y12, Y13, Y13
 	VMOVUPS 1152(R12), Y15
 	VMOVUPS Y5, 1024(R12)
-	VBROADCASTSD constants<>+2584(SB), Y5
+	VBROADCASTSD constants<>+2640(SB), Y5
 	VMOVUPS Y4, 1056(R12)
 	VADDPD Y5, Y15, Y4
 	VMOVUPS Y10, 1216(R12)
 	VMOVUPS 1184(R12), Y10
 	VADDPD Y5, Y10, Y5
 	VMOVUPS Y9, 1248(R12)
-	VBROADCASTSD constants<>+2592(SB), Y9
+	VBROADCASTSD constants<>+2648(SB), Y9
 	VMOVUPS Y3, 1280(R12)
 	VADDPD Y9, Y15, Y3
 	VADDPD Y9, Y10, Y9
 	VMULPD Y3, Y4, Y4
 	VMULPD Y9, Y5, Y5
-	VBROADCASTSD constants<>+2600(SB), Y3
+	VBROADCASTSD constants<>+2656(SB), Y3
 	VFMADD213PD Y3, Y4, Y14
 	VFMADD213PD Y3, Y5, Y13
 	VMULPD Y11, Y14, Y14
 	VMULPD Y12, Y13, Y13
-	VBROADCASTSD constants<>+2608(SB), Y3
+	VBROADCASTSD constants<>+2664(SB), Y3
 	VADDPD Y3, Y15, Y4
 	VADDPD Y3, Y10, Y3
-	VBROADCASTSD constants<>+2616(SB), Y5
-	VADDPD Y5, Y15, Y9
-	VADDPD Y5, Y10, Y5
-	VMULPD Y9, Y4, Y4
-	VMULPD Y5, Y3, Y3
-	VBROADCASTSD constants<>+2624(SB), Y5
-	VFMADD213PD Y5, Y4, Y14
-	VFMADD213PD Y5, Y3, Y13
-	VMULPD Y11, Y14, Y14
-	VMULPD Y12, Y13, Y13
-	VBROADCASTSD constants<>+2632(SB), Y3
-	VADDPD Y3, Y15, Y4
-	VADDPD Y3, Y10, Y3
-	VBROADCASTSD constants<>+2640(SB), Y5
-	VADDPD Y5, Y15, Y9
-	VADDPD Y5, Y10, Y5
-	VMULPD Y9, Y4, Y4
-	VMULPD Y5, Y3, Y3
-	VBROADCASTSD constants<>+2648(SB), Y5
-	VFMADD213PD Y5, Y4, Y14
-	VFMADD213PD Y5, Y3, Y13
-	VMULPD Y11, Y14, Y14
-	VMULPD Y12, Y13, Y13
-	VBROADCASTSD constants<>+2656(SB), Y3
-	VADDPD Y3, Y15, Y4
-	VADDPD Y3, Y10, Y3
-	VBROADCASTSD constants<>+2664(SB), Y5
-	VADDPD Y5, Y15, Y9
-	VADDPD Y5, Y10, Y5
-	VMULPD Y9, Y4, Y4
-	VMULPD Y5, Y3, Y3
 	VBROADCASTSD constants<>+2672(SB), Y5
-	VFMADD213PD Y5, Y4, Y14
-	VFMADD213PD Y5, Y3, Y13
-	VMULPD Y11, Y14, Y14
-	VMULPD Y12, Y13, Y13
-	VBROADCASTSD constants<>+1736(SB), Y3
-	VADDPD Y3, Y15, Y4
-	VADDPD Y3, Y10, Y3
-	VBROADCASTSD constants<>+1744(SB), Y5
 	VADDPD Y5, Y15, Y9
 	VADDPD Y5, Y10, Y5
 	VMULPD Y9, Y4, Y4
@@ -55276,7 +59460,46 @@ step:
 	VFMADD213PD Y5, Y3, Y13
 	VMULPD Y11, Y14, Y14
 	VMULPD Y12, Y13, Y13
-	VBROADCASTSD constants<>+1728(SB), Y3
+	VBROADCASTSD constants<>+2688(SB), Y3
+	VADDPD Y3, Y15, Y4
+	VADDPD Y3, Y10, Y3
+	VBROADCASTSD constants<>+2696(SB), Y5
+	VADDPD Y5, Y15, Y9
+	VADDPD Y5, Y10, Y5
+	VMULPD Y9, Y4, Y4
+	VMULPD Y5, Y3, Y3
+	VBROADCASTSD constants<>+2704(SB), Y5
+	VFMADD213PD Y5, Y4, Y14
+	VFMADD213PD Y5, Y3, Y13
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y13, Y13
+	VBROADCASTSD constants<>+2712(SB), Y3
+	VADDPD Y3, Y15, Y4
+	VADDPD Y3, Y10, Y3
+	VBROADCASTSD constants<>+2720(SB), Y5
+	VADDPD Y5, Y15, Y9
+	VADDPD Y5, Y10, Y5
+	VMULPD Y9, Y4, Y4
+	VMULPD Y5, Y3, Y3
+	VBROADCASTSD constants<>+2728(SB), Y5
+	VFMADD213PD Y5, Y4, Y14
+	VFMADD213PD Y5, Y3, Y13
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y13, Y13
+	VBROADCASTSD constants<>+2056(SB), Y3
+	VADDPD Y3, Y15, Y4
+	VADDPD Y3, Y10, Y3
+	VBROADCASTSD constants<>+1272(SB), Y5
+	VADDPD Y5, Y15, Y9
+	VADDPD Y5, Y10, Y5
+	VMULPD Y9, Y4, Y4
+	VMULPD Y5, Y3, Y3
+	VBROADCASTSD constants<>+2736(SB), Y5
+	VFMADD213PD Y5, Y4, Y14
+	VFMADD213PD Y5, Y3, Y13
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y13, Y13
+	VBROADCASTSD constants<>+2048(SB), Y3
 	VADDPD Y3, Y15, Y4
 	VADDPD Y3, Y10, Y3
 	VBROADCASTSD constants<>+424(SB), Y5
@@ -55284,7 +59507,7 @@ step:
 	VADDPD Y5, Y10, Y5
 	VMULPD Y9, Y4, Y4
 	VMULPD Y5, Y3, Y3
-	VBROADCASTSD constants<>+2688(SB), Y5
+	VBROADCASTSD constants<>+2744(SB), Y5
 	VFMADD213PD Y5, Y4, Y14
 	VFMADD213PD Y5, Y3, Y13
 	VMULPD Y11, Y14, Y14
@@ -55292,12 +59515,12 @@ step:
 	VBROADCASTSD constants<>+416(SB), Y3
 	VADDPD Y3, Y15, Y4
 	VADDPD Y3, Y10, Y3
-	VBROADCASTSD constants<>+1248(SB), Y5
+	VBROADCASTSD constants<>+1568(SB), Y5
 	VADDPD Y5, Y15, Y9
 	VADDPD Y5, Y10, Y5
 	VMULPD Y9, Y4, Y4
 	VMULPD Y5, Y3, Y3
-	VBROADCASTSD constants<>+2696(SB), Y5
+	VBROADCASTSD constants<>+2752(SB), Y5
 	VFMADD213PD Y5, Y4, Y14
 	VFMADD213PD Y5, Y3, Y13
 	VMULPD Y11, Y14, Y14
@@ -55394,7 +59617,7 @@ done:
 	TESTL BX, BX
 	SETNE ret+80(FP); VZEROUPPER; RET
 
-TEXT ·formulaPolygammaFloat64(SB), 0, $2048-81
+TEXT ·formulaPolygammaFloat64(SB), 0, $3808-81
 	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
 	MOVQ a+16(FP), R8
 	MOVQ s+48(FP), AX; MOVQ AX, 0(SP)
@@ -55406,7 +59629,7 @@ step:
 	VBROADCASTSD constants<>+216(SB), Y1
 	VCMPPD $0x0, Y1, Y0, Y2
 	VPOR Y2, Y2, Y3
-	VMOVUPS Y2, 1152(R12)
+	VMOVUPS Y2, 2368(R12)
 	VTESTPD Y3, Y3; JZ label1
 	VMOVUPS 0(R8), Y3
 	VBROADCASTSD constants<>+0(SB), Y4
@@ -55430,17 +59653,17 @@ step:
 	VMOVUPS Y4, 32(R12)
 	VMOVUPS Y10, 64(R12)
 	VMOVUPS Y11, 96(R12)
-	VMOVUPS Y5, 1184(R12)
-	VMOVUPS Y7, 1216(R12)
+	VMOVUPS Y5, 2400(R12)
+	VMOVUPS Y7, 2432(R12)
 	label2:
 	VMOVUPS 0(R12), Y0
 	VMOVUPS 32(R12), Y1
 	VMOVUPS 64(R12), Y2
 	VMOVUPS 96(R12), Y3
-	VBROADCASTSD constants<>+2632(SB), Y4
+	VBROADCASTSD constants<>+2688(SB), Y4
 	VCMPPD $0x11, Y4, Y2, Y5
 	VCMPPD $0x11, Y4, Y3, Y4
-	VMOVUPS 1152(R12), Y6
+	VMOVUPS 2368(R12), Y6
 	VPAND Y5, Y6, Y7
 	VPAND Y4, Y6, Y8
 	VPOR Y8, Y7, Y7
@@ -55474,25 +59697,25 @@ step:
 	VMULPD Y3, Y3, Y6
 	VMULPD Y5, Y5, Y7
 	VMULPD Y6, Y6, Y8
-	VBROADCASTSD constants<>+2704(SB), Y9
-	VBROADCASTSD constants<>+2520(SB), Y10
+	VBROADCASTSD constants<>+2760(SB), Y9
+	VBROADCASTSD constants<>+2576(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y7, Y9, Y11
 	VFMADD213PD Y10, Y8, Y9
-	VBROADCASTSD constants<>+2504(SB), Y10
-	VBROADCASTSD constants<>+2512(SB), Y12
+	VBROADCASTSD constants<>+2560(SB), Y10
+	VBROADCASTSD constants<>+2568(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y7, Y10, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+1464(SB), Y12
+	VBROADCASTSD constants<>+1784(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2528(SB), Y14
+	VBROADCASTSD constants<>+2584(SB), Y14
 	VFMADD213PD Y14, Y7, Y13
 	VFMADD213PD Y14, Y8, Y10
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
 	VFMADD213PD Y11, Y5, Y13
 	VFMADD213PD Y9, Y6, Y10
-	VBROADCASTSD constants<>+2536(SB), Y7
+	VBROADCASTSD constants<>+2592(SB), Y7
 	VFMADD213PD Y7, Y5, Y13
 	VFMADD213PD Y7, Y6, Y10
 	VBROADCASTSD constants<>+224(SB), Y7
@@ -55504,14 +59727,14 @@ step:
 	VADDPD Y6, Y1, Y1
 	VMOVUPS Y0, 128(R12)
 	VMOVUPS Y1, 160(R12)
-	VMOVUPS 1152(R12), Y2
-	VMOVUPS 1184(R12), Y3
+	VMOVUPS 2368(R12), Y2
+	VMOVUPS 2400(R12), Y3
 	VPAND Y3, Y2, Y5
-	VMOVUPS 1216(R12), Y6
+	VMOVUPS 2432(R12), Y6
 	VPAND Y6, Y2, Y7
 	VPOR Y7, Y5, Y5
-	VMOVUPS Y0, 1248(R12)
-	VMOVUPS Y1, 1280(R12)
+	VMOVUPS Y0, 2464(R12)
+	VMOVUPS Y1, 2496(R12)
 	VTESTPD Y5, Y5; JZ label4
 	VMOVUPS 0(R8), Y5
 	VROUNDPD $0, Y5, Y7
@@ -55559,9 +59782,9 @@ step:
 	VPXOR Y2, Y1, Y2
 	VFMADD213PD Y3, Y13, Y13
 	VFMADD213PD Y2, Y10, Y10
-	VMOVUPS 1184(R12), Y2
+	VMOVUPS 2400(R12), Y2
 	VBLENDVPS Y2, Y13, Y0, Y2
-	VMOVUPS 1216(R12), Y0
+	VMOVUPS 2432(R12), Y0
 	VBLENDVPS Y0, Y10, Y1, Y0
 	VMOVUPS Y2, 128(R12)
 	VMOVUPS Y0, 160(R12)
@@ -55571,19 +59794,19 @@ step:
 	VMOVUPS Y0, 192(R12)
 	VMOVUPS Y1, 224(R12)
 	label1:
-	VMOVUPS 1152(R12), Y0
+	VMOVUPS 2368(R12), Y0
 	VBROADCASTSD constants<>+40(SB), Y1
 	VPXOR Y1, Y0, Y2
 	VPOR Y2, Y2, Y3
-	VMOVUPS Y2, 1184(R12)
+	VMOVUPS Y2, 2400(R12)
 	VTESTPD Y3, Y3; JZ label5
 	VPBROADCASTQ 0(SP), Y3
 	VBROADCASTSD constants<>+0(SB), Y4
 	VCMPPD $0x0, Y4, Y3, Y5
 	VPAND Y5, Y2, Y6
 	VPOR Y6, Y6, Y7
-	VMOVUPS Y5, 1216(R12)
-	VMOVUPS Y6, 1248(R12)
+	VMOVUPS Y5, 2432(R12)
+	VMOVUPS Y6, 2464(R12)
 	VTESTPD Y7, Y7; JZ label6
 	VMOVUPS 0(R8), Y7
 	VCMPPD $0x11, Y4, Y7, Y8
@@ -55592,10 +59815,10 @@ step:
 	VPAND Y8, Y6, Y11
 	VPAND Y10, Y6, Y12
 	VPOR Y12, Y11, Y13
-	VMOVUPS Y8, 1280(R12)
-	VMOVUPS Y10, 1312(R12)
-	VMOVUPS Y11, 1344(R12)
-	VMOVUPS Y12, 1376(R12)
+	VMOVUPS Y8, 2496(R12)
+	VMOVUPS Y10, 2528(R12)
+	VMOVUPS Y11, 2560(R12)
+	VMOVUPS Y12, 2592(R12)
 	VTESTPD Y13, Y13; JZ label7
 	VROUNDPD $0, Y7, Y13
 	VROUNDPD $0, Y9, Y14
@@ -55640,13 +59863,13 @@ step:
 	VMULPD Y8, Y8, Y9
 	VBROADCASTSD constants<>+96(SB), Y7
 	VBROADCASTSD constants<>+104(SB), Y14
-	VMOVUPS Y2, 1408(R12)
+	VMOVUPS Y2, 2624(R12)
 	VMOVAPS Y14, Y2; VFMADD231PD Y11, Y7, Y2
 	VFMADD213PD Y14, Y9, Y7
 	VBROADCASTSD constants<>+112(SB), Y14
-	VMOVUPS Y3, 1440(R12)
+	VMOVUPS Y3, 2656(R12)
 	VBROADCASTSD constants<>+120(SB), Y3
-	VMOVUPS Y0, 1472(R12)
+	VMOVUPS Y0, 2688(R12)
 	VMOVAPS Y3, Y0; VFMADD231PD Y11, Y14, Y0
 	VFMADD213PD Y3, Y9, Y14
 	VBROADCASTSD constants<>+128(SB), Y3
@@ -55666,7 +59889,7 @@ step:
 	VFMADD213PD Y6, Y0, Y13
 	VFMADD213PD Y5, Y14, Y12
 	VBLENDVPS Y10, Y15, Y13, Y10
-	VMOVUPS 1472(R12), Y0
+	VMOVUPS 2688(R12), Y0
 	VBLENDVPS Y1, Y0, Y12, Y1
 	VBROADCASTSD constants<>+160(SB), Y0
 	VBROADCASTSD constants<>+168(SB), Y2
@@ -55690,10 +59913,10 @@ step:
 	VBROADCASTSD constants<>+216(SB), Y0
 	VFMADD213PD Y0, Y6, Y4
 	VFMADD213PD Y0, Y2, Y8
-	VMOVUPS 1440(R12), Y2
+	VMOVUPS 2656(R12), Y2
 	VBROADCASTSD constants<>+224(SB), Y3
 	VMULPD Y3, Y2, Y2
-	VMOVUPS 1408(R12), Y5
+	VMOVUPS 2624(R12), Y5
 	VMULPD Y3, Y5, Y5
 	VROUNDPD $1, Y2, Y6
 	VROUNDPD $1, Y5, Y7
@@ -55735,11 +59958,11 @@ step:
 	VDIVPD Y9, Y15, Y15
 	VPAND Y8, Y13, Y13
 	VPAND Y15, Y14, Y14
-	VBROADCASTSD constants<>+1744(SB), Y8
+	VBROADCASTSD constants<>+1272(SB), Y8
 	VCMPPD $0x11, Y8, Y5, Y15
 	VCMPPD $0x11, Y8, Y9, Y8
 	VSUBPD Y0, Y5, Y2
-	VMOVUPS Y4, 1408(R12)
+	VMOVUPS Y4, 2624(R12)
 	VSUBPD Y0, Y9, Y4
 	VPAND Y2, Y15, Y2
 	VPAND Y4, Y8, Y4
@@ -55747,15 +59970,15 @@ step:
 	VMOVUPS Y14, 288(R12)
 	VMOVUPS Y2, 320(R12)
 	VMOVUPS Y4, 352(R12)
-	VMOVUPS Y1, 1440(R12)
-	VMOVUPS Y5, 1472(R12)
-	VMOVUPS Y6, 1504(R12)
-	VMOVUPS Y7, 1536(R12)
-	VMOVUPS Y8, 1568(R12)
-	VMOVUPS Y9, 1600(R12)
-	VMOVUPS Y10, 1632(R12)
-	VMOVUPS Y11, 1664(R12)
-	VMOVUPS Y15, 1696(R12)
+	VMOVUPS Y1, 2656(R12)
+	VMOVUPS Y5, 2688(R12)
+	VMOVUPS Y6, 2720(R12)
+	VMOVUPS Y7, 2752(R12)
+	VMOVUPS Y8, 2784(R12)
+	VMOVUPS Y9, 2816(R12)
+	VMOVUPS Y10, 2848(R12)
+	VMOVUPS Y11, 2880(R12)
+	VMOVUPS Y15, 2912(R12)
 	label8:
 	VMOVUPS 256(R12), Y0
 	VMOVUPS 288(R12), Y1
@@ -55764,9 +59987,9 @@ step:
 	VBROADCASTSD constants<>+216(SB), Y4
 	VCMPPD $0x1d, Y4, Y2, Y5
 	VCMPPD $0x1d, Y4, Y3, Y6
-	VMOVUPS 1344(R12), Y7
+	VMOVUPS 2560(R12), Y7
 	VPAND Y5, Y7, Y8
-	VMOVUPS 1376(R12), Y9
+	VMOVUPS 2592(R12), Y9
 	VPAND Y6, Y9, Y10
 	VPOR Y10, Y8, Y8
 	VTESTPD Y8, Y8; JZ label9
@@ -55789,12 +60012,12 @@ step:
 	VMOVUPS 288(R12), Y1
 	VMOVUPS 320(R12), Y2
 	VMOVUPS 352(R12), Y2
-	VMOVUPS 1632(R12), Y2
-	VBROADCASTSD constants<>+2224(SB), Y3
+	VMOVUPS 2848(R12), Y2
+	VBROADCASTSD constants<>+1280(SB), Y3
 	VSUBPD Y3, Y2, Y4
-	VMOVUPS 1664(R12), Y5
+	VMOVUPS 2880(R12), Y5
 	VSUBPD Y3, Y5, Y3
-	VBROADCASTSD constants<>+2232(SB), Y6
+	VBROADCASTSD constants<>+1288(SB), Y6
 	VADDPD Y6, Y4, Y4
 	VADDPD Y6, Y3, Y3
 	VBROADCASTSD constants<>+224(SB), Y6
@@ -55802,79 +60025,79 @@ step:
 	VSUBPD Y6, Y5, Y5
 	VMULPD Y2, Y2, Y7
 	VMULPD Y5, Y5, Y8
-	VBROADCASTSD constants<>+2240(SB), Y9
-	VBROADCASTSD constants<>+2248(SB), Y10
+	VBROADCASTSD constants<>+1296(SB), Y9
+	VBROADCASTSD constants<>+1304(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y7, Y9, Y11
 	VFMADD213PD Y10, Y8, Y9
-	VBROADCASTSD constants<>+2256(SB), Y10
-	VBROADCASTSD constants<>+2264(SB), Y12
+	VBROADCASTSD constants<>+1312(SB), Y10
+	VBROADCASTSD constants<>+1320(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y7, Y10, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2272(SB), Y12
+	VBROADCASTSD constants<>+1328(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2280(SB), Y12
+	VBROADCASTSD constants<>+1336(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2288(SB), Y12
+	VBROADCASTSD constants<>+1344(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2296(SB), Y12
+	VBROADCASTSD constants<>+1352(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2304(SB), Y12
+	VBROADCASTSD constants<>+1360(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2312(SB), Y12
+	VBROADCASTSD constants<>+1368(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2320(SB), Y12
+	VBROADCASTSD constants<>+1376(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2328(SB), Y12
+	VBROADCASTSD constants<>+1384(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2336(SB), Y12
+	VBROADCASTSD constants<>+1392(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2344(SB), Y12
+	VBROADCASTSD constants<>+1400(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2352(SB), Y12
+	VBROADCASTSD constants<>+1408(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2360(SB), Y12
+	VBROADCASTSD constants<>+1416(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2368(SB), Y12
+	VBROADCASTSD constants<>+1424(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2376(SB), Y12
+	VBROADCASTSD constants<>+1432(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2384(SB), Y12
+	VBROADCASTSD constants<>+1440(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2392(SB), Y12
+	VBROADCASTSD constants<>+1448(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2400(SB), Y12
+	VBROADCASTSD constants<>+1456(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2408(SB), Y12
+	VBROADCASTSD constants<>+1464(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
 	VFMADD213PD Y13, Y2, Y11
 	VFMADD213PD Y10, Y5, Y9
-	VBROADCASTSD constants<>+2416(SB), Y7
+	VBROADCASTSD constants<>+1472(SB), Y7
 	VFMADD213PD Y7, Y2, Y11
 	VFMADD213PD Y7, Y5, Y9
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y1, Y9, Y3
 	VBROADCASTSD constants<>+216(SB), Y0
-	VMOVUPS 1472(R12), Y1
+	VMOVUPS 2688(R12), Y1
 	VDIVPD Y1, Y0, Y2
-	VMOVUPS 1600(R12), Y5
+	VMOVUPS 2816(R12), Y5
 	VDIVPD Y5, Y0, Y7
 	VBROADCASTSD constants<>+656(SB), Y8
 	VCMPPD $0x11, Y8, Y1, Y9
@@ -55919,18 +60142,18 @@ step:
 	VMULPD Y11, Y11, Y14
 	VMULPD Y10, Y10, Y15
 	VMULPD Y14, Y14, Y0
-	VMOVUPS Y3, 1344(R12)
+	VMOVUPS Y3, 2560(R12)
 	VMULPD Y15, Y15, Y3
-	VMOVUPS Y4, 1376(R12)
+	VMOVUPS Y4, 2592(R12)
 	VBROADCASTSD constants<>+880(SB), Y4
 	VBROADCASTSD constants<>+888(SB), Y6
-	VMOVUPS Y7, 1472(R12)
+	VMOVUPS Y7, 2688(R12)
 	VMOVAPS Y6, Y7; VFMADD231PD Y0, Y4, Y7
 	VFMADD213PD Y6, Y3, Y4
 	VBROADCASTSD constants<>+896(SB), Y6
-	VMOVUPS Y2, 1600(R12)
+	VMOVUPS Y2, 2816(R12)
 	VBROADCASTSD constants<>+904(SB), Y2
-	VMOVUPS Y12, 1632(R12)
+	VMOVUPS Y12, 2848(R12)
 	VMOVAPS Y2, Y12; VFMADD231PD Y0, Y6, Y12
 	VFMADD213PD Y2, Y3, Y6
 	VBROADCASTSD constants<>+912(SB), Y2
@@ -55955,32 +60178,32 @@ step:
 	VADDPD Y10, Y8, Y8
 	VBROADCASTSD constants<>+560(SB), Y0
 	VFMADD213PD Y9, Y0, Y13
-	VMOVUPS 1632(R12), Y1
+	VMOVUPS 2848(R12), Y1
 	VFMADD213PD Y8, Y0, Y1
-	VMOVUPS 1600(R12), Y0
+	VMOVUPS 2816(R12), Y0
 	VMULPD Y0, Y0, Y2
-	VMOVUPS 1472(R12), Y3
+	VMOVUPS 2688(R12), Y3
 	VMULPD Y3, Y3, Y4
 	VMULPD Y2, Y2, Y5
 	VMULPD Y4, Y4, Y6
-	VBROADCASTSD constants<>+2424(SB), Y7
+	VBROADCASTSD constants<>+1480(SB), Y7
 	VBROADCASTSD constants<>+872(SB), Y8
 	VMOVAPS Y8, Y9; VFMADD231PD Y5, Y7, Y9
 	VFMADD213PD Y8, Y6, Y7
-	VBROADCASTSD constants<>+2432(SB), Y10
-	VBROADCASTSD constants<>+2440(SB), Y11
+	VBROADCASTSD constants<>+1488(SB), Y10
+	VBROADCASTSD constants<>+1496(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y5, Y10, Y12
 	VFMADD213PD Y11, Y6, Y10
-	VBROADCASTSD constants<>+2448(SB), Y11
+	VBROADCASTSD constants<>+1504(SB), Y11
 	VFMADD213PD Y11, Y5, Y9
 	VFMADD213PD Y11, Y6, Y7
-	VBROADCASTSD constants<>+2456(SB), Y11
+	VBROADCASTSD constants<>+1512(SB), Y11
 	VFMADD213PD Y11, Y5, Y12
 	VFMADD213PD Y11, Y6, Y10
-	VBROADCASTSD constants<>+2464(SB), Y11
+	VBROADCASTSD constants<>+1520(SB), Y11
 	VFMADD213PD Y11, Y5, Y9
 	VFMADD213PD Y11, Y6, Y7
-	VBROADCASTSD constants<>+2472(SB), Y11
+	VBROADCASTSD constants<>+1528(SB), Y11
 	VFMADD213PD Y11, Y5, Y12
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y12, Y2, Y9
@@ -55994,37 +60217,37 @@ step:
 	VMULPD Y7, Y3, Y3
 	VSUBPD Y0, Y13, Y13
 	VSUBPD Y3, Y1, Y1
-	VMOVUPS 1696(R12), Y0
-	VMOVUPS 1376(R12), Y2
+	VMOVUPS 2912(R12), Y0
+	VMOVUPS 2592(R12), Y2
 	VBLENDVPS Y0, Y2, Y13, Y0
-	VMOVUPS 1568(R12), Y2
-	VMOVUPS 1344(R12), Y3
+	VMOVUPS 2784(R12), Y2
+	VMOVUPS 2560(R12), Y3
 	VBLENDVPS Y2, Y3, Y1, Y2
 	VBROADCASTSD constants<>+1088(SB), Y1
-	VMOVUPS 1504(R12), Y3
+	VMOVUPS 2720(R12), Y3
 	VMULPD Y3, Y1, Y3
-	VMOVUPS 1536(R12), Y4
+	VMOVUPS 2752(R12), Y4
 	VMULPD Y4, Y1, Y1
-	VMOVUPS 1440(R12), Y4
+	VMOVUPS 2656(R12), Y4
 	VDIVPD Y4, Y3, Y3
-	VMOVUPS 1408(R12), Y4
+	VMOVUPS 2624(R12), Y4
 	VDIVPD Y4, Y1, Y1
 	VSUBPD Y3, Y0, Y0
 	VSUBPD Y1, Y2, Y2
 	VMOVUPS Y0, 384(R12)
 	VMOVUPS Y2, 416(R12)
 	label7:
-	VMOVUPS 1280(R12), Y0
+	VMOVUPS 2496(R12), Y0
 	VBROADCASTSD constants<>+40(SB), Y1
 	VPXOR Y1, Y0, Y2
-	VMOVUPS 1312(R12), Y3
+	VMOVUPS 2528(R12), Y3
 	VPXOR Y1, Y3, Y4
-	VMOVUPS 1248(R12), Y5
+	VMOVUPS 2464(R12), Y5
 	VPAND Y2, Y5, Y2
 	VPAND Y4, Y5, Y5
 	VPOR Y5, Y2, Y4
-	VMOVUPS Y2, 1248(R12)
-	VMOVUPS Y5, 1344(R12)
+	VMOVUPS Y2, 2464(R12)
+	VMOVUPS Y5, 2560(R12)
 	VTESTPD Y4, Y4; JZ label10
 	VMOVUPS 0(R8), Y4
 	VBROADCASTSD constants<>+0(SB), Y6
@@ -56050,7 +60273,7 @@ step:
 	VDIVPD Y9, Y15, Y15
 	VPAND Y8, Y13, Y13
 	VPAND Y15, Y14, Y14
-	VBROADCASTSD constants<>+1744(SB), Y8
+	VBROADCASTSD constants<>+1272(SB), Y8
 	VCMPPD $0x11, Y8, Y7, Y15
 	VCMPPD $0x11, Y8, Y9, Y8
 	VSUBPD Y12, Y7, Y4
@@ -56061,12 +60284,12 @@ step:
 	VMOVUPS Y14, 480(R12)
 	VMOVUPS Y4, 512(R12)
 	VMOVUPS Y6, 544(R12)
-	VMOVUPS Y7, 1376(R12)
-	VMOVUPS Y8, 1408(R12)
-	VMOVUPS Y9, 1440(R12)
-	VMOVUPS Y10, 1472(R12)
-	VMOVUPS Y11, 1504(R12)
-	VMOVUPS Y15, 1536(R12)
+	VMOVUPS Y7, 2592(R12)
+	VMOVUPS Y8, 2624(R12)
+	VMOVUPS Y9, 2656(R12)
+	VMOVUPS Y10, 2688(R12)
+	VMOVUPS Y11, 2720(R12)
+	VMOVUPS Y15, 2752(R12)
 	label11:
 	VMOVUPS 448(R12), Y0
 	VMOVUPS 480(R12), Y1
@@ -56075,9 +60298,9 @@ step:
 	VBROADCASTSD constants<>+216(SB), Y4
 	VCMPPD $0x1d, Y4, Y2, Y5
 	VCMPPD $0x1d, Y4, Y3, Y6
-	VMOVUPS 1248(R12), Y7
+	VMOVUPS 2464(R12), Y7
 	VPAND Y5, Y7, Y8
-	VMOVUPS 1344(R12), Y9
+	VMOVUPS 2560(R12), Y9
 	VPAND Y6, Y9, Y10
 	VPOR Y10, Y8, Y8
 	VTESTPD Y8, Y8; JZ label12
@@ -56100,12 +60323,12 @@ step:
 	VMOVUPS 480(R12), Y1
 	VMOVUPS 512(R12), Y2
 	VMOVUPS 544(R12), Y2
-	VMOVUPS 1472(R12), Y2
-	VBROADCASTSD constants<>+2224(SB), Y3
+	VMOVUPS 2688(R12), Y2
+	VBROADCASTSD constants<>+1280(SB), Y3
 	VSUBPD Y3, Y2, Y4
-	VMOVUPS 1504(R12), Y5
+	VMOVUPS 2720(R12), Y5
 	VSUBPD Y3, Y5, Y3
-	VBROADCASTSD constants<>+2232(SB), Y6
+	VBROADCASTSD constants<>+1288(SB), Y6
 	VADDPD Y6, Y4, Y4
 	VADDPD Y6, Y3, Y3
 	VBROADCASTSD constants<>+224(SB), Y6
@@ -56113,79 +60336,79 @@ step:
 	VSUBPD Y6, Y5, Y5
 	VMULPD Y2, Y2, Y7
 	VMULPD Y5, Y5, Y8
-	VBROADCASTSD constants<>+2240(SB), Y9
-	VBROADCASTSD constants<>+2248(SB), Y10
+	VBROADCASTSD constants<>+1296(SB), Y9
+	VBROADCASTSD constants<>+1304(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y7, Y9, Y11
 	VFMADD213PD Y10, Y8, Y9
-	VBROADCASTSD constants<>+2256(SB), Y10
-	VBROADCASTSD constants<>+2264(SB), Y12
+	VBROADCASTSD constants<>+1312(SB), Y10
+	VBROADCASTSD constants<>+1320(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y7, Y10, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2272(SB), Y12
+	VBROADCASTSD constants<>+1328(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2280(SB), Y12
+	VBROADCASTSD constants<>+1336(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2288(SB), Y12
+	VBROADCASTSD constants<>+1344(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2296(SB), Y12
+	VBROADCASTSD constants<>+1352(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2304(SB), Y12
+	VBROADCASTSD constants<>+1360(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2312(SB), Y12
+	VBROADCASTSD constants<>+1368(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2320(SB), Y12
+	VBROADCASTSD constants<>+1376(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2328(SB), Y12
+	VBROADCASTSD constants<>+1384(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2336(SB), Y12
+	VBROADCASTSD constants<>+1392(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2344(SB), Y12
+	VBROADCASTSD constants<>+1400(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2352(SB), Y12
+	VBROADCASTSD constants<>+1408(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2360(SB), Y12
+	VBROADCASTSD constants<>+1416(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2368(SB), Y12
+	VBROADCASTSD constants<>+1424(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2376(SB), Y12
+	VBROADCASTSD constants<>+1432(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2384(SB), Y12
+	VBROADCASTSD constants<>+1440(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2392(SB), Y12
+	VBROADCASTSD constants<>+1448(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+2400(SB), Y12
+	VBROADCASTSD constants<>+1456(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+2408(SB), Y12
+	VBROADCASTSD constants<>+1464(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
 	VFMADD213PD Y13, Y2, Y11
 	VFMADD213PD Y10, Y5, Y9
-	VBROADCASTSD constants<>+2416(SB), Y7
+	VBROADCASTSD constants<>+1472(SB), Y7
 	VFMADD213PD Y7, Y2, Y11
 	VFMADD213PD Y7, Y5, Y9
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y1, Y9, Y3
 	VBROADCASTSD constants<>+216(SB), Y0
-	VMOVUPS 1376(R12), Y1
+	VMOVUPS 2592(R12), Y1
 	VDIVPD Y1, Y0, Y2
-	VMOVUPS 1440(R12), Y5
+	VMOVUPS 2656(R12), Y5
 	VDIVPD Y5, Y0, Y7
 	VBROADCASTSD constants<>+656(SB), Y8
 	VCMPPD $0x11, Y8, Y1, Y9
@@ -56230,18 +60453,18 @@ step:
 	VMULPD Y11, Y11, Y14
 	VMULPD Y10, Y10, Y15
 	VMULPD Y14, Y14, Y0
-	VMOVUPS Y3, 1248(R12)
+	VMOVUPS Y3, 2464(R12)
 	VMULPD Y15, Y15, Y3
-	VMOVUPS Y4, 1344(R12)
+	VMOVUPS Y4, 2560(R12)
 	VBROADCASTSD constants<>+880(SB), Y4
 	VBROADCASTSD constants<>+888(SB), Y6
-	VMOVUPS Y7, 1376(R12)
+	VMOVUPS Y7, 2592(R12)
 	VMOVAPS Y6, Y7; VFMADD231PD Y0, Y4, Y7
 	VFMADD213PD Y6, Y3, Y4
 	VBROADCASTSD constants<>+896(SB), Y6
-	VMOVUPS Y2, 1440(R12)
+	VMOVUPS Y2, 2656(R12)
 	VBROADCASTSD constants<>+904(SB), Y2
-	VMOVUPS Y12, 1472(R12)
+	VMOVUPS Y12, 2688(R12)
 	VMOVAPS Y2, Y12; VFMADD231PD Y0, Y6, Y12
 	VFMADD213PD Y2, Y3, Y6
 	VBROADCASTSD constants<>+912(SB), Y2
@@ -56266,32 +60489,32 @@ step:
 	VADDPD Y10, Y8, Y8
 	VBROADCASTSD constants<>+560(SB), Y0
 	VFMADD213PD Y9, Y0, Y13
-	VMOVUPS 1472(R12), Y1
+	VMOVUPS 2688(R12), Y1
 	VFMADD213PD Y8, Y0, Y1
-	VMOVUPS 1440(R12), Y0
+	VMOVUPS 2656(R12), Y0
 	VMULPD Y0, Y0, Y2
-	VMOVUPS 1376(R12), Y3
+	VMOVUPS 2592(R12), Y3
 	VMULPD Y3, Y3, Y4
 	VMULPD Y2, Y2, Y5
 	VMULPD Y4, Y4, Y6
-	VBROADCASTSD constants<>+2424(SB), Y7
+	VBROADCASTSD constants<>+1480(SB), Y7
 	VBROADCASTSD constants<>+872(SB), Y8
 	VMOVAPS Y8, Y9; VFMADD231PD Y5, Y7, Y9
 	VFMADD213PD Y8, Y6, Y7
-	VBROADCASTSD constants<>+2432(SB), Y10
-	VBROADCASTSD constants<>+2440(SB), Y11
+	VBROADCASTSD constants<>+1488(SB), Y10
+	VBROADCASTSD constants<>+1496(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y5, Y10, Y12
 	VFMADD213PD Y11, Y6, Y10
-	VBROADCASTSD constants<>+2448(SB), Y11
+	VBROADCASTSD constants<>+1504(SB), Y11
 	VFMADD213PD Y11, Y5, Y9
 	VFMADD213PD Y11, Y6, Y7
-	VBROADCASTSD constants<>+2456(SB), Y11
+	VBROADCASTSD constants<>+1512(SB), Y11
 	VFMADD213PD Y11, Y5, Y12
 	VFMADD213PD Y11, Y6, Y10
-	VBROADCASTSD constants<>+2464(SB), Y11
+	VBROADCASTSD constants<>+1520(SB), Y11
 	VFMADD213PD Y11, Y5, Y9
 	VFMADD213PD Y11, Y6, Y7
-	VBROADCASTSD constants<>+2472(SB), Y11
+	VBROADCASTSD constants<>+1528(SB), Y11
 	VFMADD213PD Y11, Y5, Y12
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y12, Y2, Y9
@@ -56305,17 +60528,17 @@ step:
 	VMULPD Y7, Y3, Y3
 	VSUBPD Y0, Y13, Y13
 	VSUBPD Y3, Y1, Y1
-	VMOVUPS 1536(R12), Y0
-	VMOVUPS 1344(R12), Y2
+	VMOVUPS 2752(R12), Y0
+	VMOVUPS 2560(R12), Y2
 	VBLENDVPS Y0, Y2, Y13, Y0
-	VMOVUPS 1408(R12), Y2
-	VMOVUPS 1248(R12), Y3
+	VMOVUPS 2624(R12), Y2
+	VMOVUPS 2464(R12), Y3
 	VBLENDVPS Y2, Y3, Y1, Y2
 	VMOVUPS 384(R12), Y1
 	VMOVUPS 416(R12), Y3
-	VMOVUPS 1280(R12), Y4
+	VMOVUPS 2496(R12), Y4
 	VBLENDVPS Y4, Y1, Y0, Y4
-	VMOVUPS 1312(R12), Y0
+	VMOVUPS 2528(R12), Y0
 	VBLENDVPS Y0, Y3, Y2, Y0
 	VMOVUPS Y4, 384(R12)
 	VMOVUPS Y0, 416(R12)
@@ -56325,13 +60548,13 @@ step:
 	VMOVUPS Y0, 576(R12)
 	VMOVUPS Y1, 608(R12)
 	label6:
-	VMOVUPS 1216(R12), Y0
+	VMOVUPS 2432(R12), Y0
 	VBROADCASTSD constants<>+40(SB), Y1
 	VPXOR Y1, Y0, Y2
-	VMOVUPS 1184(R12), Y3
+	VMOVUPS 2400(R12), Y3
 	VPAND Y2, Y3, Y3
 	VPOR Y3, Y3, Y2
-	VMOVUPS Y3, 1184(R12)
+	VMOVUPS Y3, 2400(R12)
 	VTESTPD Y2, Y2; JZ label13
 	VPBROADCASTQ 0(SP), Y2
 	VBROADCASTSD constants<>+224(SB), Y4
@@ -56341,7 +60564,7 @@ step:
 	VBROADCASTSD constants<>+216(SB), Y6
 	VBROADCASTSD constants<>+648(SB), Y7
 	VBLENDVPS Y5, Y6, Y7, Y5
-	VBROADCASTSD constants<>+2544(SB), Y7
+	VBROADCASTSD constants<>+2600(SB), Y7
 	VCMPPD $0x1e, Y7, Y2, Y7
 	VPOR Y2, Y7, Y7
 	VMOVUPS Y5, 640(R12)
@@ -56356,7 +60579,7 @@ step:
 	VBROADCASTSD constants<>+216(SB), Y4
 	VCMPPD $0x1e, Y4, Y2, Y5
 	VCMPPD $0x1e, Y4, Y3, Y6
-	VMOVUPS 1184(R12), Y7
+	VMOVUPS 2400(R12), Y7
 	VPAND Y5, Y7, Y8
 	VPAND Y6, Y7, Y9
 	VPOR Y9, Y8, Y8
@@ -56381,40 +60604,56 @@ step:
 	VPBROADCASTQ 0(SP), Y2
 	VBROADCASTSD constants<>+216(SB), Y3
 	VADDPD Y3, Y2, Y2
-	VBROADCASTSD constants<>+1744(SB), Y4
-	VCMPPD $0x12, Y4, Y2, Y5
-	VROUNDPD $1, Y2, Y6
-	VCMPPD $0x0, Y6, Y2, Y6
-	VPAND Y6, Y5, Y5
-	VCMPPD $0x1e, Y3, Y2, Y6
-	VBROADCASTSD constants<>+40(SB), Y7
-	VPXOR Y7, Y6, Y6
-	VMOVUPS 0(R8), Y8
-	VBROADCASTSD constants<>+0(SB), Y9
-	VCMPPD $0x1e, Y9, Y8, Y10
-	VMOVUPS 32(R8), Y11
-	VCMPPD $0x1e, Y9, Y11, Y12
-	VPXOR Y7, Y10, Y10
-	VPXOR Y7, Y12, Y12
-	VPOR Y10, Y6, Y10
-	VPOR Y12, Y6, Y6
-	VPOR Y8, Y10, Y10
-	VPOR Y11, Y6, Y6
-	VMOVUPS Y9, 768(R12)
-	VMOVUPS Y9, 800(R12)
-	VMOVUPS Y9, 832(R12)
-	VMOVUPS Y9, 864(R12)
-	VMOVUPS Y7, 896(R12)
-	VMOVUPS Y7, 928(R12)
-	VMOVUPS Y9, 960(R12)
-	VMOVUPS Y9, 992(R12)
-	VMOVUPS Y10, 1024(R12)
-	VMOVUPS Y6, 1056(R12)
-	VMOVUPS Y0, 1248(R12)
-	VMOVUPS Y1, 1280(R12)
-	VMOVUPS Y2, 1312(R12)
-	VMOVUPS Y5, 1344(R12)
-	label16:
+	VMOVUPS 0(R8), Y4
+	VBROADCASTSD constants<>+0(SB), Y5
+	VCMPPD $0x11, Y5, Y4, Y6
+	VMOVUPS 32(R8), Y7
+	VCMPPD $0x11, Y5, Y7, Y8
+	VMOVUPS 2400(R12), Y9
+	VPAND Y6, Y9, Y10
+	VPAND Y8, Y9, Y11
+	VPOR Y11, Y10, Y12
+	VMOVUPS Y0, 2464(R12)
+	VMOVUPS Y1, 2496(R12)
+	VMOVUPS Y2, 2528(R12)
+	VMOVUPS Y6, 2560(R12)
+	VMOVUPS Y8, 2592(R12)
+	VMOVUPS Y10, 2624(R12)
+	VMOVUPS Y11, 2656(R12)
+	VTESTPD Y12, Y12; JZ label16
+	VROUNDPD $2, Y4, Y12
+	VROUNDPD $2, Y7, Y13
+	VSUBPD Y4, Y12, Y12
+	VSUBPD Y7, Y13, Y13
+	VBROADCASTSD constants<>+1272(SB), Y14
+	VCMPPD $0x12, Y14, Y2, Y15
+	VROUNDPD $1, Y2, Y1
+	VCMPPD $0x0, Y1, Y2, Y1
+	VPAND Y1, Y15, Y15
+	VCMPPD $0x1e, Y3, Y2, Y1
+	VBROADCASTSD constants<>+40(SB), Y0
+	VPXOR Y0, Y1, Y1
+	VCMPPD $0x1e, Y5, Y12, Y9
+	VCMPPD $0x1e, Y5, Y13, Y8
+	VPXOR Y0, Y9, Y9
+	VPXOR Y0, Y8, Y8
+	VPOR Y9, Y1, Y9
+	VPOR Y8, Y1, Y8
+	VPOR Y12, Y9, Y9
+	VPOR Y13, Y8, Y8
+	VMOVUPS Y5, 768(R12)
+	VMOVUPS Y5, 800(R12)
+	VMOVUPS Y5, 832(R12)
+	VMOVUPS Y5, 864(R12)
+	VMOVUPS Y0, 896(R12)
+	VMOVUPS Y0, 928(R12)
+	VMOVUPS Y5, 960(R12)
+	VMOVUPS Y5, 992(R12)
+	VMOVUPS Y9, 1024(R12)
+	VMOVUPS Y8, 1056(R12)
+	VMOVUPS Y1, 2688(R12)
+	VMOVUPS Y15, 2720(R12)
+	label17:
 	VMOVUPS 768(R12), Y0
 	VMOVUPS 800(R12), Y1
 	VMOVUPS 832(R12), Y2
@@ -56425,56 +60664,57 @@ step:
 	VMOVUPS 992(R12), Y7
 	VMOVUPS 1024(R12), Y8
 	VMOVUPS 1056(R12), Y9
-	VMOVUPS 1184(R12), Y10
+	VMOVUPS 2624(R12), Y10
 	VPAND Y4, Y10, Y11
-	VPAND Y5, Y10, Y12
-	VPOR Y12, Y11, Y13
-	VTESTPD Y13, Y13; JZ label17
-	VMOVUPS 1344(R12), Y13
-	VPAND Y13, Y11, Y14
-	VPAND Y13, Y12, Y15
-	VPOR Y15, Y14, Y14
-	VMOVUPS Y0, 1376(R12)
-	VMOVUPS Y1, 1408(R12)
-	VMOVUPS Y2, 1440(R12)
-	VMOVUPS Y3, 1472(R12)
-	VMOVUPS Y4, 1504(R12)
-	VMOVUPS Y5, 1536(R12)
-	VMOVUPS Y6, 1568(R12)
-	VMOVUPS Y7, 1600(R12)
-	VMOVUPS Y8, 1632(R12)
-	VMOVUPS Y9, 1664(R12)
-	VMOVUPS Y11, 1696(R12)
-	VMOVUPS Y12, 1728(R12)
+	VMOVUPS 2656(R12), Y12
+	VPAND Y5, Y12, Y13
+	VPOR Y13, Y11, Y14
 	VTESTPD Y14, Y14; JZ label18
-	VMOVUPS 1312(R12), Y14
+	VMOVUPS 2720(R12), Y14
+	VPAND Y14, Y11, Y15
+	VPAND Y14, Y13, Y10
+	VPOR Y10, Y15, Y15
+	VMOVUPS Y0, 2752(R12)
+	VMOVUPS Y1, 2784(R12)
+	VMOVUPS Y2, 2816(R12)
+	VMOVUPS Y3, 2848(R12)
+	VMOVUPS Y4, 2880(R12)
+	VMOVUPS Y5, 2912(R12)
+	VMOVUPS Y6, 2944(R12)
+	VMOVUPS Y7, 2976(R12)
+	VMOVUPS Y8, 3008(R12)
+	VMOVUPS Y9, 3040(R12)
+	VMOVUPS Y11, 3072(R12)
+	VMOVUPS Y13, 3104(R12)
+	VTESTPD Y15, Y15; JZ label19
+	VMOVUPS 2528(R12), Y10
 	VBROADCASTSD constants<>+224(SB), Y15
-	VMULPD Y15, Y14, Y10
-	VROUNDPD $1, Y10, Y3
-	VCMPPD $0x4, Y3, Y10, Y10
+	VMULPD Y15, Y10, Y12
+	VROUNDPD $1, Y12, Y3
+	VCMPPD $0x4, Y3, Y12, Y12
 	VBROADCASTSD constants<>+216(SB), Y2
 	VMULPD Y8, Y2, Y1
 	VMULPD Y9, Y2, Y5
-	VBLENDVPS Y10, Y1, Y2, Y1
-	VBLENDVPS Y10, Y5, Y2, Y10
+	VBLENDVPS Y12, Y1, Y2, Y1
+	VBLENDVPS Y12, Y5, Y2, Y12
 	VMULPD Y8, Y8, Y5
 	VMULPD Y9, Y9, Y0
 	VMULPD Y15, Y3, Y3
 	VROUNDPD $1, Y3, Y4
 	VCMPPD $0x4, Y4, Y3, Y3
 	VMULPD Y5, Y1, Y7
-	VMULPD Y0, Y10, Y6
+	VMULPD Y0, Y12, Y6
 	VBLENDVPS Y3, Y7, Y1, Y7
-	VBLENDVPS Y3, Y6, Y10, Y3
+	VBLENDVPS Y3, Y6, Y12, Y3
 	VMULPD Y5, Y5, Y5
 	VMULPD Y0, Y0, Y0
 	VMULPD Y15, Y4, Y4
 	VROUNDPD $1, Y4, Y1
 	VCMPPD $0x4, Y1, Y4, Y4
 	VMULPD Y5, Y7, Y6
-	VMULPD Y0, Y3, Y10
+	VMULPD Y0, Y3, Y12
 	VBLENDVPS Y4, Y6, Y7, Y6
-	VBLENDVPS Y4, Y10, Y3, Y4
+	VBLENDVPS Y4, Y12, Y3, Y4
 	VMULPD Y5, Y5, Y5
 	VMULPD Y0, Y0, Y0
 	VMULPD Y15, Y1, Y1
@@ -56488,14 +60728,14 @@ step:
 	VDIVPD Y1, Y2, Y1
 	VMOVUPS Y5, 1088(R12)
 	VMOVUPS Y1, 1120(R12)
-	label18:
+	label19:
 	VBROADCASTSD constants<>+40(SB), Y0
-	VPXOR Y0, Y13, Y1
+	VPXOR Y0, Y14, Y1
 	VPAND Y1, Y11, Y11
-	VPAND Y1, Y12, Y12
-	VPOR Y12, Y11, Y11
-	VTESTPD Y11, Y11; JZ label19
-	VMOVUPS 1312(R12), Y1
+	VPAND Y1, Y13, Y13
+	VPOR Y13, Y11, Y11
+	VTESTPD Y11, Y11; JZ label20
+	VMOVUPS 2528(R12), Y1
 	VBROADCASTSD constants<>+48(SB), Y2
 	VPXOR Y2, Y1, Y3
 	VBROADCASTSD constants<>+656(SB), Y4
@@ -56515,12 +60755,12 @@ step:
 	VPSRLQ $52, Y11, Y11
 	VPSRLQ $52, Y10, Y10
 	VBROADCASTSD constants<>+472(SB), Y12
-	VPOR Y12, Y11, Y14
+	VPOR Y12, Y11, Y13
 	VPOR Y12, Y10, Y12
 	VBROADCASTSD constants<>+520(SB), Y15
 	VADDPD Y7, Y15, Y7
 	VADDPD Y6, Y15, Y15
-	VSUBPD Y7, Y14, Y14
+	VSUBPD Y7, Y13, Y13
 	VSUBPD Y15, Y12, Y12
 	VBROADCASTSD constants<>+216(SB), Y6
 	VPADDQ Y6, Y5, Y5
@@ -56537,17 +60777,17 @@ step:
 	VDIVPD Y10, Y5, Y15
 	VDIVPD Y11, Y4, Y0
 	VPXOR Y2, Y15, Y1
-	VPXOR Y2, Y0, Y13
+	VPXOR Y2, Y0, Y14
 	VSUBPD Y7, Y10, Y6
 	VSUBPD Y7, Y11, Y9
 	VSUBPD Y6, Y5, Y6
 	VSUBPD Y9, Y4, Y9
 	VFMADD231PD Y10, Y1, Y5
-	VFMADD231PD Y11, Y13, Y4
+	VFMADD231PD Y11, Y14, Y4
 	VFMADD213PD Y5, Y6, Y1
-	VFMADD213PD Y4, Y9, Y13
+	VFMADD213PD Y4, Y9, Y14
 	VDIVPD Y10, Y1, Y1
-	VDIVPD Y11, Y13, Y13
+	VDIVPD Y11, Y14, Y14
 	VMULPD Y15, Y15, Y4
 	VMULPD Y0, Y0, Y5
 	VPXOR Y2, Y4, Y6
@@ -56555,58 +60795,58 @@ step:
 	VFMADD231PD Y15, Y15, Y6
 	VFMADD231PD Y0, Y0, Y9
 	VFMADD231PD Y15, Y1, Y6
-	VFMADD231PD Y0, Y13, Y9
+	VFMADD231PD Y0, Y14, Y9
 	VFMADD231PD Y1, Y15, Y6
-	VFMADD231PD Y13, Y0, Y9
+	VFMADD231PD Y14, Y0, Y9
 	VMULPD Y15, Y4, Y10
 	VMULPD Y0, Y5, Y11
 	VPXOR Y2, Y10, Y8
-	VMOVUPS Y3, 1696(R12)
+	VMOVUPS Y3, 3072(R12)
 	VPXOR Y2, Y11, Y3
 	VFMADD231PD Y15, Y4, Y8
 	VFMADD231PD Y0, Y5, Y3
 	VFMADD213PD Y8, Y15, Y6
 	VFMADD213PD Y3, Y0, Y9
 	VFMADD231PD Y1, Y4, Y6
-	VFMADD231PD Y13, Y5, Y9
+	VFMADD231PD Y14, Y5, Y9
 	VMULPD Y4, Y4, Y3
 	VMULPD Y5, Y5, Y8
 	VBROADCASTSD constants<>+680(SB), Y7
-	VMOVUPS Y12, 1728(R12)
+	VMOVUPS Y12, 3104(R12)
 	VBROADCASTSD constants<>+688(SB), Y12
-	VMOVUPS Y14, 1760(R12)
-	VMOVAPS Y12, Y14; VFMADD231PD Y3, Y7, Y14
+	VMOVUPS Y13, 3136(R12)
+	VMOVAPS Y12, Y13; VFMADD231PD Y3, Y7, Y13
 	VFMADD213PD Y12, Y8, Y7
 	VBROADCASTSD constants<>+696(SB), Y12
-	VMOVUPS Y13, 1792(R12)
-	VBROADCASTSD constants<>+704(SB), Y13
-	VMOVUPS Y1, 1824(R12)
-	VMOVAPS Y13, Y1; VFMADD231PD Y3, Y12, Y1
-	VFMADD213PD Y13, Y8, Y12
-	VBROADCASTSD constants<>+712(SB), Y13
-	VFMADD213PD Y13, Y3, Y14
-	VFMADD213PD Y13, Y8, Y7
-	VBROADCASTSD constants<>+720(SB), Y13
-	VFMADD213PD Y13, Y3, Y1
-	VFMADD213PD Y13, Y8, Y12
-	VBROADCASTSD constants<>+728(SB), Y13
-	VFMADD213PD Y13, Y3, Y14
-	VFMADD213PD Y13, Y8, Y7
-	VBROADCASTSD constants<>+736(SB), Y13
-	VFMADD213PD Y13, Y3, Y1
-	VFMADD213PD Y13, Y8, Y12
-	VBROADCASTSD constants<>+744(SB), Y13
-	VFMADD213PD Y13, Y3, Y14
-	VFMADD213PD Y13, Y8, Y7
-	VBROADCASTSD constants<>+752(SB), Y13
-	VFMADD213PD Y13, Y3, Y1
-	VFMADD213PD Y13, Y8, Y12
-	VFMADD213PD Y1, Y4, Y14
+	VMOVUPS Y14, 3168(R12)
+	VBROADCASTSD constants<>+704(SB), Y14
+	VMOVUPS Y1, 3200(R12)
+	VMOVAPS Y14, Y1; VFMADD231PD Y3, Y12, Y1
+	VFMADD213PD Y14, Y8, Y12
+	VBROADCASTSD constants<>+712(SB), Y14
+	VFMADD213PD Y14, Y3, Y13
+	VFMADD213PD Y14, Y8, Y7
+	VBROADCASTSD constants<>+720(SB), Y14
+	VFMADD213PD Y14, Y3, Y1
+	VFMADD213PD Y14, Y8, Y12
+	VBROADCASTSD constants<>+728(SB), Y14
+	VFMADD213PD Y14, Y3, Y13
+	VFMADD213PD Y14, Y8, Y7
+	VBROADCASTSD constants<>+736(SB), Y14
+	VFMADD213PD Y14, Y3, Y1
+	VFMADD213PD Y14, Y8, Y12
+	VBROADCASTSD constants<>+744(SB), Y14
+	VFMADD213PD Y14, Y3, Y13
+	VFMADD213PD Y14, Y8, Y7
+	VBROADCASTSD constants<>+752(SB), Y14
+	VFMADD213PD Y14, Y3, Y1
+	VFMADD213PD Y14, Y8, Y12
+	VFMADD213PD Y1, Y4, Y13
 	VFMADD213PD Y12, Y5, Y7
 	VBROADCASTSD constants<>+760(SB), Y1
-	VFMADD213PD Y1, Y4, Y14
+	VFMADD213PD Y1, Y4, Y13
 	VFMADD213PD Y1, Y5, Y7
-	VMULPD Y14, Y4, Y4
+	VMULPD Y13, Y4, Y4
 	VMULPD Y7, Y5, Y5
 	VBROADCASTSD constants<>+768(SB), Y1
 	VADDPD Y4, Y1, Y3
@@ -56655,9 +60895,9 @@ step:
 	VSUBPD Y8, Y7, Y7
 	VADDPD Y3, Y15, Y15
 	VADDPD Y7, Y0, Y0
-	VMOVUPS 1824(R12), Y3
+	VMOVUPS 3200(R12), Y3
 	VADDPD Y3, Y15, Y15
-	VMOVUPS 1792(R12), Y3
+	VMOVUPS 3168(R12), Y3
 	VADDPD Y3, Y0, Y0
 	VADDPD Y10, Y15, Y15
 	VADDPD Y11, Y0, Y0
@@ -56668,9 +60908,9 @@ step:
 	VSUBPD Y1, Y15, Y15
 	VSUBPD Y5, Y0, Y0
 	VBROADCASTSD constants<>+560(SB), Y1
-	VMOVUPS 1760(R12), Y5
+	VMOVUPS 3136(R12), Y5
 	VMULPD Y5, Y1, Y7
-	VMOVUPS 1728(R12), Y8
+	VMOVUPS 3104(R12), Y8
 	VMULPD Y8, Y1, Y9
 	VPXOR Y2, Y7, Y10
 	VPXOR Y2, Y9, Y11
@@ -56708,7 +60948,7 @@ step:
 	VSUBPD Y10, Y3, Y10
 	VSUBPD Y0, Y7, Y7
 	VSUBPD Y10, Y9, Y9
-	VMOVUPS 1696(R12), Y0
+	VMOVUPS 3072(R12), Y0
 	VMULPD Y0, Y1, Y5
 	VMULPD Y0, Y3, Y6
 	VPXOR Y2, Y5, Y8
@@ -56724,10 +60964,10 @@ step:
 	VBROADCASTSD constants<>+232(SB), Y8
 	VCMPPD $0x1e, Y8, Y0, Y0
 	VCMPPD $0x1e, Y8, Y7, Y7
-	VMOVUPS 1632(R12), Y8
+	VMOVUPS 3008(R12), Y8
 	VBROADCASTSD constants<>+568(SB), Y9
 	VCMPPD $0x0, Y9, Y8, Y10
-	VMOVUPS 1664(R12), Y11
+	VMOVUPS 3040(R12), Y11
 	VCMPPD $0x0, Y9, Y11, Y9
 	VPOR Y10, Y0, Y0
 	VPOR Y9, Y7, Y7
@@ -56794,14 +61034,14 @@ step:
 	VMULPD Y1, Y15, Y2
 	VMULPD Y7, Y11, Y8
 	VBROADCASTSD constants<>+792(SB), Y14
-	VMOVUPS Y5, 1696(R12)
+	VMOVUPS Y5, 3072(R12)
 	VBROADCASTSD constants<>+800(SB), Y5
-	VMOVUPS Y6, 1728(R12)
+	VMOVUPS Y6, 3104(R12)
 	VMOVAPS Y5, Y6; VFMADD231PD Y3, Y14, Y6
 	VFMADD213PD Y5, Y10, Y14
 	VBROADCASTSD constants<>+808(SB), Y5
 	VBROADCASTSD constants<>+816(SB), Y4
-	VMOVUPS Y9, 1760(R12)
+	VMOVUPS Y9, 3136(R12)
 	VMOVAPS Y4, Y9; VFMADD231PD Y3, Y5, Y9
 	VFMADD213PD Y4, Y10, Y5
 	VBROADCASTSD constants<>+824(SB), Y4
@@ -56845,7 +61085,7 @@ step:
 	VADDPD Y15, Y1, Y1
 	VADDPD Y11, Y7, Y7
 	VADDPD Y0, Y1, Y1
-	VMOVUPS 1760(R12), Y0
+	VMOVUPS 3136(R12), Y0
 	VADDPD Y0, Y7, Y7
 	VADDPD Y2, Y1, Y1
 	VADDPD Y8, Y7, Y7
@@ -56875,10 +61115,10 @@ step:
 	VADDPD Y7, Y10, Y10
 	VADDPD Y9, Y4, Y4
 	VADDPD Y10, Y5, Y5
-	VMOVUPS 1728(R12), Y1
+	VMOVUPS 3104(R12), Y1
 	VBROADCASTSD constants<>+344(SB), Y2
 	VADDPD Y2, Y1, Y1
-	VMOVUPS 1696(R12), Y6
+	VMOVUPS 3072(R12), Y6
 	VADDPD Y2, Y6, Y6
 	VPSLLQ $52, Y1, Y1
 	VPSLLQ $52, Y6, Y6
@@ -56886,21 +61126,21 @@ step:
 	VMULPD Y6, Y5, Y5
 	VMOVUPS 1088(R12), Y1
 	VMOVUPS 1120(R12), Y2
-	VMOVUPS 1344(R12), Y6
+	VMOVUPS 2720(R12), Y6
 	VBLENDVPS Y6, Y1, Y4, Y1
 	VBLENDVPS Y6, Y2, Y5, Y2
 	VMOVUPS Y1, 1088(R12)
 	VMOVUPS Y2, 1120(R12)
-	label19:
+	label20:
 	VMOVUPS 1088(R12), Y0
 	VMOVUPS 1120(R12), Y1
-	VMOVUPS 1312(R12), Y2
-	VBROADCASTSD constants<>+1744(SB), Y3
+	VMOVUPS 2528(R12), Y2
+	VBROADCASTSD constants<>+1272(SB), Y3
 	VADDPD Y3, Y2, Y4
-	VBROADCASTSD constants<>+2576(SB), Y5
-	VMOVUPS 1632(R12), Y6
+	VBROADCASTSD constants<>+2632(SB), Y5
+	VMOVUPS 3008(R12), Y6
 	VMULPD Y6, Y5, Y7
-	VMOVUPS 1664(R12), Y8
+	VMOVUPS 3040(R12), Y8
 	VMULPD Y8, Y5, Y5
 	VDIVPD Y7, Y4, Y7
 	VDIVPD Y5, Y4, Y4
@@ -56923,18 +61163,18 @@ step:
 	VCMPPD $0x1e, Y14, Y1, Y14
 	VMULPD Y9, Y0, Y9
 	VMULPD Y10, Y1, Y10
-	VMOVUPS 1568(R12), Y3
+	VMOVUPS 2944(R12), Y3
 	VADDPD Y0, Y3, Y11
-	VMOVUPS 1600(R12), Y2
-	VMOVUPS Y4, 1696(R12)
+	VMOVUPS 2976(R12), Y2
+	VMOVUPS Y4, 3072(R12)
 	VADDPD Y1, Y2, Y4
-	VMOVUPS Y7, 1728(R12)
+	VMOVUPS Y7, 3104(R12)
 	VBROADCASTSD constants<>+48(SB), Y7
-	VMOVUPS Y1, 1760(R12)
+	VMOVUPS Y1, 3136(R12)
 	VPANDN Y11, Y7, Y1
 	VPANDN Y4, Y7, Y7
-	VMOVUPS Y0, 1792(R12)
-	VBROADCASTSD constants<>+2568(SB), Y0
+	VMOVUPS Y0, 3168(R12)
+	VBROADCASTSD constants<>+2624(SB), Y0
 	VMULPD Y1, Y0, Y1
 	VMULPD Y7, Y0, Y0
 	VCMPPD $0x1e, Y1, Y9, Y9
@@ -56949,21 +61189,21 @@ step:
 	VADDPD Y5, Y8, Y1
 	VBLENDVPS Y12, Y0, Y6, Y0
 	VBLENDVPS Y13, Y1, Y8, Y1
-	VMOVUPS 1504(R12), Y7
-	VMOVUPS 1792(R12), Y9
-	VMOVUPS 1376(R12), Y10
+	VMOVUPS 2880(R12), Y7
+	VMOVUPS 3168(R12), Y9
+	VMOVUPS 2752(R12), Y10
 	VBLENDVPS Y7, Y9, Y10, Y9
-	VMOVUPS 1536(R12), Y10
-	VMOVUPS 1760(R12), Y14
-	VMOVUPS 1408(R12), Y15
+	VMOVUPS 2912(R12), Y10
+	VMOVUPS 3136(R12), Y14
+	VMOVUPS 2784(R12), Y15
 	VBLENDVPS Y10, Y14, Y15, Y14
 	VMOVUPS Y9, 768(R12)
 	VMOVUPS Y14, 800(R12)
-	VMOVUPS 1728(R12), Y9
-	VMOVUPS 1440(R12), Y14
+	VMOVUPS 3104(R12), Y9
+	VMOVUPS 2816(R12), Y14
 	VBLENDVPS Y7, Y9, Y14, Y9
-	VMOVUPS 1696(R12), Y14
-	VMOVUPS 1472(R12), Y15
+	VMOVUPS 3072(R12), Y14
+	VMOVUPS 2848(R12), Y15
 	VBLENDVPS Y10, Y14, Y15, Y14
 	VMOVUPS Y9, 832(R12)
 	VMOVUPS Y14, 864(R12)
@@ -56979,7 +61219,7 @@ step:
 	VBLENDVPS Y10, Y1, Y8, Y10
 	VMOVUPS Y7, 1024(R12)
 	VMOVUPS Y10, 1056(R12)
-	JMP label16; label17:
+	JMP label17; label18:
 	VMOVUPS 768(R12), Y0
 	VMOVUPS 800(R12), Y1
 	VMOVUPS 832(R12), Y2
@@ -56997,53 +61237,2175 @@ step:
 	VMULPD Y10, Y10, Y12
 	VBROADCASTSD constants<>+0(SB), Y13
 	VMULPD Y11, Y13, Y14
+	VMULPD Y12, Y13, Y15
+	VMOVUPS 2528(R12), Y13
+	VMOVUPS Y5, 2752(R12)
+	VBROADCASTSD constants<>+2640(SB), Y5
+	VADDPD Y5, Y13, Y5
+	VMOVUPS Y4, 2784(R12)
+	VBROADCASTSD constants<>+2648(SB), Y4
+	VADDPD Y4, Y13, Y4
+	VMULPD Y4, Y5, Y5
+	VBROADCASTSD constants<>+2656(SB), Y4
+	VFMADD213PD Y4, Y5, Y14
+	VFMADD213PD Y4, Y5, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VBROADCASTSD constants<>+2664(SB), Y4
+	VADDPD Y4, Y13, Y4
+	VMOVUPS Y5, 2816(R12)
+	VBROADCASTSD constants<>+2672(SB), Y5
+	VADDPD Y5, Y13, Y5
+	VMULPD Y5, Y4, Y4
+	VBROADCASTSD constants<>+2680(SB), Y5
+	VFMADD213PD Y5, Y4, Y14
+	VFMADD213PD Y5, Y4, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS Y4, 2848(R12)
+	VBROADCASTSD constants<>+2688(SB), Y4
+	VADDPD Y4, Y13, Y4
+	VBROADCASTSD constants<>+2696(SB), Y5
+	VADDPD Y5, Y13, Y5
+	VMULPD Y5, Y4, Y4
+	VBROADCASTSD constants<>+2704(SB), Y5
+	VFMADD213PD Y5, Y4, Y14
+	VFMADD213PD Y5, Y4, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS Y4, 2880(R12)
+	VBROADCASTSD constants<>+2712(SB), Y4
+	VADDPD Y4, Y13, Y4
+	VBROADCASTSD constants<>+2720(SB), Y5
+	VADDPD Y5, Y13, Y5
+	VMULPD Y5, Y4, Y4
+	VBROADCASTSD constants<>+2728(SB), Y5
+	VFMADD213PD Y5, Y4, Y14
+	VFMADD213PD Y5, Y4, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS Y4, 2912(R12)
+	VBROADCASTSD constants<>+2056(SB), Y4
+	VADDPD Y4, Y13, Y4
+	VBROADCASTSD constants<>+1272(SB), Y5
+	VADDPD Y5, Y13, Y5
+	VMULPD Y5, Y4, Y4
+	VMOVUPS Y5, 2944(R12)
+	VBROADCASTSD constants<>+2736(SB), Y5
+	VFMADD213PD Y5, Y4, Y14
+	VFMADD213PD Y5, Y4, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS Y4, 2976(R12)
+	VBROADCASTSD constants<>+2048(SB), Y4
+	VADDPD Y4, Y13, Y4
+	VBROADCASTSD constants<>+424(SB), Y5
+	VADDPD Y5, Y13, Y5
+	VMULPD Y5, Y4, Y4
+	VBROADCASTSD constants<>+2744(SB), Y5
+	VFMADD213PD Y5, Y4, Y14
+	VFMADD213PD Y5, Y4, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS Y4, 3008(R12)
+	VBROADCASTSD constants<>+416(SB), Y4
+	VADDPD Y4, Y13, Y4
+	VBROADCASTSD constants<>+1568(SB), Y5
+	VADDPD Y5, Y13, Y5
+	VMULPD Y5, Y4, Y4
+	VBROADCASTSD constants<>+2752(SB), Y5
+	VFMADD213PD Y5, Y4, Y14
+	VFMADD213PD Y5, Y4, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VADDPD Y8, Y13, Y11
+	VBROADCASTSD constants<>+352(SB), Y12
+	VMOVUPS Y4, 3040(R12)
+	VADDPD Y12, Y13, Y4
+	VMULPD Y4, Y11, Y11
+	VBROADCASTSD constants<>+872(SB), Y4
+	VFMADD213PD Y4, Y11, Y14
+	VFMADD213PD Y4, Y11, Y15
+	VMOVUPS Y11, 3072(R12)
+	VCMPPD $3, Y6, Y6, Y11
+	VCMPPD $3, Y7, Y7, Y5
+	VBROADCASTSD constants<>+1200(SB), Y4
+	VCMPPD $0x1e, Y4, Y0, Y12
+	VMOVUPS Y0, 3104(R12)
+	VCMPPD $0x1e, Y4, Y1, Y0
+	VBROADCASTSD constants<>+40(SB), Y4
+	VPXOR Y4, Y12, Y12
+	VPXOR Y4, Y0, Y0
+	VPOR Y12, Y11, Y11
+	VPOR Y0, Y5, Y5
+	VCMPPD $0x11, Y8, Y2, Y2
+	VCMPPD $0x11, Y8, Y3, Y3
+	VSUBPD Y8, Y13, Y0
+	VDIVPD Y0, Y6, Y6
+	VDIVPD Y0, Y7, Y7
+	VMULPD Y9, Y13, Y9
+	VMULPD Y10, Y13, Y10
+	VBROADCASTSD constants<>+224(SB), Y12
+	VFMADD213PD Y12, Y9, Y14
+	VFMADD213PD Y12, Y10, Y15
+	VADDPD Y14, Y6, Y6
+	VADDPD Y15, Y7, Y7
+	VBLENDVPS Y2, Y6, Y8, Y2
+	VBLENDVPS Y3, Y7, Y8, Y3
+	VMOVUPS 3104(R12), Y6
+	VMOVUPS 2784(R12), Y7
+	VFMADD213PD Y7, Y2, Y6
+	VMOVUPS 2752(R12), Y2
+	VFMADD213PD Y2, Y3, Y1
+	VPOR Y6, Y11, Y11
+	VPOR Y1, Y5, Y5
+	VMOVUPS 0(R8), Y1
+	VSUBPD Y1, Y8, Y2
+	VMOVUPS 32(R8), Y3
+	VSUBPD Y3, Y8, Y6
+	VBROADCASTSD constants<>+0(SB), Y7
+	VCMPPD $0x1e, Y7, Y2, Y9
+	VCMPPD $0x1e, Y7, Y6, Y10
+	VPXOR Y4, Y9, Y9
+	VPXOR Y4, Y10, Y10
+	VMOVUPS 2688(R12), Y14
+	VPOR Y9, Y14, Y9
+	VPOR Y10, Y14, Y10
+	VPOR Y2, Y9, Y9
+	VPOR Y6, Y10, Y10
+	VMOVUPS Y7, 1152(R12)
+	VMOVUPS Y7, 1184(R12)
+	VMOVUPS Y7, 1216(R12)
+	VMOVUPS Y7, 1248(R12)
+	VMOVUPS Y4, 1280(R12)
+	VMOVUPS Y4, 1312(R12)
+	VMOVUPS Y7, 1344(R12)
+	VMOVUPS Y7, 1376(R12)
+	VMOVUPS Y9, 1408(R12)
+	VMOVUPS Y10, 1440(R12)
+	VMOVUPS Y0, 2752(R12)
+	VMOVUPS Y5, 2784(R12)
+	VMOVUPS Y11, 3104(R12)
+	label21:
+	VMOVUPS 1152(R12), Y0
+	VMOVUPS 1184(R12), Y1
+	VMOVUPS 1216(R12), Y2
+	VMOVUPS 1248(R12), Y3
+	VMOVUPS 1280(R12), Y4
+	VMOVUPS 1312(R12), Y5
+	VMOVUPS 1344(R12), Y6
+	VMOVUPS 1376(R12), Y7
+	VMOVUPS 1408(R12), Y8
+	VMOVUPS 1440(R12), Y9
+	VMOVUPS 2624(R12), Y10
+	VPAND Y4, Y10, Y11
+	VMOVUPS 2656(R12), Y12
+	VPAND Y5, Y12, Y13
+	VPOR Y13, Y11, Y14
+	VTESTPD Y14, Y14; JZ label22
+	VMOVUPS 2720(R12), Y14
+	VPAND Y14, Y11, Y15
+	VPAND Y14, Y13, Y10
+	VPOR Y10, Y15, Y15
+	VMOVUPS Y0, 3136(R12)
+	VMOVUPS Y1, 3168(R12)
+	VMOVUPS Y2, 3200(R12)
+	VMOVUPS Y3, 3232(R12)
+	VMOVUPS Y4, 3264(R12)
+	VMOVUPS Y5, 3296(R12)
+	VMOVUPS Y6, 3328(R12)
+	VMOVUPS Y7, 3360(R12)
+	VMOVUPS Y8, 3392(R12)
+	VMOVUPS Y9, 3424(R12)
+	VMOVUPS Y11, 3456(R12)
+	VMOVUPS Y13, 3488(R12)
+	VTESTPD Y15, Y15; JZ label23
+	VMOVUPS 2528(R12), Y10
+	VBROADCASTSD constants<>+224(SB), Y15
+	VMULPD Y15, Y10, Y12
+	VROUNDPD $1, Y12, Y3
+	VCMPPD $0x4, Y3, Y12, Y12
+	VBROADCASTSD constants<>+216(SB), Y2
+	VMULPD Y8, Y2, Y1
+	VMULPD Y9, Y2, Y5
+	VBLENDVPS Y12, Y1, Y2, Y1
+	VBLENDVPS Y12, Y5, Y2, Y12
+	VMULPD Y8, Y8, Y5
+	VMULPD Y9, Y9, Y0
+	VMULPD Y15, Y3, Y3
+	VROUNDPD $1, Y3, Y4
+	VCMPPD $0x4, Y4, Y3, Y3
+	VMULPD Y5, Y1, Y7
+	VMULPD Y0, Y12, Y6
+	VBLENDVPS Y3, Y7, Y1, Y7
+	VBLENDVPS Y3, Y6, Y12, Y3
+	VMULPD Y5, Y5, Y5
+	VMULPD Y0, Y0, Y0
+	VMULPD Y15, Y4, Y4
+	VROUNDPD $1, Y4, Y1
+	VCMPPD $0x4, Y1, Y4, Y4
+	VMULPD Y5, Y7, Y6
+	VMULPD Y0, Y3, Y12
+	VBLENDVPS Y4, Y6, Y7, Y6
+	VBLENDVPS Y4, Y12, Y3, Y4
+	VMULPD Y5, Y5, Y5
+	VMULPD Y0, Y0, Y0
+	VMULPD Y15, Y1, Y1
+	VROUNDPD $1, Y1, Y3
+	VCMPPD $0x4, Y3, Y1, Y1
+	VMULPD Y5, Y6, Y5
+	VMULPD Y0, Y4, Y0
+	VBLENDVPS Y1, Y5, Y6, Y5
+	VBLENDVPS Y1, Y0, Y4, Y1
+	VDIVPD Y5, Y2, Y5
+	VDIVPD Y1, Y2, Y1
+	VMOVUPS Y5, 1472(R12)
+	VMOVUPS Y1, 1504(R12)
+	label23:
+	VBROADCASTSD constants<>+40(SB), Y0
+	VPXOR Y0, Y14, Y1
+	VPAND Y1, Y11, Y11
+	VPAND Y1, Y13, Y13
+	VPOR Y13, Y11, Y11
+	VTESTPD Y11, Y11; JZ label24
+	VMOVUPS 2528(R12), Y1
+	VBROADCASTSD constants<>+48(SB), Y2
+	VPXOR Y2, Y1, Y3
+	VBROADCASTSD constants<>+656(SB), Y4
+	VCMPPD $0x11, Y4, Y8, Y5
+	VCMPPD $0x11, Y4, Y9, Y4
+	VBROADCASTSD constants<>+664(SB), Y6
+	VPAND Y6, Y5, Y7
+	VPAND Y6, Y4, Y6
+	VBROADCASTSD constants<>+672(SB), Y10
+	VMULPD Y10, Y8, Y11
+	VMULPD Y10, Y9, Y10
+	VBLENDVPS Y5, Y11, Y8, Y5
+	VBLENDVPS Y4, Y10, Y9, Y4
+	VBROADCASTSD constants<>+512(SB), Y10
+	VPADDQ Y10, Y5, Y11
+	VPADDQ Y10, Y4, Y10
+	VPSRLQ $52, Y11, Y11
+	VPSRLQ $52, Y10, Y10
+	VBROADCASTSD constants<>+472(SB), Y12
+	VPOR Y12, Y11, Y13
+	VPOR Y12, Y10, Y12
+	VBROADCASTSD constants<>+520(SB), Y15
+	VADDPD Y7, Y15, Y7
+	VADDPD Y6, Y15, Y15
+	VSUBPD Y7, Y13, Y13
+	VSUBPD Y15, Y12, Y12
+	VBROADCASTSD constants<>+216(SB), Y6
+	VPADDQ Y6, Y5, Y5
+	VPADDQ Y6, Y4, Y4
+	VPSLLQ $52, Y11, Y11
+	VPSLLQ $52, Y10, Y10
+	VPSUBQ Y11, Y5, Y5
+	VPSUBQ Y10, Y4, Y4
+	VSUBPD Y6, Y5, Y5
+	VSUBPD Y6, Y4, Y4
+	VBROADCASTSD constants<>+352(SB), Y7
+	VADDPD Y7, Y5, Y10
+	VADDPD Y7, Y4, Y11
+	VDIVPD Y10, Y5, Y15
+	VDIVPD Y11, Y4, Y0
+	VPXOR Y2, Y15, Y1
+	VPXOR Y2, Y0, Y14
+	VSUBPD Y7, Y10, Y6
+	VSUBPD Y7, Y11, Y9
+	VSUBPD Y6, Y5, Y6
+	VSUBPD Y9, Y4, Y9
+	VFMADD231PD Y10, Y1, Y5
+	VFMADD231PD Y11, Y14, Y4
+	VFMADD213PD Y5, Y6, Y1
+	VFMADD213PD Y4, Y9, Y14
+	VDIVPD Y10, Y1, Y1
+	VDIVPD Y11, Y14, Y14
+	VMULPD Y15, Y15, Y4
+	VMULPD Y0, Y0, Y5
+	VPXOR Y2, Y4, Y6
+	VPXOR Y2, Y5, Y9
+	VFMADD231PD Y15, Y15, Y6
+	VFMADD231PD Y0, Y0, Y9
+	VFMADD231PD Y15, Y1, Y6
+	VFMADD231PD Y0, Y14, Y9
+	VFMADD231PD Y1, Y15, Y6
+	VFMADD231PD Y14, Y0, Y9
+	VMULPD Y15, Y4, Y10
+	VMULPD Y0, Y5, Y11
+	VPXOR Y2, Y10, Y8
+	VMOVUPS Y3, 3456(R12)
+	VPXOR Y2, Y11, Y3
+	VFMADD231PD Y15, Y4, Y8
+	VFMADD231PD Y0, Y5, Y3
+	VFMADD213PD Y8, Y15, Y6
+	VFMADD213PD Y3, Y0, Y9
+	VFMADD231PD Y1, Y4, Y6
+	VFMADD231PD Y14, Y5, Y9
+	VMULPD Y4, Y4, Y3
+	VMULPD Y5, Y5, Y8
+	VBROADCASTSD constants<>+680(SB), Y7
+	VMOVUPS Y12, 3488(R12)
+	VBROADCASTSD constants<>+688(SB), Y12
+	VMOVUPS Y13, 3520(R12)
+	VMOVAPS Y12, Y13; VFMADD231PD Y3, Y7, Y13
+	VFMADD213PD Y12, Y8, Y7
+	VBROADCASTSD constants<>+696(SB), Y12
+	VMOVUPS Y14, 3552(R12)
+	VBROADCASTSD constants<>+704(SB), Y14
+	VMOVUPS Y1, 3584(R12)
+	VMOVAPS Y14, Y1; VFMADD231PD Y3, Y12, Y1
+	VFMADD213PD Y14, Y8, Y12
+	VBROADCASTSD constants<>+712(SB), Y14
+	VFMADD213PD Y14, Y3, Y13
+	VFMADD213PD Y14, Y8, Y7
+	VBROADCASTSD constants<>+720(SB), Y14
+	VFMADD213PD Y14, Y3, Y1
+	VFMADD213PD Y14, Y8, Y12
+	VBROADCASTSD constants<>+728(SB), Y14
+	VFMADD213PD Y14, Y3, Y13
+	VFMADD213PD Y14, Y8, Y7
+	VBROADCASTSD constants<>+736(SB), Y14
+	VFMADD213PD Y14, Y3, Y1
+	VFMADD213PD Y14, Y8, Y12
+	VBROADCASTSD constants<>+744(SB), Y14
+	VFMADD213PD Y14, Y3, Y13
+	VFMADD213PD Y14, Y8, Y7
+	VBROADCASTSD constants<>+752(SB), Y14
+	VFMADD213PD Y14, Y3, Y1
+	VFMADD213PD Y14, Y8, Y12
+	VFMADD213PD Y1, Y4, Y13
+	VFMADD213PD Y12, Y5, Y7
+	VBROADCASTSD constants<>+760(SB), Y1
+	VFMADD213PD Y1, Y4, Y13
+	VFMADD213PD Y1, Y5, Y7
+	VMULPD Y13, Y4, Y4
+	VMULPD Y7, Y5, Y5
+	VBROADCASTSD constants<>+768(SB), Y1
+	VADDPD Y4, Y1, Y3
+	VADDPD Y5, Y1, Y7
+	VSUBPD Y1, Y3, Y8
+	VSUBPD Y1, Y7, Y12
+	VSUBPD Y8, Y3, Y13
+	VSUBPD Y12, Y7, Y14
+	VSUBPD Y13, Y1, Y13
+	VSUBPD Y14, Y1, Y14
+	VSUBPD Y8, Y4, Y4
+	VSUBPD Y12, Y5, Y5
+	VADDPD Y4, Y13, Y13
+	VADDPD Y5, Y14, Y14
+	VBROADCASTSD constants<>+776(SB), Y4
+	VADDPD Y4, Y13, Y13
+	VADDPD Y4, Y14, Y14
+	VBROADCASTSD constants<>+0(SB), Y4
+	VADDPD Y4, Y13, Y13
+	VADDPD Y4, Y14, Y14
+	VADDPD Y13, Y3, Y5
+	VADDPD Y14, Y7, Y8
+	VSUBPD Y3, Y5, Y3
+	VSUBPD Y7, Y8, Y7
+	VSUBPD Y3, Y13, Y13
+	VSUBPD Y7, Y14, Y14
+	VMULPD Y5, Y10, Y3
+	VMULPD Y8, Y11, Y7
+	VPXOR Y2, Y3, Y12
+	VPXOR Y2, Y7, Y1
+	VFMADD231PD Y5, Y10, Y12
+	VFMADD231PD Y8, Y11, Y1
+	VFMADD213PD Y12, Y5, Y6
+	VFMADD213PD Y1, Y8, Y9
+	VFMADD213PD Y6, Y13, Y10
+	VFMADD213PD Y9, Y14, Y11
+	VADDPD Y3, Y15, Y1
+	VADDPD Y7, Y0, Y5
+	VSUBPD Y15, Y1, Y6
+	VSUBPD Y0, Y5, Y8
+	VSUBPD Y6, Y1, Y9
+	VSUBPD Y8, Y5, Y12
+	VSUBPD Y9, Y15, Y15
+	VSUBPD Y12, Y0, Y0
+	VSUBPD Y6, Y3, Y3
+	VSUBPD Y8, Y7, Y7
+	VADDPD Y3, Y15, Y15
+	VADDPD Y7, Y0, Y0
+	VMOVUPS 3584(R12), Y3
+	VADDPD Y3, Y15, Y15
+	VMOVUPS 3552(R12), Y3
+	VADDPD Y3, Y0, Y0
+	VADDPD Y10, Y15, Y15
+	VADDPD Y11, Y0, Y0
+	VADDPD Y15, Y1, Y3
+	VADDPD Y0, Y5, Y6
+	VSUBPD Y1, Y3, Y1
+	VSUBPD Y5, Y6, Y5
+	VSUBPD Y1, Y15, Y15
+	VSUBPD Y5, Y0, Y0
+	VBROADCASTSD constants<>+560(SB), Y1
+	VMOVUPS 3520(R12), Y5
+	VMULPD Y5, Y1, Y7
+	VMOVUPS 3488(R12), Y8
+	VMULPD Y8, Y1, Y9
+	VPXOR Y2, Y7, Y10
+	VPXOR Y2, Y9, Y11
+	VFMADD231PD Y5, Y1, Y10
+	VFMADD231PD Y8, Y1, Y11
+	VBROADCASTSD constants<>+784(SB), Y12
+	VFMADD213PD Y10, Y12, Y5
+	VFMADD213PD Y11, Y8, Y12
+	VFMADD231PD Y4, Y1, Y5
+	VFMADD213PD Y12, Y4, Y1
+	VBROADCASTSD constants<>+352(SB), Y8
+	VMULPD Y3, Y8, Y3
+	VMULPD Y6, Y8, Y6
+	VMULPD Y15, Y8, Y15
+	VMULPD Y0, Y8, Y0
+	VADDPD Y3, Y7, Y10
+	VADDPD Y6, Y9, Y11
+	VSUBPD Y7, Y10, Y12
+	VSUBPD Y9, Y11, Y13
+	VSUBPD Y12, Y10, Y14
+	VSUBPD Y13, Y11, Y8
+	VSUBPD Y14, Y7, Y7
+	VSUBPD Y8, Y9, Y9
+	VSUBPD Y12, Y3, Y3
+	VSUBPD Y13, Y6, Y6
+	VADDPD Y3, Y7, Y7
+	VADDPD Y6, Y9, Y9
+	VADDPD Y5, Y7, Y7
+	VADDPD Y1, Y9, Y9
+	VADDPD Y15, Y7, Y7
+	VADDPD Y0, Y9, Y9
+	VADDPD Y7, Y10, Y0
+	VADDPD Y9, Y11, Y1
+	VSUBPD Y10, Y0, Y10
+	VSUBPD Y11, Y1, Y11
+	VSUBPD Y10, Y7, Y7
+	VSUBPD Y11, Y9, Y9
+	VMOVUPS 3456(R12), Y3
+	VMULPD Y3, Y0, Y5
+	VMULPD Y3, Y1, Y6
+	VPXOR Y2, Y5, Y8
+	VPXOR Y2, Y6, Y10
+	VFMADD231PD Y3, Y0, Y8
+	VFMADD231PD Y3, Y1, Y10
+	VFMADD213PD Y8, Y3, Y7
+	VFMADD213PD Y10, Y3, Y9
+	VFMADD213PD Y7, Y4, Y0
+	VFMADD213PD Y9, Y4, Y1
+	VPANDN Y5, Y2, Y3
+	VPANDN Y6, Y2, Y7
+	VBROADCASTSD constants<>+232(SB), Y8
+	VCMPPD $0x1e, Y8, Y3, Y3
+	VCMPPD $0x1e, Y8, Y7, Y7
+	VMOVUPS 3392(R12), Y8
+	VBROADCASTSD constants<>+568(SB), Y9
+	VCMPPD $0x0, Y9, Y8, Y10
+	VMOVUPS 3424(R12), Y11
+	VCMPPD $0x0, Y9, Y11, Y9
+	VPOR Y10, Y3, Y3
+	VPOR Y9, Y7, Y7
+	VCMPPD $3, Y8, Y8, Y9
+	VCMPPD $3, Y11, Y11, Y10
+	VPOR Y9, Y3, Y3
+	VPOR Y10, Y7, Y7
+	VPOR Y5, Y3, Y3
+	VPOR Y6, Y7, Y7
+	VBROADCASTSD constants<>+240(SB), Y5
+	VMULPD Y5, Y3, Y6
+	VMULPD Y5, Y7, Y5
+	VROUNDPD $0, Y6, Y6
+	VROUNDPD $0, Y5, Y5
+	VBROADCASTSD constants<>+248(SB), Y9
+	VFMADD231PD Y9, Y6, Y3
+	VFMADD213PD Y7, Y5, Y9
+	VBROADCASTSD constants<>+256(SB), Y7
+	VFMADD231PD Y7, Y6, Y0
+	VFMADD213PD Y1, Y5, Y7
+	VADDPD Y0, Y3, Y1
+	VADDPD Y7, Y9, Y10
+	VSUBPD Y3, Y1, Y12
+	VSUBPD Y9, Y10, Y13
+	VSUBPD Y12, Y1, Y14
+	VSUBPD Y13, Y10, Y15
+	VSUBPD Y14, Y3, Y3
+	VSUBPD Y15, Y9, Y9
+	VSUBPD Y12, Y0, Y0
+	VSUBPD Y13, Y7, Y7
+	VADDPD Y0, Y3, Y3
+	VADDPD Y7, Y9, Y9
+	VADDPD Y4, Y3, Y3
+	VADDPD Y4, Y9, Y9
+	VADDPD Y4, Y3, Y3
+	VADDPD Y4, Y9, Y9
+	VADDPD Y3, Y1, Y0
+	VADDPD Y9, Y10, Y7
+	VSUBPD Y1, Y0, Y1
+	VSUBPD Y10, Y7, Y10
+	VSUBPD Y1, Y3, Y3
+	VSUBPD Y10, Y9, Y9
+	VMULPD Y0, Y0, Y1
+	VMULPD Y7, Y7, Y10
+	VPXOR Y2, Y1, Y12
+	VPXOR Y2, Y10, Y13
+	VFMADD231PD Y0, Y0, Y12
+	VFMADD231PD Y7, Y7, Y13
+	VFMADD231PD Y0, Y3, Y12
+	VFMADD231PD Y7, Y9, Y13
+	VFMADD231PD Y3, Y0, Y12
+	VFMADD231PD Y9, Y7, Y13
+	VBROADCASTSD constants<>+224(SB), Y14
+	VMULPD Y14, Y1, Y15
+	VMULPD Y14, Y10, Y11
+	VPXOR Y2, Y15, Y8
+	VPXOR Y2, Y11, Y2
+	VFMADD231PD Y14, Y1, Y8
+	VFMADD231PD Y14, Y10, Y2
+	VFMADD213PD Y8, Y14, Y12
+	VFMADD213PD Y2, Y14, Y13
+	VFMADD231PD Y4, Y1, Y12
+	VFMADD231PD Y4, Y10, Y13
+	VMULPD Y0, Y15, Y2
+	VMULPD Y7, Y11, Y8
+	VBROADCASTSD constants<>+792(SB), Y14
+	VMOVUPS Y5, 3456(R12)
+	VBROADCASTSD constants<>+800(SB), Y5
+	VMOVUPS Y6, 3488(R12)
+	VMOVAPS Y5, Y6; VFMADD231PD Y1, Y14, Y6
+	VFMADD213PD Y5, Y10, Y14
+	VBROADCASTSD constants<>+808(SB), Y5
+	VBROADCASTSD constants<>+816(SB), Y4
+	VMOVUPS Y9, 3520(R12)
+	VMOVAPS Y4, Y9; VFMADD231PD Y1, Y5, Y9
+	VFMADD213PD Y4, Y10, Y5
+	VBROADCASTSD constants<>+824(SB), Y4
+	VFMADD213PD Y4, Y1, Y6
+	VFMADD213PD Y4, Y10, Y14
+	VBROADCASTSD constants<>+832(SB), Y4
+	VFMADD213PD Y4, Y1, Y9
+	VFMADD213PD Y4, Y10, Y5
+	VBROADCASTSD constants<>+840(SB), Y4
+	VFMADD213PD Y4, Y1, Y6
+	VFMADD213PD Y4, Y10, Y14
+	VBROADCASTSD constants<>+848(SB), Y4
+	VFMADD213PD Y4, Y1, Y9
+	VFMADD213PD Y4, Y10, Y5
+	VBROADCASTSD constants<>+856(SB), Y4
+	VFMADD213PD Y4, Y1, Y6
+	VFMADD213PD Y4, Y10, Y14
+	VBROADCASTSD constants<>+864(SB), Y4
+	VFMADD213PD Y4, Y1, Y9
+	VFMADD213PD Y4, Y10, Y5
+	VBROADCASTSD constants<>+872(SB), Y4
+	VFMADD213PD Y4, Y1, Y6
+	VFMADD213PD Y4, Y10, Y14
+	VFMADD213PD Y6, Y0, Y9
+	VFMADD213PD Y14, Y7, Y5
+	VBROADCASTSD constants<>+768(SB), Y1
+	VFMADD213PD Y1, Y0, Y9
+	VFMADD213PD Y1, Y7, Y5
+	VFMADD213PD Y12, Y9, Y2
+	VFMADD213PD Y13, Y5, Y8
+	VADDPD Y15, Y0, Y1
+	VADDPD Y11, Y7, Y5
+	VSUBPD Y0, Y1, Y6
+	VSUBPD Y7, Y5, Y9
+	VSUBPD Y6, Y1, Y10
+	VSUBPD Y9, Y5, Y12
+	VSUBPD Y10, Y0, Y0
+	VSUBPD Y12, Y7, Y7
+	VSUBPD Y6, Y15, Y15
+	VSUBPD Y9, Y11, Y11
+	VADDPD Y15, Y0, Y0
+	VADDPD Y11, Y7, Y7
+	VADDPD Y3, Y0, Y0
+	VMOVUPS 3520(R12), Y3
+	VADDPD Y3, Y7, Y7
+	VADDPD Y2, Y0, Y0
+	VADDPD Y8, Y7, Y7
+	VADDPD Y0, Y1, Y2
+	VADDPD Y7, Y5, Y3
+	VSUBPD Y1, Y2, Y1
+	VSUBPD Y5, Y3, Y5
+	VSUBPD Y1, Y0, Y0
+	VSUBPD Y5, Y7, Y7
+	VBROADCASTSD constants<>+216(SB), Y1
+	VADDPD Y2, Y1, Y5
+	VADDPD Y3, Y1, Y6
+	VSUBPD Y1, Y5, Y8
+	VSUBPD Y1, Y6, Y9
+	VSUBPD Y8, Y5, Y10
+	VSUBPD Y9, Y6, Y11
+	VSUBPD Y10, Y1, Y10
+	VSUBPD Y11, Y1, Y11
+	VSUBPD Y8, Y2, Y2
+	VSUBPD Y9, Y3, Y3
+	VADDPD Y2, Y10, Y10
+	VADDPD Y3, Y11, Y11
+	VBROADCASTSD constants<>+0(SB), Y2
+	VADDPD Y2, Y10, Y10
+	VADDPD Y2, Y11, Y11
+	VADDPD Y0, Y10, Y10
+	VADDPD Y7, Y11, Y11
+	VADDPD Y10, Y5, Y5
+	VADDPD Y11, Y6, Y6
+	VMOVUPS 3488(R12), Y0
+	VBROADCASTSD constants<>+344(SB), Y3
+	VADDPD Y3, Y0, Y0
+	VMOVUPS 3456(R12), Y7
+	VADDPD Y3, Y7, Y7
+	VPSLLQ $52, Y0, Y0
+	VPSLLQ $52, Y7, Y7
+	VMULPD Y0, Y5, Y5
+	VMULPD Y7, Y6, Y6
+	VMOVUPS 1472(R12), Y0
+	VMOVUPS 1504(R12), Y3
+	VMOVUPS 2720(R12), Y7
+	VBLENDVPS Y7, Y0, Y5, Y0
+	VBLENDVPS Y7, Y3, Y6, Y3
+	VMOVUPS Y0, 1472(R12)
+	VMOVUPS Y3, 1504(R12)
+	label24:
+	VMOVUPS 1472(R12), Y0
+	VMOVUPS 1504(R12), Y1
+	VBROADCASTSD constants<>+2632(SB), Y2
+	VMOVUPS 3392(R12), Y3
+	VMULPD Y3, Y2, Y4
+	VMOVUPS 3424(R12), Y5
+	VMULPD Y5, Y2, Y2
+	VMOVUPS 2944(R12), Y6
+	VDIVPD Y4, Y6, Y4
+	VDIVPD Y2, Y6, Y2
+	VBROADCASTSD constants<>+216(SB), Y7
+	VMINPD Y4, Y7, Y8
+	VMINPD Y2, Y7, Y9
+	VMULPD Y8, Y8, Y8
+	VMULPD Y9, Y9, Y9
+	VMULPD Y8, Y8, Y8
+	VMULPD Y9, Y9, Y9
+	VMULPD Y8, Y8, Y8
+	VMULPD Y9, Y9, Y9
+	VMULPD Y8, Y8, Y8
+	VMULPD Y9, Y9, Y9
+	VBROADCASTSD constants<>+0(SB), Y10
+	VCMPPD $0x11, Y10, Y3, Y11
+	VCMPPD $0x11, Y10, Y5, Y12
+	VBROADCASTSD constants<>+1200(SB), Y13
+	VCMPPD $0x1e, Y13, Y0, Y14
+	VCMPPD $0x1e, Y13, Y1, Y15
+	VMULPD Y8, Y0, Y8
+	VMULPD Y9, Y1, Y9
+	VMOVUPS 3328(R12), Y13
+	VADDPD Y0, Y13, Y10
+	VMOVUPS 3360(R12), Y6
+	VMOVUPS Y2, 3456(R12)
+	VADDPD Y1, Y6, Y2
+	VMOVUPS Y4, 3488(R12)
+	VBROADCASTSD constants<>+48(SB), Y4
+	VMOVUPS Y1, 3520(R12)
+	VPANDN Y10, Y4, Y1
+	VPANDN Y2, Y4, Y4
+	VMOVUPS Y0, 3552(R12)
+	VBROADCASTSD constants<>+2624(SB), Y0
+	VMULPD Y1, Y0, Y1
+	VMULPD Y4, Y0, Y0
+	VCMPPD $0x1e, Y1, Y8, Y8
+	VCMPPD $0x1e, Y0, Y9, Y9
+	VPAND Y8, Y14, Y14
+	VPAND Y9, Y15, Y15
+	VPOR Y14, Y11, Y11
+	VPOR Y15, Y12, Y12
+	VBLENDVPS Y11, Y10, Y13, Y10
+	VBLENDVPS Y12, Y2, Y6, Y2
+	VADDPD Y7, Y3, Y0
+	VADDPD Y7, Y5, Y1
+	VBLENDVPS Y11, Y0, Y3, Y0
+	VBLENDVPS Y12, Y1, Y5, Y1
+	VMOVUPS 3264(R12), Y4
+	VMOVUPS 3552(R12), Y8
+	VMOVUPS 3136(R12), Y9
+	VBLENDVPS Y4, Y8, Y9, Y8
+	VMOVUPS 3296(R12), Y9
+	VMOVUPS 3520(R12), Y14
+	VMOVUPS 3168(R12), Y15
+	VBLENDVPS Y9, Y14, Y15, Y14
+	VMOVUPS Y8, 1152(R12)
+	VMOVUPS Y14, 1184(R12)
+	VMOVUPS 3488(R12), Y8
+	VMOVUPS 3200(R12), Y14
+	VBLENDVPS Y4, Y8, Y14, Y8
+	VMOVUPS 3456(R12), Y14
+	VMOVUPS 3232(R12), Y15
+	VBLENDVPS Y9, Y14, Y15, Y14
+	VMOVUPS Y8, 1216(R12)
+	VMOVUPS Y14, 1248(R12)
+	VBLENDVPS Y4, Y11, Y4, Y11
+	VBLENDVPS Y9, Y12, Y9, Y12
+	VMOVUPS Y11, 1280(R12)
+	VMOVUPS Y12, 1312(R12)
+	VBLENDVPS Y4, Y10, Y13, Y10
+	VBLENDVPS Y9, Y2, Y6, Y2
+	VMOVUPS Y10, 1344(R12)
+	VMOVUPS Y2, 1376(R12)
+	VBLENDVPS Y4, Y0, Y3, Y4
+	VBLENDVPS Y9, Y1, Y5, Y9
+	VMOVUPS Y4, 1408(R12)
+	VMOVUPS Y9, 1440(R12)
+	JMP label21; label22:
+	VMOVUPS 1152(R12), Y0
+	VMOVUPS 1184(R12), Y1
+	VMOVUPS 1216(R12), Y2
+	VMOVUPS 1248(R12), Y3
+	VMOVUPS 1280(R12), Y4
+	VMOVUPS 1312(R12), Y4
+	VMOVUPS 1344(R12), Y4
+	VMOVUPS 1376(R12), Y5
+	VMOVUPS 1408(R12), Y6
+	VMOVUPS 1440(R12), Y7
+	VBROADCASTSD constants<>+216(SB), Y8
+	VDIVPD Y6, Y8, Y9
+	VDIVPD Y7, Y8, Y10
+	VMULPD Y9, Y9, Y11
+	VMULPD Y10, Y10, Y12
+	VBROADCASTSD constants<>+0(SB), Y13
+	VMULPD Y11, Y13, Y14
+	VMULPD Y12, Y13, Y15
+	VMOVUPS 2816(R12), Y13
+	VMOVUPS Y5, 3136(R12)
+	VBROADCASTSD constants<>+2656(SB), Y5
+	VFMADD213PD Y5, Y13, Y14
+	VFMADD213PD Y5, Y13, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 2848(R12), Y5
+	VBROADCASTSD constants<>+2680(SB), Y13
+	VFMADD213PD Y13, Y5, Y14
+	VFMADD213PD Y13, Y5, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 2880(R12), Y5
+	VBROADCASTSD constants<>+2704(SB), Y13
+	VFMADD213PD Y13, Y5, Y14
+	VFMADD213PD Y13, Y5, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 2912(R12), Y5
+	VBROADCASTSD constants<>+2728(SB), Y13
+	VFMADD213PD Y13, Y5, Y14
+	VFMADD213PD Y13, Y5, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 2976(R12), Y5
+	VBROADCASTSD constants<>+2736(SB), Y13
+	VFMADD213PD Y13, Y5, Y14
+	VFMADD213PD Y13, Y5, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 3008(R12), Y5
+	VBROADCASTSD constants<>+2744(SB), Y13
+	VFMADD213PD Y13, Y5, Y14
+	VFMADD213PD Y13, Y5, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 3040(R12), Y5
+	VBROADCASTSD constants<>+2752(SB), Y13
+	VFMADD213PD Y13, Y5, Y14
+	VFMADD213PD Y13, Y5, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 3072(R12), Y11
+	VBROADCASTSD constants<>+872(SB), Y12
+	VFMADD213PD Y12, Y11, Y14
+	VFMADD213PD Y12, Y11, Y15
+	VCMPPD $3, Y6, Y6, Y11
+	VCMPPD $3, Y7, Y7, Y5
+	VBROADCASTSD constants<>+1200(SB), Y13
+	VCMPPD $0x1e, Y13, Y0, Y12
+	VMOVUPS Y0, 3168(R12)
+	VCMPPD $0x1e, Y13, Y1, Y0
+	VBROADCASTSD constants<>+40(SB), Y13
+	VPXOR Y13, Y12, Y12
+	VPXOR Y13, Y0, Y0
+	VPOR Y12, Y11, Y11
+	VPOR Y0, Y5, Y5
+	VCMPPD $0x11, Y8, Y2, Y2
+	VCMPPD $0x11, Y8, Y3, Y3
+	VMOVUPS 2752(R12), Y0
+	VDIVPD Y0, Y6, Y6
+	VDIVPD Y0, Y7, Y7
+	VMOVUPS 2528(R12), Y12
+	VMULPD Y9, Y12, Y9
+	VMULPD Y10, Y12, Y10
+	VBROADCASTSD constants<>+224(SB), Y0
+	VFMADD213PD Y0, Y9, Y14
+	VFMADD213PD Y0, Y10, Y15
+	VADDPD Y14, Y6, Y6
+	VADDPD Y15, Y7, Y7
+	VBLENDVPS Y2, Y6, Y8, Y2
+	VBLENDVPS Y3, Y7, Y8, Y3
+	VMOVUPS 3168(R12), Y6
+	VFMADD213PD Y4, Y2, Y6
+	VMOVUPS 3136(R12), Y2
+	VFMADD213PD Y2, Y3, Y1
+	VPOR Y6, Y11, Y11
+	VPOR Y1, Y5, Y5
+	VMOVUPS 3104(R12), Y1
+	VSUBPD Y11, Y1, Y1
+	VMOVUPS 2784(R12), Y2
+	VSUBPD Y5, Y2, Y2
+	VMOVUPS 2720(R12), Y3
+	VPXOR Y13, Y3, Y4
+	VMOVUPS 0(R8), Y5
+	VROUNDPD $1, Y5, Y6
+	VMOVUPS 32(R8), Y7
+	VROUNDPD $1, Y7, Y9
+	VSUBPD Y6, Y5, Y6
+	VSUBPD Y9, Y7, Y9
+	VBROADCASTSD constants<>+0(SB), Y10
+	VCMPPD $0x1e, Y10, Y6, Y11
+	VCMPPD $0x1e, Y10, Y9, Y14
+	VPXOR Y13, Y11, Y11
+	VPXOR Y13, Y14, Y14
+	VMOVUPS 2688(R12), Y15
+	VPOR Y11, Y15, Y11
+	VPOR Y14, Y15, Y15
+	VPOR Y6, Y11, Y11
+	VPOR Y9, Y15, Y15
+	VMOVUPS Y10, 1536(R12)
+	VMOVUPS Y10, 1568(R12)
+	VMOVUPS Y10, 1600(R12)
+	VMOVUPS Y10, 1632(R12)
+	VMOVUPS Y13, 1664(R12)
+	VMOVUPS Y13, 1696(R12)
+	VMOVUPS Y10, 1728(R12)
+	VMOVUPS Y10, 1760(R12)
+	VMOVUPS Y11, 1792(R12)
+	VMOVUPS Y15, 1824(R12)
+	VMOVUPS Y1, 2688(R12)
+	VMOVUPS Y2, 2784(R12)
+	VMOVUPS Y4, 3104(R12)
+	label25:
+	VMOVUPS 1536(R12), Y0
+	VMOVUPS 1568(R12), Y1
+	VMOVUPS 1600(R12), Y2
+	VMOVUPS 1632(R12), Y3
+	VMOVUPS 1664(R12), Y4
+	VMOVUPS 1696(R12), Y5
+	VMOVUPS 1728(R12), Y6
+	VMOVUPS 1760(R12), Y7
+	VMOVUPS 1792(R12), Y8
+	VMOVUPS 1824(R12), Y9
+	VMOVUPS 2624(R12), Y10
+	VPAND Y4, Y10, Y11
+	VMOVUPS 2656(R12), Y12
+	VPAND Y5, Y12, Y13
+	VPOR Y13, Y11, Y14
+	VTESTPD Y14, Y14; JZ label26
+	VMOVUPS 2720(R12), Y14
+	VPAND Y14, Y11, Y15
+	VPAND Y14, Y13, Y10
+	VPOR Y10, Y15, Y15
+	VMOVUPS Y0, 3136(R12)
+	VMOVUPS Y1, 3168(R12)
+	VMOVUPS Y2, 3200(R12)
+	VMOVUPS Y3, 3232(R12)
+	VMOVUPS Y4, 3264(R12)
+	VMOVUPS Y5, 3296(R12)
+	VMOVUPS Y6, 3328(R12)
+	VMOVUPS Y7, 3360(R12)
+	VMOVUPS Y8, 3392(R12)
+	VMOVUPS Y9, 3424(R12)
+	VMOVUPS Y11, 3456(R12)
+	VMOVUPS Y13, 3488(R12)
+	VTESTPD Y15, Y15; JZ label27
+	VMOVUPS 2528(R12), Y10
+	VBROADCASTSD constants<>+224(SB), Y15
+	VMULPD Y15, Y10, Y12
+	VROUNDPD $1, Y12, Y3
+	VCMPPD $0x4, Y3, Y12, Y12
+	VBROADCASTSD constants<>+216(SB), Y2
+	VMULPD Y8, Y2, Y1
+	VMULPD Y9, Y2, Y5
+	VBLENDVPS Y12, Y1, Y2, Y1
+	VBLENDVPS Y12, Y5, Y2, Y12
+	VMULPD Y8, Y8, Y5
+	VMULPD Y9, Y9, Y0
+	VMULPD Y15, Y3, Y3
+	VROUNDPD $1, Y3, Y4
+	VCMPPD $0x4, Y4, Y3, Y3
+	VMULPD Y5, Y1, Y7
+	VMULPD Y0, Y12, Y6
+	VBLENDVPS Y3, Y7, Y1, Y7
+	VBLENDVPS Y3, Y6, Y12, Y3
+	VMULPD Y5, Y5, Y5
+	VMULPD Y0, Y0, Y0
+	VMULPD Y15, Y4, Y4
+	VROUNDPD $1, Y4, Y1
+	VCMPPD $0x4, Y1, Y4, Y4
+	VMULPD Y5, Y7, Y6
+	VMULPD Y0, Y3, Y12
+	VBLENDVPS Y4, Y6, Y7, Y6
+	VBLENDVPS Y4, Y12, Y3, Y4
+	VMULPD Y5, Y5, Y5
+	VMULPD Y0, Y0, Y0
+	VMULPD Y15, Y1, Y1
+	VROUNDPD $1, Y1, Y3
+	VCMPPD $0x4, Y3, Y1, Y1
+	VMULPD Y5, Y6, Y5
+	VMULPD Y0, Y4, Y0
+	VBLENDVPS Y1, Y5, Y6, Y5
+	VBLENDVPS Y1, Y0, Y4, Y1
+	VDIVPD Y5, Y2, Y5
+	VDIVPD Y1, Y2, Y1
+	VMOVUPS Y5, 1856(R12)
+	VMOVUPS Y1, 1888(R12)
+	label27:
+	VMOVUPS 3104(R12), Y0
+	VPAND Y0, Y11, Y11
+	VPAND Y0, Y13, Y13
+	VPOR Y13, Y11, Y11
+	VTESTPD Y11, Y11; JZ label28
+	VMOVUPS 2528(R12), Y1
+	VBROADCASTSD constants<>+48(SB), Y2
+	VPXOR Y2, Y1, Y3
+	VBROADCASTSD constants<>+656(SB), Y4
+	VCMPPD $0x11, Y4, Y8, Y5
+	VCMPPD $0x11, Y4, Y9, Y4
+	VBROADCASTSD constants<>+664(SB), Y6
+	VPAND Y6, Y5, Y7
+	VPAND Y6, Y4, Y6
+	VBROADCASTSD constants<>+672(SB), Y10
+	VMULPD Y10, Y8, Y11
+	VMULPD Y10, Y9, Y10
+	VBLENDVPS Y5, Y11, Y8, Y5
+	VBLENDVPS Y4, Y10, Y9, Y4
+	VBROADCASTSD constants<>+512(SB), Y10
+	VPADDQ Y10, Y5, Y11
+	VPADDQ Y10, Y4, Y10
+	VPSRLQ $52, Y11, Y11
+	VPSRLQ $52, Y10, Y10
+	VBROADCASTSD constants<>+472(SB), Y12
+	VPOR Y12, Y11, Y13
+	VPOR Y12, Y10, Y12
+	VBROADCASTSD constants<>+520(SB), Y15
+	VADDPD Y7, Y15, Y7
+	VADDPD Y6, Y15, Y15
+	VSUBPD Y7, Y13, Y13
+	VSUBPD Y15, Y12, Y12
+	VBROADCASTSD constants<>+216(SB), Y6
+	VPADDQ Y6, Y5, Y5
+	VPADDQ Y6, Y4, Y4
+	VPSLLQ $52, Y11, Y11
+	VPSLLQ $52, Y10, Y10
+	VPSUBQ Y11, Y5, Y5
+	VPSUBQ Y10, Y4, Y4
+	VSUBPD Y6, Y5, Y5
+	VSUBPD Y6, Y4, Y4
+	VBROADCASTSD constants<>+352(SB), Y7
+	VADDPD Y7, Y5, Y10
+	VADDPD Y7, Y4, Y11
+	VDIVPD Y10, Y5, Y15
+	VDIVPD Y11, Y4, Y0
+	VPXOR Y2, Y15, Y1
+	VPXOR Y2, Y0, Y14
+	VSUBPD Y7, Y10, Y6
+	VSUBPD Y7, Y11, Y9
+	VSUBPD Y6, Y5, Y6
+	VSUBPD Y9, Y4, Y9
+	VFMADD231PD Y10, Y1, Y5
+	VFMADD231PD Y11, Y14, Y4
+	VFMADD213PD Y5, Y6, Y1
+	VFMADD213PD Y4, Y9, Y14
+	VDIVPD Y10, Y1, Y1
+	VDIVPD Y11, Y14, Y14
+	VMULPD Y15, Y15, Y4
+	VMULPD Y0, Y0, Y5
+	VPXOR Y2, Y4, Y6
+	VPXOR Y2, Y5, Y9
+	VFMADD231PD Y15, Y15, Y6
+	VFMADD231PD Y0, Y0, Y9
+	VFMADD231PD Y15, Y1, Y6
+	VFMADD231PD Y0, Y14, Y9
+	VFMADD231PD Y1, Y15, Y6
+	VFMADD231PD Y14, Y0, Y9
+	VMULPD Y15, Y4, Y10
+	VMULPD Y0, Y5, Y11
+	VPXOR Y2, Y10, Y8
+	VMOVUPS Y3, 3456(R12)
+	VPXOR Y2, Y11, Y3
+	VFMADD231PD Y15, Y4, Y8
+	VFMADD231PD Y0, Y5, Y3
+	VFMADD213PD Y8, Y15, Y6
+	VFMADD213PD Y3, Y0, Y9
+	VFMADD231PD Y1, Y4, Y6
+	VFMADD231PD Y14, Y5, Y9
+	VMULPD Y4, Y4, Y3
+	VMULPD Y5, Y5, Y8
+	VBROADCASTSD constants<>+680(SB), Y7
+	VMOVUPS Y12, 3488(R12)
+	VBROADCASTSD constants<>+688(SB), Y12
+	VMOVUPS Y13, 3520(R12)
+	VMOVAPS Y12, Y13; VFMADD231PD Y3, Y7, Y13
+	VFMADD213PD Y12, Y8, Y7
+	VBROADCASTSD constants<>+696(SB), Y12
+	VMOVUPS Y14, 3552(R12)
+	VBROADCASTSD constants<>+704(SB), Y14
+	VMOVUPS Y1, 3584(R12)
+	VMOVAPS Y14, Y1; VFMADD231PD Y3, Y12, Y1
+	VFMADD213PD Y14, Y8, Y12
+	VBROADCASTSD constants<>+712(SB), Y14
+	VFMADD213PD Y14, Y3, Y13
+	VFMADD213PD Y14, Y8, Y7
+	VBROADCASTSD constants<>+720(SB), Y14
+	VFMADD213PD Y14, Y3, Y1
+	VFMADD213PD Y14, Y8, Y12
+	VBROADCASTSD constants<>+728(SB), Y14
+	VFMADD213PD Y14, Y3, Y13
+	VFMADD213PD Y14, Y8, Y7
+	VBROADCASTSD constants<>+736(SB), Y14
+	VFMADD213PD Y14, Y3, Y1
+	VFMADD213PD Y14, Y8, Y12
+	VBROADCASTSD constants<>+744(SB), Y14
+	VFMADD213PD Y14, Y3, Y13
+	VFMADD213PD Y14, Y8, Y7
+	VBROADCASTSD constants<>+752(SB), Y14
+	VFMADD213PD Y14, Y3, Y1
+	VFMADD213PD Y14, Y8, Y12
+	VFMADD213PD Y1, Y4, Y13
+	VFMADD213PD Y12, Y5, Y7
+	VBROADCASTSD constants<>+760(SB), Y1
+	VFMADD213PD Y1, Y4, Y13
+	VFMADD213PD Y1, Y5, Y7
+	VMULPD Y13, Y4, Y4
+	VMULPD Y7, Y5, Y5
+	VBROADCASTSD constants<>+768(SB), Y1
+	VADDPD Y4, Y1, Y3
+	VADDPD Y5, Y1, Y7
+	VSUBPD Y1, Y3, Y8
+	VSUBPD Y1, Y7, Y12
+	VSUBPD Y8, Y3, Y13
+	VSUBPD Y12, Y7, Y14
+	VSUBPD Y13, Y1, Y13
+	VSUBPD Y14, Y1, Y14
+	VSUBPD Y8, Y4, Y4
+	VSUBPD Y12, Y5, Y5
+	VADDPD Y4, Y13, Y13
+	VADDPD Y5, Y14, Y14
+	VBROADCASTSD constants<>+776(SB), Y4
+	VADDPD Y4, Y13, Y13
+	VADDPD Y4, Y14, Y14
+	VBROADCASTSD constants<>+0(SB), Y4
+	VADDPD Y4, Y13, Y13
+	VADDPD Y4, Y14, Y14
+	VADDPD Y13, Y3, Y5
+	VADDPD Y14, Y7, Y8
+	VSUBPD Y3, Y5, Y3
+	VSUBPD Y7, Y8, Y7
+	VSUBPD Y3, Y13, Y13
+	VSUBPD Y7, Y14, Y14
+	VMULPD Y5, Y10, Y3
+	VMULPD Y8, Y11, Y7
+	VPXOR Y2, Y3, Y12
+	VPXOR Y2, Y7, Y1
+	VFMADD231PD Y5, Y10, Y12
+	VFMADD231PD Y8, Y11, Y1
+	VFMADD213PD Y12, Y5, Y6
+	VFMADD213PD Y1, Y8, Y9
+	VFMADD213PD Y6, Y13, Y10
+	VFMADD213PD Y9, Y14, Y11
+	VADDPD Y3, Y15, Y1
+	VADDPD Y7, Y0, Y5
+	VSUBPD Y15, Y1, Y6
+	VSUBPD Y0, Y5, Y8
+	VSUBPD Y6, Y1, Y9
+	VSUBPD Y8, Y5, Y12
+	VSUBPD Y9, Y15, Y15
+	VSUBPD Y12, Y0, Y0
+	VSUBPD Y6, Y3, Y3
+	VSUBPD Y8, Y7, Y7
+	VADDPD Y3, Y15, Y15
+	VADDPD Y7, Y0, Y0
+	VMOVUPS 3584(R12), Y3
+	VADDPD Y3, Y15, Y15
+	VMOVUPS 3552(R12), Y3
+	VADDPD Y3, Y0, Y0
+	VADDPD Y10, Y15, Y15
+	VADDPD Y11, Y0, Y0
+	VADDPD Y15, Y1, Y3
+	VADDPD Y0, Y5, Y6
+	VSUBPD Y1, Y3, Y1
+	VSUBPD Y5, Y6, Y5
+	VSUBPD Y1, Y15, Y15
+	VSUBPD Y5, Y0, Y0
+	VBROADCASTSD constants<>+560(SB), Y1
+	VMOVUPS 3520(R12), Y5
+	VMULPD Y5, Y1, Y7
+	VMOVUPS 3488(R12), Y8
+	VMULPD Y8, Y1, Y9
+	VPXOR Y2, Y7, Y10
+	VPXOR Y2, Y9, Y11
+	VFMADD231PD Y5, Y1, Y10
+	VFMADD231PD Y8, Y1, Y11
+	VBROADCASTSD constants<>+784(SB), Y12
+	VFMADD213PD Y10, Y12, Y5
+	VFMADD213PD Y11, Y8, Y12
+	VFMADD231PD Y4, Y1, Y5
+	VFMADD213PD Y12, Y4, Y1
+	VBROADCASTSD constants<>+352(SB), Y8
+	VMULPD Y3, Y8, Y3
+	VMULPD Y6, Y8, Y6
+	VMULPD Y15, Y8, Y15
+	VMULPD Y0, Y8, Y8
+	VADDPD Y3, Y7, Y0
+	VADDPD Y6, Y9, Y10
+	VSUBPD Y7, Y0, Y11
+	VSUBPD Y9, Y10, Y12
+	VSUBPD Y11, Y0, Y13
+	VSUBPD Y12, Y10, Y14
+	VSUBPD Y13, Y7, Y7
+	VSUBPD Y14, Y9, Y9
+	VSUBPD Y11, Y3, Y3
+	VSUBPD Y12, Y6, Y6
+	VADDPD Y3, Y7, Y7
+	VADDPD Y6, Y9, Y9
+	VADDPD Y5, Y7, Y7
+	VADDPD Y1, Y9, Y9
+	VADDPD Y15, Y7, Y7
+	VADDPD Y8, Y9, Y9
+	VADDPD Y7, Y0, Y1
+	VADDPD Y9, Y10, Y3
+	VSUBPD Y0, Y1, Y0
+	VSUBPD Y10, Y3, Y10
+	VSUBPD Y0, Y7, Y7
+	VSUBPD Y10, Y9, Y9
+	VMOVUPS 3456(R12), Y0
+	VMULPD Y0, Y1, Y5
+	VMULPD Y0, Y3, Y6
+	VPXOR Y2, Y5, Y8
+	VPXOR Y2, Y6, Y10
+	VFMADD231PD Y0, Y1, Y8
+	VFMADD231PD Y0, Y3, Y10
+	VFMADD213PD Y8, Y0, Y7
+	VFMADD213PD Y10, Y0, Y9
+	VFMADD213PD Y7, Y4, Y1
+	VFMADD213PD Y9, Y4, Y3
+	VPANDN Y5, Y2, Y0
+	VPANDN Y6, Y2, Y7
+	VBROADCASTSD constants<>+232(SB), Y8
+	VCMPPD $0x1e, Y8, Y0, Y0
+	VCMPPD $0x1e, Y8, Y7, Y7
+	VMOVUPS 3392(R12), Y8
+	VBROADCASTSD constants<>+568(SB), Y9
+	VCMPPD $0x0, Y9, Y8, Y10
+	VMOVUPS 3424(R12), Y11
+	VCMPPD $0x0, Y9, Y11, Y9
+	VPOR Y10, Y0, Y0
+	VPOR Y9, Y7, Y7
+	VCMPPD $3, Y8, Y8, Y9
+	VCMPPD $3, Y11, Y11, Y10
+	VPOR Y9, Y0, Y0
+	VPOR Y10, Y7, Y7
+	VPOR Y5, Y0, Y0
+	VPOR Y6, Y7, Y7
+	VBROADCASTSD constants<>+240(SB), Y5
+	VMULPD Y5, Y0, Y6
+	VMULPD Y5, Y7, Y5
+	VROUNDPD $0, Y6, Y6
+	VROUNDPD $0, Y5, Y5
+	VBROADCASTSD constants<>+248(SB), Y9
+	VFMADD231PD Y9, Y6, Y0
+	VFMADD213PD Y7, Y5, Y9
+	VBROADCASTSD constants<>+256(SB), Y7
+	VFMADD231PD Y7, Y6, Y1
+	VFMADD213PD Y3, Y5, Y7
+	VADDPD Y1, Y0, Y3
+	VADDPD Y7, Y9, Y10
+	VSUBPD Y0, Y3, Y12
+	VSUBPD Y9, Y10, Y13
+	VSUBPD Y12, Y3, Y14
+	VSUBPD Y13, Y10, Y15
+	VSUBPD Y14, Y0, Y0
+	VSUBPD Y15, Y9, Y9
+	VSUBPD Y12, Y1, Y1
+	VSUBPD Y13, Y7, Y7
+	VADDPD Y1, Y0, Y0
+	VADDPD Y7, Y9, Y9
+	VADDPD Y4, Y0, Y0
+	VADDPD Y4, Y9, Y9
+	VADDPD Y4, Y0, Y0
+	VADDPD Y4, Y9, Y9
+	VADDPD Y0, Y3, Y1
+	VADDPD Y9, Y10, Y7
+	VSUBPD Y3, Y1, Y3
+	VSUBPD Y10, Y7, Y10
+	VSUBPD Y3, Y0, Y0
+	VSUBPD Y10, Y9, Y9
+	VMULPD Y1, Y1, Y3
+	VMULPD Y7, Y7, Y10
+	VPXOR Y2, Y3, Y12
+	VPXOR Y2, Y10, Y13
+	VFMADD231PD Y1, Y1, Y12
+	VFMADD231PD Y7, Y7, Y13
+	VFMADD231PD Y1, Y0, Y12
+	VFMADD231PD Y7, Y9, Y13
+	VFMADD231PD Y0, Y1, Y12
+	VFMADD231PD Y9, Y7, Y13
+	VBROADCASTSD constants<>+224(SB), Y14
+	VMULPD Y14, Y3, Y15
+	VMULPD Y14, Y10, Y11
+	VPXOR Y2, Y15, Y8
+	VPXOR Y2, Y11, Y2
+	VFMADD231PD Y14, Y3, Y8
+	VFMADD231PD Y14, Y10, Y2
+	VFMADD213PD Y8, Y14, Y12
+	VFMADD213PD Y2, Y14, Y13
+	VFMADD231PD Y4, Y3, Y12
+	VFMADD231PD Y4, Y10, Y13
+	VMULPD Y1, Y15, Y2
+	VMULPD Y7, Y11, Y8
+	VBROADCASTSD constants<>+792(SB), Y14
+	VMOVUPS Y5, 3456(R12)
+	VBROADCASTSD constants<>+800(SB), Y5
+	VMOVUPS Y6, 3488(R12)
+	VMOVAPS Y5, Y6; VFMADD231PD Y3, Y14, Y6
+	VFMADD213PD Y5, Y10, Y14
+	VBROADCASTSD constants<>+808(SB), Y5
+	VBROADCASTSD constants<>+816(SB), Y4
+	VMOVUPS Y9, 3520(R12)
+	VMOVAPS Y4, Y9; VFMADD231PD Y3, Y5, Y9
+	VFMADD213PD Y4, Y10, Y5
+	VBROADCASTSD constants<>+824(SB), Y4
+	VFMADD213PD Y4, Y3, Y6
+	VFMADD213PD Y4, Y10, Y14
+	VBROADCASTSD constants<>+832(SB), Y4
+	VFMADD213PD Y4, Y3, Y9
+	VFMADD213PD Y4, Y10, Y5
+	VBROADCASTSD constants<>+840(SB), Y4
+	VFMADD213PD Y4, Y3, Y6
+	VFMADD213PD Y4, Y10, Y14
+	VBROADCASTSD constants<>+848(SB), Y4
+	VFMADD213PD Y4, Y3, Y9
+	VFMADD213PD Y4, Y10, Y5
+	VBROADCASTSD constants<>+856(SB), Y4
+	VFMADD213PD Y4, Y3, Y6
+	VFMADD213PD Y4, Y10, Y14
+	VBROADCASTSD constants<>+864(SB), Y4
+	VFMADD213PD Y4, Y3, Y9
+	VFMADD213PD Y4, Y10, Y5
+	VBROADCASTSD constants<>+872(SB), Y4
+	VFMADD213PD Y4, Y3, Y6
+	VFMADD213PD Y4, Y10, Y14
+	VFMADD213PD Y6, Y1, Y9
+	VFMADD213PD Y14, Y7, Y5
+	VBROADCASTSD constants<>+768(SB), Y3
+	VFMADD213PD Y3, Y1, Y9
+	VFMADD213PD Y3, Y7, Y5
+	VFMADD213PD Y12, Y9, Y2
+	VFMADD213PD Y13, Y5, Y8
+	VADDPD Y15, Y1, Y3
+	VADDPD Y11, Y7, Y5
+	VSUBPD Y1, Y3, Y6
+	VSUBPD Y7, Y5, Y9
+	VSUBPD Y6, Y3, Y10
+	VSUBPD Y9, Y5, Y12
+	VSUBPD Y10, Y1, Y1
+	VSUBPD Y12, Y7, Y7
+	VSUBPD Y6, Y15, Y15
+	VSUBPD Y9, Y11, Y11
+	VADDPD Y15, Y1, Y1
+	VADDPD Y11, Y7, Y7
+	VADDPD Y0, Y1, Y1
+	VMOVUPS 3520(R12), Y0
+	VADDPD Y0, Y7, Y7
+	VADDPD Y2, Y1, Y1
+	VADDPD Y8, Y7, Y7
+	VADDPD Y1, Y3, Y0
+	VADDPD Y7, Y5, Y2
+	VSUBPD Y3, Y0, Y3
+	VSUBPD Y5, Y2, Y5
+	VSUBPD Y3, Y1, Y1
+	VSUBPD Y5, Y7, Y7
+	VBROADCASTSD constants<>+216(SB), Y3
+	VADDPD Y0, Y3, Y5
+	VADDPD Y2, Y3, Y6
+	VSUBPD Y3, Y5, Y8
+	VSUBPD Y3, Y6, Y9
+	VSUBPD Y8, Y5, Y10
+	VSUBPD Y9, Y6, Y11
+	VSUBPD Y10, Y3, Y10
+	VSUBPD Y11, Y3, Y11
+	VSUBPD Y8, Y0, Y0
+	VSUBPD Y9, Y2, Y2
+	VADDPD Y0, Y10, Y10
+	VADDPD Y2, Y11, Y11
+	VBROADCASTSD constants<>+0(SB), Y0
+	VADDPD Y0, Y10, Y10
+	VADDPD Y0, Y11, Y11
+	VADDPD Y1, Y10, Y10
+	VADDPD Y7, Y11, Y11
+	VADDPD Y10, Y5, Y5
+	VADDPD Y11, Y6, Y6
+	VMOVUPS 3488(R12), Y1
+	VBROADCASTSD constants<>+344(SB), Y2
+	VADDPD Y2, Y1, Y1
+	VMOVUPS 3456(R12), Y7
+	VADDPD Y2, Y7, Y7
+	VPSLLQ $52, Y1, Y1
+	VPSLLQ $52, Y7, Y7
+	VMULPD Y1, Y5, Y5
+	VMULPD Y7, Y6, Y6
+	VMOVUPS 1856(R12), Y1
+	VMOVUPS 1888(R12), Y2
+	VMOVUPS 2720(R12), Y7
+	VBLENDVPS Y7, Y1, Y5, Y1
+	VBLENDVPS Y7, Y2, Y6, Y2
+	VMOVUPS Y1, 1856(R12)
+	VMOVUPS Y2, 1888(R12)
+	label28:
+	VMOVUPS 1856(R12), Y0
+	VMOVUPS 1888(R12), Y1
+	VBROADCASTSD constants<>+2632(SB), Y2
+	VMOVUPS 3392(R12), Y3
+	VMULPD Y3, Y2, Y4
+	VMOVUPS 3424(R12), Y5
+	VMULPD Y5, Y2, Y2
+	VMOVUPS 2944(R12), Y6
+	VDIVPD Y4, Y6, Y4
+	VDIVPD Y2, Y6, Y2
+	VBROADCASTSD constants<>+216(SB), Y7
+	VMINPD Y4, Y7, Y8
+	VMINPD Y2, Y7, Y9
+	VMULPD Y8, Y8, Y8
+	VMULPD Y9, Y9, Y9
+	VMULPD Y8, Y8, Y8
+	VMULPD Y9, Y9, Y9
+	VMULPD Y8, Y8, Y8
+	VMULPD Y9, Y9, Y9
+	VMULPD Y8, Y8, Y8
+	VMULPD Y9, Y9, Y9
+	VBROADCASTSD constants<>+0(SB), Y10
+	VCMPPD $0x11, Y10, Y3, Y11
+	VCMPPD $0x11, Y10, Y5, Y12
+	VBROADCASTSD constants<>+1200(SB), Y13
+	VCMPPD $0x1e, Y13, Y0, Y14
+	VCMPPD $0x1e, Y13, Y1, Y15
+	VMULPD Y8, Y0, Y8
+	VMULPD Y9, Y1, Y9
+	VMOVUPS 3328(R12), Y13
+	VADDPD Y0, Y13, Y10
+	VMOVUPS 3360(R12), Y6
+	VMOVUPS Y2, 3456(R12)
+	VADDPD Y1, Y6, Y2
+	VMOVUPS Y4, 3488(R12)
+	VBROADCASTSD constants<>+48(SB), Y4
+	VMOVUPS Y1, 3520(R12)
+	VPANDN Y10, Y4, Y1
+	VPANDN Y2, Y4, Y4
+	VMOVUPS Y0, 3552(R12)
+	VBROADCASTSD constants<>+2624(SB), Y0
+	VMULPD Y1, Y0, Y1
+	VMULPD Y4, Y0, Y0
+	VCMPPD $0x1e, Y1, Y8, Y8
+	VCMPPD $0x1e, Y0, Y9, Y9
+	VPAND Y8, Y14, Y14
+	VPAND Y9, Y15, Y15
+	VPOR Y14, Y11, Y11
+	VPOR Y15, Y12, Y12
+	VBLENDVPS Y11, Y10, Y13, Y10
+	VBLENDVPS Y12, Y2, Y6, Y2
+	VADDPD Y7, Y3, Y0
+	VADDPD Y7, Y5, Y1
+	VBLENDVPS Y11, Y0, Y3, Y0
+	VBLENDVPS Y12, Y1, Y5, Y1
+	VMOVUPS 3264(R12), Y4
+	VMOVUPS 3552(R12), Y8
+	VMOVUPS 3136(R12), Y9
+	VBLENDVPS Y4, Y8, Y9, Y8
+	VMOVUPS 3296(R12), Y9
+	VMOVUPS 3520(R12), Y14
+	VMOVUPS 3168(R12), Y15
+	VBLENDVPS Y9, Y14, Y15, Y14
+	VMOVUPS Y8, 1536(R12)
+	VMOVUPS Y14, 1568(R12)
+	VMOVUPS 3488(R12), Y8
+	VMOVUPS 3200(R12), Y14
+	VBLENDVPS Y4, Y8, Y14, Y8
+	VMOVUPS 3456(R12), Y14
+	VMOVUPS 3232(R12), Y15
+	VBLENDVPS Y9, Y14, Y15, Y14
+	VMOVUPS Y8, 1600(R12)
+	VMOVUPS Y14, 1632(R12)
+	VBLENDVPS Y4, Y11, Y4, Y11
+	VBLENDVPS Y9, Y12, Y9, Y12
+	VMOVUPS Y11, 1664(R12)
+	VMOVUPS Y12, 1696(R12)
+	VBLENDVPS Y4, Y10, Y13, Y10
+	VBLENDVPS Y9, Y2, Y6, Y2
+	VMOVUPS Y10, 1728(R12)
+	VMOVUPS Y2, 1760(R12)
+	VBLENDVPS Y4, Y0, Y3, Y4
+	VBLENDVPS Y9, Y1, Y5, Y9
+	VMOVUPS Y4, 1792(R12)
+	VMOVUPS Y9, 1824(R12)
+	JMP label25; label26:
+	VMOVUPS 1536(R12), Y0
+	VMOVUPS 1568(R12), Y1
+	VMOVUPS 1600(R12), Y2
+	VMOVUPS 1632(R12), Y3
+	VMOVUPS 1664(R12), Y4
+	VMOVUPS 1696(R12), Y4
+	VMOVUPS 1728(R12), Y4
+	VMOVUPS 1760(R12), Y5
+	VMOVUPS 1792(R12), Y6
+	VMOVUPS 1824(R12), Y7
+	VBROADCASTSD constants<>+216(SB), Y8
+	VDIVPD Y6, Y8, Y9
+	VDIVPD Y7, Y8, Y10
+	VMULPD Y9, Y9, Y11
+	VMULPD Y10, Y10, Y12
+	VBROADCASTSD constants<>+0(SB), Y13
+	VMULPD Y11, Y13, Y14
+	VMULPD Y12, Y13, Y15
+	VMOVUPS 2816(R12), Y13
+	VMOVUPS Y5, 2624(R12)
+	VBROADCASTSD constants<>+2656(SB), Y5
+	VFMADD213PD Y5, Y13, Y14
+	VFMADD213PD Y5, Y13, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 2848(R12), Y5
+	VBROADCASTSD constants<>+2680(SB), Y13
+	VFMADD213PD Y13, Y5, Y14
+	VFMADD213PD Y13, Y5, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 2880(R12), Y5
+	VBROADCASTSD constants<>+2704(SB), Y13
+	VFMADD213PD Y13, Y5, Y14
+	VFMADD213PD Y13, Y5, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 2912(R12), Y5
+	VBROADCASTSD constants<>+2728(SB), Y13
+	VFMADD213PD Y13, Y5, Y14
+	VFMADD213PD Y13, Y5, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 2976(R12), Y5
+	VBROADCASTSD constants<>+2736(SB), Y13
+	VFMADD213PD Y13, Y5, Y14
+	VFMADD213PD Y13, Y5, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 3008(R12), Y5
+	VBROADCASTSD constants<>+2744(SB), Y13
+	VFMADD213PD Y13, Y5, Y14
+	VFMADD213PD Y13, Y5, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 3040(R12), Y5
+	VBROADCASTSD constants<>+2752(SB), Y13
+	VFMADD213PD Y13, Y5, Y14
+	VFMADD213PD Y13, Y5, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 3072(R12), Y5
+	VBROADCASTSD constants<>+872(SB), Y11
+	VFMADD213PD Y11, Y5, Y14
+	VFMADD213PD Y11, Y5, Y15
+	VCMPPD $3, Y6, Y6, Y5
+	VCMPPD $3, Y7, Y7, Y11
+	VBROADCASTSD constants<>+1200(SB), Y12
+	VCMPPD $0x1e, Y12, Y0, Y13
+	VCMPPD $0x1e, Y12, Y1, Y12
+	VMOVUPS Y1, 2656(R12)
+	VBROADCASTSD constants<>+40(SB), Y1
+	VPXOR Y1, Y13, Y13
+	VPXOR Y1, Y12, Y12
+	VPOR Y13, Y5, Y5
+	VPOR Y12, Y11, Y11
+	VCMPPD $0x11, Y8, Y2, Y2
+	VCMPPD $0x11, Y8, Y3, Y3
+	VMOVUPS 2752(R12), Y12
+	VDIVPD Y12, Y6, Y6
+	VDIVPD Y12, Y7, Y7
+	VMOVUPS 2528(R12), Y12
+	VMULPD Y9, Y12, Y9
+	VMULPD Y10, Y12, Y10
+	VBROADCASTSD constants<>+224(SB), Y13
+	VFMADD213PD Y13, Y9, Y14
+	VFMADD213PD Y13, Y10, Y15
+	VADDPD Y14, Y6, Y6
+	VADDPD Y15, Y7, Y7
+	VBLENDVPS Y2, Y6, Y8, Y2
+	VBLENDVPS Y3, Y7, Y8, Y3
+	VFMADD213PD Y4, Y2, Y0
+	VMOVUPS 2656(R12), Y2
+	VMOVUPS 2624(R12), Y4
+	VFMADD213PD Y4, Y3, Y2
+	VPOR Y0, Y5, Y5
+	VPOR Y2, Y11, Y11
+	VMULPD Y13, Y12, Y0
+	VROUNDPD $1, Y0, Y2
+	VCMPPD $0x4, Y2, Y0, Y0
+	VMOVUPS 2688(R12), Y2
+	VBROADCASTSD constants<>+48(SB), Y3
+	VPXOR Y3, Y2, Y4
+	VMOVUPS 2784(R12), Y6
+	VPXOR Y3, Y6, Y3
+	VBLENDVPS Y0, Y4, Y2, Y4
+	VBLENDVPS Y0, Y3, Y6, Y0
+	VADDPD Y4, Y5, Y5
+	VADDPD Y0, Y11, Y11
+	VMOVUPS 3104(R12), Y0
+	VPOR Y5, Y0, Y5
+	VPOR Y11, Y0, Y0
+	VMOVUPS Y5, 1920(R12)
+	VMOVUPS Y0, 1952(R12)
+	label16:
+	VMOVUPS 2560(R12), Y0
+	VBROADCASTSD constants<>+40(SB), Y1
+	VPXOR Y1, Y0, Y2
+	VMOVUPS 2592(R12), Y3
+	VPXOR Y1, Y3, Y4
+	VMOVUPS 2400(R12), Y5
+	VPAND Y2, Y5, Y2
+	VPAND Y4, Y5, Y5
+	VPOR Y5, Y2, Y4
+	VMOVUPS Y2, 2400(R12)
+	VMOVUPS Y5, 2624(R12)
+	VTESTPD Y4, Y4; JZ label29
+	VMOVUPS 2528(R12), Y4
+	VBROADCASTSD constants<>+1272(SB), Y6
+	VCMPPD $0x12, Y6, Y4, Y7
+	VROUNDPD $1, Y4, Y8
+	VCMPPD $0x0, Y8, Y4, Y8
+	VPAND Y8, Y7, Y7
+	VBROADCASTSD constants<>+216(SB), Y8
+	VCMPPD $0x1e, Y8, Y4, Y9
+	VPXOR Y1, Y9, Y9
+	VMOVUPS 0(R8), Y10
+	VBROADCASTSD constants<>+0(SB), Y11
+	VCMPPD $0x1e, Y11, Y10, Y12
+	VMOVUPS 32(R8), Y13
+	VCMPPD $0x1e, Y11, Y13, Y14
+	VPXOR Y1, Y12, Y12
+	VPXOR Y1, Y14, Y14
+	VPOR Y12, Y9, Y12
+	VPOR Y14, Y9, Y9
+	VPOR Y10, Y12, Y12
+	VPOR Y13, Y9, Y9
+	VMOVUPS Y11, 1984(R12)
+	VMOVUPS Y11, 2016(R12)
+	VMOVUPS Y11, 2048(R12)
+	VMOVUPS Y11, 2080(R12)
+	VMOVUPS Y1, 2112(R12)
+	VMOVUPS Y1, 2144(R12)
+	VMOVUPS Y11, 2176(R12)
+	VMOVUPS Y11, 2208(R12)
+	VMOVUPS Y12, 2240(R12)
+	VMOVUPS Y9, 2272(R12)
+	VMOVUPS Y7, 2656(R12)
+	label30:
+	VMOVUPS 1984(R12), Y0
+	VMOVUPS 2016(R12), Y1
+	VMOVUPS 2048(R12), Y2
+	VMOVUPS 2080(R12), Y3
+	VMOVUPS 2112(R12), Y4
+	VMOVUPS 2144(R12), Y5
+	VMOVUPS 2176(R12), Y6
+	VMOVUPS 2208(R12), Y7
+	VMOVUPS 2240(R12), Y8
+	VMOVUPS 2272(R12), Y9
+	VMOVUPS 2400(R12), Y10
+	VPAND Y4, Y10, Y11
+	VMOVUPS 2624(R12), Y12
+	VPAND Y5, Y12, Y13
+	VPOR Y13, Y11, Y14
+	VTESTPD Y14, Y14; JZ label31
+	VMOVUPS 2656(R12), Y14
+	VPAND Y14, Y11, Y15
+	VPAND Y14, Y13, Y10
+	VPOR Y10, Y15, Y15
+	VMOVUPS Y0, 2688(R12)
+	VMOVUPS Y1, 2720(R12)
+	VMOVUPS Y2, 2752(R12)
+	VMOVUPS Y3, 2784(R12)
+	VMOVUPS Y4, 2816(R12)
+	VMOVUPS Y5, 2848(R12)
+	VMOVUPS Y6, 2880(R12)
+	VMOVUPS Y7, 2912(R12)
+	VMOVUPS Y8, 2944(R12)
+	VMOVUPS Y9, 2976(R12)
+	VMOVUPS Y11, 3008(R12)
+	VMOVUPS Y13, 3040(R12)
+	VTESTPD Y15, Y15; JZ label32
+	VMOVUPS 2528(R12), Y10
+	VBROADCASTSD constants<>+224(SB), Y15
+	VMULPD Y15, Y10, Y12
+	VROUNDPD $1, Y12, Y3
+	VCMPPD $0x4, Y3, Y12, Y12
+	VBROADCASTSD constants<>+216(SB), Y2
+	VMULPD Y8, Y2, Y1
+	VMULPD Y9, Y2, Y5
+	VBLENDVPS Y12, Y1, Y2, Y1
+	VBLENDVPS Y12, Y5, Y2, Y12
+	VMULPD Y8, Y8, Y5
+	VMULPD Y9, Y9, Y0
+	VMULPD Y15, Y3, Y3
+	VROUNDPD $1, Y3, Y4
+	VCMPPD $0x4, Y4, Y3, Y3
+	VMULPD Y5, Y1, Y7
+	VMULPD Y0, Y12, Y6
+	VBLENDVPS Y3, Y7, Y1, Y7
+	VBLENDVPS Y3, Y6, Y12, Y3
+	VMULPD Y5, Y5, Y5
+	VMULPD Y0, Y0, Y0
+	VMULPD Y15, Y4, Y4
+	VROUNDPD $1, Y4, Y1
+	VCMPPD $0x4, Y1, Y4, Y4
+	VMULPD Y5, Y7, Y6
+	VMULPD Y0, Y3, Y12
+	VBLENDVPS Y4, Y6, Y7, Y6
+	VBLENDVPS Y4, Y12, Y3, Y4
+	VMULPD Y5, Y5, Y5
+	VMULPD Y0, Y0, Y0
+	VMULPD Y15, Y1, Y1
+	VROUNDPD $1, Y1, Y3
+	VCMPPD $0x4, Y3, Y1, Y1
+	VMULPD Y5, Y6, Y5
+	VMULPD Y0, Y4, Y0
+	VBLENDVPS Y1, Y5, Y6, Y5
+	VBLENDVPS Y1, Y0, Y4, Y1
+	VDIVPD Y5, Y2, Y5
+	VDIVPD Y1, Y2, Y1
+	VMOVUPS Y5, 2304(R12)
+	VMOVUPS Y1, 2336(R12)
+	label32:
+	VBROADCASTSD constants<>+40(SB), Y0
+	VPXOR Y0, Y14, Y1
+	VPAND Y1, Y11, Y11
+	VPAND Y1, Y13, Y13
+	VPOR Y13, Y11, Y11
+	VTESTPD Y11, Y11; JZ label33
+	VMOVUPS 2528(R12), Y1
+	VBROADCASTSD constants<>+48(SB), Y2
+	VPXOR Y2, Y1, Y3
+	VBROADCASTSD constants<>+656(SB), Y4
+	VCMPPD $0x11, Y4, Y8, Y5
+	VCMPPD $0x11, Y4, Y9, Y4
+	VBROADCASTSD constants<>+664(SB), Y6
+	VPAND Y6, Y5, Y7
+	VPAND Y6, Y4, Y6
+	VBROADCASTSD constants<>+672(SB), Y10
+	VMULPD Y10, Y8, Y11
+	VMULPD Y10, Y9, Y10
+	VBLENDVPS Y5, Y11, Y8, Y5
+	VBLENDVPS Y4, Y10, Y9, Y4
+	VBROADCASTSD constants<>+512(SB), Y10
+	VPADDQ Y10, Y5, Y11
+	VPADDQ Y10, Y4, Y10
+	VPSRLQ $52, Y11, Y11
+	VPSRLQ $52, Y10, Y10
+	VBROADCASTSD constants<>+472(SB), Y12
+	VPOR Y12, Y11, Y13
+	VPOR Y12, Y10, Y12
+	VBROADCASTSD constants<>+520(SB), Y15
+	VADDPD Y7, Y15, Y7
+	VADDPD Y6, Y15, Y15
+	VSUBPD Y7, Y13, Y13
+	VSUBPD Y15, Y12, Y12
+	VBROADCASTSD constants<>+216(SB), Y6
+	VPADDQ Y6, Y5, Y5
+	VPADDQ Y6, Y4, Y4
+	VPSLLQ $52, Y11, Y11
+	VPSLLQ $52, Y10, Y10
+	VPSUBQ Y11, Y5, Y5
+	VPSUBQ Y10, Y4, Y4
+	VSUBPD Y6, Y5, Y5
+	VSUBPD Y6, Y4, Y4
+	VBROADCASTSD constants<>+352(SB), Y7
+	VADDPD Y7, Y5, Y10
+	VADDPD Y7, Y4, Y11
+	VDIVPD Y10, Y5, Y15
+	VDIVPD Y11, Y4, Y0
+	VPXOR Y2, Y15, Y1
+	VPXOR Y2, Y0, Y14
+	VSUBPD Y7, Y10, Y6
+	VSUBPD Y7, Y11, Y9
+	VSUBPD Y6, Y5, Y6
+	VSUBPD Y9, Y4, Y9
+	VFMADD231PD Y10, Y1, Y5
+	VFMADD231PD Y11, Y14, Y4
+	VFMADD213PD Y5, Y6, Y1
+	VFMADD213PD Y4, Y9, Y14
+	VDIVPD Y10, Y1, Y1
+	VDIVPD Y11, Y14, Y14
+	VMULPD Y15, Y15, Y4
+	VMULPD Y0, Y0, Y5
+	VPXOR Y2, Y4, Y6
+	VPXOR Y2, Y5, Y9
+	VFMADD231PD Y15, Y15, Y6
+	VFMADD231PD Y0, Y0, Y9
+	VFMADD231PD Y15, Y1, Y6
+	VFMADD231PD Y0, Y14, Y9
+	VFMADD231PD Y1, Y15, Y6
+	VFMADD231PD Y14, Y0, Y9
+	VMULPD Y15, Y4, Y10
+	VMULPD Y0, Y5, Y11
+	VPXOR Y2, Y10, Y8
+	VMOVUPS Y3, 3008(R12)
+	VPXOR Y2, Y11, Y3
+	VFMADD231PD Y15, Y4, Y8
+	VFMADD231PD Y0, Y5, Y3
+	VFMADD213PD Y8, Y15, Y6
+	VFMADD213PD Y3, Y0, Y9
+	VFMADD231PD Y1, Y4, Y6
+	VFMADD231PD Y14, Y5, Y9
+	VMULPD Y4, Y4, Y3
+	VMULPD Y5, Y5, Y8
+	VBROADCASTSD constants<>+680(SB), Y7
+	VMOVUPS Y12, 3040(R12)
+	VBROADCASTSD constants<>+688(SB), Y12
+	VMOVUPS Y13, 3072(R12)
+	VMOVAPS Y12, Y13; VFMADD231PD Y3, Y7, Y13
+	VFMADD213PD Y12, Y8, Y7
+	VBROADCASTSD constants<>+696(SB), Y12
+	VMOVUPS Y14, 3104(R12)
+	VBROADCASTSD constants<>+704(SB), Y14
+	VMOVUPS Y1, 3136(R12)
+	VMOVAPS Y14, Y1; VFMADD231PD Y3, Y12, Y1
+	VFMADD213PD Y14, Y8, Y12
+	VBROADCASTSD constants<>+712(SB), Y14
+	VFMADD213PD Y14, Y3, Y13
+	VFMADD213PD Y14, Y8, Y7
+	VBROADCASTSD constants<>+720(SB), Y14
+	VFMADD213PD Y14, Y3, Y1
+	VFMADD213PD Y14, Y8, Y12
+	VBROADCASTSD constants<>+728(SB), Y14
+	VFMADD213PD Y14, Y3, Y13
+	VFMADD213PD Y14, Y8, Y7
+	VBROADCASTSD constants<>+736(SB), Y14
+	VFMADD213PD Y14, Y3, Y1
+	VFMADD213PD Y14, Y8, Y12
+	VBROADCASTSD constants<>+744(SB), Y14
+	VFMADD213PD Y14, Y3, Y13
+	VFMADD213PD Y14, Y8, Y7
+	VBROADCASTSD constants<>+752(SB), Y14
+	VFMADD213PD Y14, Y3, Y1
+	VFMADD213PD Y14, Y8, Y12
+	VFMADD213PD Y1, Y4, Y13
+	VFMADD213PD Y12, Y5, Y7
+	VBROADCASTSD constants<>+760(SB), Y1
+	VFMADD213PD Y1, Y4, Y13
+	VFMADD213PD Y1, Y5, Y7
+	VMULPD Y13, Y4, Y4
+	VMULPD Y7, Y5, Y5
+	VBROADCASTSD constants<>+768(SB), Y1
+	VADDPD Y4, Y1, Y3
+	VADDPD Y5, Y1, Y7
+	VSUBPD Y1, Y3, Y8
+	VSUBPD Y1, Y7, Y12
+	VSUBPD Y8, Y3, Y13
+	VSUBPD Y12, Y7, Y14
+	VSUBPD Y13, Y1, Y13
+	VSUBPD Y14, Y1, Y14
+	VSUBPD Y8, Y4, Y4
+	VSUBPD Y12, Y5, Y5
+	VADDPD Y4, Y13, Y13
+	VADDPD Y5, Y14, Y14
+	VBROADCASTSD constants<>+776(SB), Y4
+	VADDPD Y4, Y13, Y13
+	VADDPD Y4, Y14, Y14
+	VBROADCASTSD constants<>+0(SB), Y4
+	VADDPD Y4, Y13, Y13
+	VADDPD Y4, Y14, Y14
+	VADDPD Y13, Y3, Y5
+	VADDPD Y14, Y7, Y8
+	VSUBPD Y3, Y5, Y3
+	VSUBPD Y7, Y8, Y7
+	VSUBPD Y3, Y13, Y13
+	VSUBPD Y7, Y14, Y14
+	VMULPD Y5, Y10, Y3
+	VMULPD Y8, Y11, Y7
+	VPXOR Y2, Y3, Y12
+	VPXOR Y2, Y7, Y1
+	VFMADD231PD Y5, Y10, Y12
+	VFMADD231PD Y8, Y11, Y1
+	VFMADD213PD Y12, Y5, Y6
+	VFMADD213PD Y1, Y8, Y9
+	VFMADD213PD Y6, Y13, Y10
+	VFMADD213PD Y9, Y14, Y11
+	VADDPD Y3, Y15, Y1
+	VADDPD Y7, Y0, Y5
+	VSUBPD Y15, Y1, Y6
+	VSUBPD Y0, Y5, Y8
+	VSUBPD Y6, Y1, Y9
+	VSUBPD Y8, Y5, Y12
+	VSUBPD Y9, Y15, Y15
+	VSUBPD Y12, Y0, Y0
+	VSUBPD Y6, Y3, Y3
+	VSUBPD Y8, Y7, Y7
+	VADDPD Y3, Y15, Y15
+	VADDPD Y7, Y0, Y0
+	VMOVUPS 3136(R12), Y3
+	VADDPD Y3, Y15, Y15
+	VMOVUPS 3104(R12), Y3
+	VADDPD Y3, Y0, Y0
+	VADDPD Y10, Y15, Y15
+	VADDPD Y11, Y0, Y0
+	VADDPD Y15, Y1, Y3
+	VADDPD Y0, Y5, Y6
+	VSUBPD Y1, Y3, Y1
+	VSUBPD Y5, Y6, Y5
+	VSUBPD Y1, Y15, Y15
+	VSUBPD Y5, Y0, Y0
+	VBROADCASTSD constants<>+560(SB), Y1
+	VMOVUPS 3072(R12), Y5
+	VMULPD Y5, Y1, Y7
+	VMOVUPS 3040(R12), Y8
+	VMULPD Y8, Y1, Y9
+	VPXOR Y2, Y7, Y10
+	VPXOR Y2, Y9, Y11
+	VFMADD231PD Y5, Y1, Y10
+	VFMADD231PD Y8, Y1, Y11
+	VBROADCASTSD constants<>+784(SB), Y12
+	VFMADD213PD Y10, Y12, Y5
+	VFMADD213PD Y11, Y8, Y12
+	VFMADD231PD Y4, Y1, Y5
+	VFMADD213PD Y12, Y4, Y1
+	VBROADCASTSD constants<>+352(SB), Y8
+	VMULPD Y3, Y8, Y3
+	VMULPD Y6, Y8, Y6
+	VMULPD Y15, Y8, Y15
+	VMULPD Y0, Y8, Y8
+	VADDPD Y3, Y7, Y0
+	VADDPD Y6, Y9, Y10
+	VSUBPD Y7, Y0, Y11
+	VSUBPD Y9, Y10, Y12
+	VSUBPD Y11, Y0, Y13
+	VSUBPD Y12, Y10, Y14
+	VSUBPD Y13, Y7, Y7
+	VSUBPD Y14, Y9, Y9
+	VSUBPD Y11, Y3, Y3
+	VSUBPD Y12, Y6, Y6
+	VADDPD Y3, Y7, Y7
+	VADDPD Y6, Y9, Y9
+	VADDPD Y5, Y7, Y7
+	VADDPD Y1, Y9, Y9
+	VADDPD Y15, Y7, Y7
+	VADDPD Y8, Y9, Y9
+	VADDPD Y7, Y0, Y1
+	VADDPD Y9, Y10, Y3
+	VSUBPD Y0, Y1, Y0
+	VSUBPD Y10, Y3, Y10
+	VSUBPD Y0, Y7, Y7
+	VSUBPD Y10, Y9, Y9
+	VMOVUPS 3008(R12), Y0
+	VMULPD Y0, Y1, Y5
+	VMULPD Y0, Y3, Y6
+	VPXOR Y2, Y5, Y8
+	VPXOR Y2, Y6, Y10
+	VFMADD231PD Y0, Y1, Y8
+	VFMADD231PD Y0, Y3, Y10
+	VFMADD213PD Y8, Y0, Y7
+	VFMADD213PD Y10, Y0, Y9
+	VFMADD213PD Y7, Y4, Y1
+	VFMADD213PD Y9, Y4, Y3
+	VPANDN Y5, Y2, Y0
+	VPANDN Y6, Y2, Y7
+	VBROADCASTSD constants<>+232(SB), Y8
+	VCMPPD $0x1e, Y8, Y0, Y0
+	VCMPPD $0x1e, Y8, Y7, Y7
+	VMOVUPS 2944(R12), Y8
+	VBROADCASTSD constants<>+568(SB), Y9
+	VCMPPD $0x0, Y9, Y8, Y10
+	VMOVUPS 2976(R12), Y11
+	VCMPPD $0x0, Y9, Y11, Y9
+	VPOR Y10, Y0, Y0
+	VPOR Y9, Y7, Y7
+	VCMPPD $3, Y8, Y8, Y9
+	VCMPPD $3, Y11, Y11, Y10
+	VPOR Y9, Y0, Y0
+	VPOR Y10, Y7, Y7
+	VPOR Y5, Y0, Y0
+	VPOR Y6, Y7, Y7
+	VBROADCASTSD constants<>+240(SB), Y5
+	VMULPD Y5, Y0, Y6
+	VMULPD Y5, Y7, Y5
+	VROUNDPD $0, Y6, Y6
+	VROUNDPD $0, Y5, Y5
+	VBROADCASTSD constants<>+248(SB), Y9
+	VFMADD231PD Y9, Y6, Y0
+	VFMADD213PD Y7, Y5, Y9
+	VBROADCASTSD constants<>+256(SB), Y7
+	VFMADD231PD Y7, Y6, Y1
+	VFMADD213PD Y3, Y5, Y7
+	VADDPD Y1, Y0, Y3
+	VADDPD Y7, Y9, Y10
+	VSUBPD Y0, Y3, Y12
+	VSUBPD Y9, Y10, Y13
+	VSUBPD Y12, Y3, Y14
+	VSUBPD Y13, Y10, Y15
+	VSUBPD Y14, Y0, Y0
+	VSUBPD Y15, Y9, Y9
+	VSUBPD Y12, Y1, Y1
+	VSUBPD Y13, Y7, Y7
+	VADDPD Y1, Y0, Y0
+	VADDPD Y7, Y9, Y9
+	VADDPD Y4, Y0, Y0
+	VADDPD Y4, Y9, Y9
+	VADDPD Y4, Y0, Y0
+	VADDPD Y4, Y9, Y9
+	VADDPD Y0, Y3, Y1
+	VADDPD Y9, Y10, Y7
+	VSUBPD Y3, Y1, Y3
+	VSUBPD Y10, Y7, Y10
+	VSUBPD Y3, Y0, Y0
+	VSUBPD Y10, Y9, Y9
+	VMULPD Y1, Y1, Y3
+	VMULPD Y7, Y7, Y10
+	VPXOR Y2, Y3, Y12
+	VPXOR Y2, Y10, Y13
+	VFMADD231PD Y1, Y1, Y12
+	VFMADD231PD Y7, Y7, Y13
+	VFMADD231PD Y1, Y0, Y12
+	VFMADD231PD Y7, Y9, Y13
+	VFMADD231PD Y0, Y1, Y12
+	VFMADD231PD Y9, Y7, Y13
+	VBROADCASTSD constants<>+224(SB), Y14
+	VMULPD Y14, Y3, Y15
+	VMULPD Y14, Y10, Y11
+	VPXOR Y2, Y15, Y8
+	VPXOR Y2, Y11, Y2
+	VFMADD231PD Y14, Y3, Y8
+	VFMADD231PD Y14, Y10, Y2
+	VFMADD213PD Y8, Y14, Y12
+	VFMADD213PD Y2, Y14, Y13
+	VFMADD231PD Y4, Y3, Y12
+	VFMADD231PD Y4, Y10, Y13
+	VMULPD Y1, Y15, Y2
+	VMULPD Y7, Y11, Y8
+	VBROADCASTSD constants<>+792(SB), Y14
+	VMOVUPS Y5, 3008(R12)
+	VBROADCASTSD constants<>+800(SB), Y5
+	VMOVUPS Y6, 3040(R12)
+	VMOVAPS Y5, Y6; VFMADD231PD Y3, Y14, Y6
+	VFMADD213PD Y5, Y10, Y14
+	VBROADCASTSD constants<>+808(SB), Y5
+	VBROADCASTSD constants<>+816(SB), Y4
+	VMOVUPS Y9, 3072(R12)
+	VMOVAPS Y4, Y9; VFMADD231PD Y3, Y5, Y9
+	VFMADD213PD Y4, Y10, Y5
+	VBROADCASTSD constants<>+824(SB), Y4
+	VFMADD213PD Y4, Y3, Y6
+	VFMADD213PD Y4, Y10, Y14
+	VBROADCASTSD constants<>+832(SB), Y4
+	VFMADD213PD Y4, Y3, Y9
+	VFMADD213PD Y4, Y10, Y5
+	VBROADCASTSD constants<>+840(SB), Y4
+	VFMADD213PD Y4, Y3, Y6
+	VFMADD213PD Y4, Y10, Y14
+	VBROADCASTSD constants<>+848(SB), Y4
+	VFMADD213PD Y4, Y3, Y9
+	VFMADD213PD Y4, Y10, Y5
+	VBROADCASTSD constants<>+856(SB), Y4
+	VFMADD213PD Y4, Y3, Y6
+	VFMADD213PD Y4, Y10, Y14
+	VBROADCASTSD constants<>+864(SB), Y4
+	VFMADD213PD Y4, Y3, Y9
+	VFMADD213PD Y4, Y10, Y5
+	VBROADCASTSD constants<>+872(SB), Y4
+	VFMADD213PD Y4, Y3, Y6
+	VFMADD213PD Y4, Y10, Y14
+	VFMADD213PD Y6, Y1, Y9
+	VFMADD213PD Y14, Y7, Y5
+	VBROADCASTSD constants<>+768(SB), Y3
+	VFMADD213PD Y3, Y1, Y9
+	VFMADD213PD Y3, Y7, Y5
+	VFMADD213PD Y12, Y9, Y2
+	VFMADD213PD Y13, Y5, Y8
+	VADDPD Y15, Y1, Y3
+	VADDPD Y11, Y7, Y4
+	VSUBPD Y1, Y3, Y5
+	VSUBPD Y7, Y4, Y6
+	VSUBPD Y5, Y3, Y9
+	VSUBPD Y6, Y4, Y10
+	VSUBPD Y9, Y1, Y1
+	VSUBPD Y10, Y7, Y7
+	VSUBPD Y5, Y15, Y15
+	VSUBPD Y6, Y11, Y11
+	VADDPD Y15, Y1, Y1
+	VADDPD Y11, Y7, Y7
+	VADDPD Y0, Y1, Y1
+	VMOVUPS 3072(R12), Y0
+	VADDPD Y0, Y7, Y7
+	VADDPD Y2, Y1, Y1
+	VADDPD Y8, Y7, Y7
+	VADDPD Y1, Y3, Y0
+	VADDPD Y7, Y4, Y2
+	VSUBPD Y3, Y0, Y3
+	VSUBPD Y4, Y2, Y4
+	VSUBPD Y3, Y1, Y1
+	VSUBPD Y4, Y7, Y7
+	VBROADCASTSD constants<>+216(SB), Y3
+	VADDPD Y0, Y3, Y4
+	VADDPD Y2, Y3, Y5
+	VSUBPD Y3, Y4, Y6
+	VSUBPD Y3, Y5, Y8
+	VSUBPD Y6, Y4, Y9
+	VSUBPD Y8, Y5, Y10
+	VSUBPD Y9, Y3, Y9
+	VSUBPD Y10, Y3, Y10
+	VSUBPD Y6, Y0, Y0
+	VSUBPD Y8, Y2, Y2
+	VADDPD Y0, Y9, Y9
+	VADDPD Y2, Y10, Y10
+	VBROADCASTSD constants<>+0(SB), Y0
+	VADDPD Y0, Y9, Y9
+	VADDPD Y0, Y10, Y10
+	VADDPD Y1, Y9, Y9
+	VADDPD Y7, Y10, Y10
+	VADDPD Y9, Y4, Y4
+	VADDPD Y10, Y5, Y5
+	VMOVUPS 3040(R12), Y1
+	VBROADCASTSD constants<>+344(SB), Y2
+	VADDPD Y2, Y1, Y1
+	VMOVUPS 3008(R12), Y6
+	VADDPD Y2, Y6, Y6
+	VPSLLQ $52, Y1, Y1
+	VPSLLQ $52, Y6, Y6
+	VMULPD Y1, Y4, Y4
+	VMULPD Y6, Y5, Y5
+	VMOVUPS 2304(R12), Y1
+	VMOVUPS 2336(R12), Y2
+	VMOVUPS 2656(R12), Y6
+	VBLENDVPS Y6, Y1, Y4, Y1
+	VBLENDVPS Y6, Y2, Y5, Y2
+	VMOVUPS Y1, 2304(R12)
+	VMOVUPS Y2, 2336(R12)
+	label33:
+	VMOVUPS 2304(R12), Y0
+	VMOVUPS 2336(R12), Y1
+	VMOVUPS 2528(R12), Y2
+	VBROADCASTSD constants<>+1272(SB), Y3
+	VADDPD Y3, Y2, Y4
+	VBROADCASTSD constants<>+2632(SB), Y5
+	VMOVUPS 2944(R12), Y6
+	VMULPD Y6, Y5, Y7
+	VMOVUPS 2976(R12), Y8
+	VMULPD Y8, Y5, Y5
+	VDIVPD Y7, Y4, Y7
+	VDIVPD Y5, Y4, Y4
+	VBROADCASTSD constants<>+216(SB), Y5
+	VMINPD Y7, Y5, Y9
+	VMINPD Y4, Y5, Y10
+	VMULPD Y9, Y9, Y9
+	VMULPD Y10, Y10, Y10
+	VMULPD Y9, Y9, Y9
+	VMULPD Y10, Y10, Y10
+	VMULPD Y9, Y9, Y9
+	VMULPD Y10, Y10, Y10
+	VMULPD Y9, Y9, Y9
+	VMULPD Y10, Y10, Y10
+	VBROADCASTSD constants<>+0(SB), Y11
+	VCMPPD $0x11, Y11, Y6, Y12
+	VCMPPD $0x11, Y11, Y8, Y13
+	VBROADCASTSD constants<>+1200(SB), Y14
+	VCMPPD $0x1e, Y14, Y0, Y15
+	VCMPPD $0x1e, Y14, Y1, Y14
+	VMULPD Y9, Y0, Y9
+	VMULPD Y10, Y1, Y10
+	VMOVUPS 2880(R12), Y3
+	VADDPD Y0, Y3, Y11
+	VMOVUPS 2912(R12), Y2
+	VMOVUPS Y4, 3008(R12)
+	VADDPD Y1, Y2, Y4
+	VMOVUPS Y7, 3040(R12)
+	VBROADCASTSD constants<>+48(SB), Y7
+	VMOVUPS Y1, 3072(R12)
+	VPANDN Y11, Y7, Y1
+	VPANDN Y4, Y7, Y7
+	VMOVUPS Y0, 3104(R12)
+	VBROADCASTSD constants<>+2624(SB), Y0
+	VMULPD Y1, Y0, Y1
+	VMULPD Y7, Y0, Y0
+	VCMPPD $0x1e, Y1, Y9, Y9
+	VCMPPD $0x1e, Y0, Y10, Y10
+	VPAND Y9, Y15, Y15
+	VPAND Y10, Y14, Y14
+	VPOR Y15, Y12, Y12
+	VPOR Y14, Y13, Y13
+	VBLENDVPS Y12, Y11, Y3, Y11
+	VBLENDVPS Y13, Y4, Y2, Y4
+	VADDPD Y5, Y6, Y0
+	VADDPD Y5, Y8, Y1
+	VBLENDVPS Y12, Y0, Y6, Y0
+	VBLENDVPS Y13, Y1, Y8, Y1
+	VMOVUPS 2816(R12), Y7
+	VMOVUPS 3104(R12), Y9
+	VMOVUPS 2688(R12), Y10
+	VBLENDVPS Y7, Y9, Y10, Y9
+	VMOVUPS 2848(R12), Y10
+	VMOVUPS 3072(R12), Y14
+	VMOVUPS 2720(R12), Y15
+	VBLENDVPS Y10, Y14, Y15, Y14
+	VMOVUPS Y9, 1984(R12)
+	VMOVUPS Y14, 2016(R12)
+	VMOVUPS 3040(R12), Y9
+	VMOVUPS 2752(R12), Y14
+	VBLENDVPS Y7, Y9, Y14, Y9
+	VMOVUPS 3008(R12), Y14
+	VMOVUPS 2784(R12), Y15
+	VBLENDVPS Y10, Y14, Y15, Y14
+	VMOVUPS Y9, 2048(R12)
+	VMOVUPS Y14, 2080(R12)
+	VBLENDVPS Y7, Y12, Y7, Y12
+	VBLENDVPS Y10, Y13, Y10, Y13
+	VMOVUPS Y12, 2112(R12)
+	VMOVUPS Y13, 2144(R12)
+	VBLENDVPS Y7, Y11, Y3, Y11
+	VBLENDVPS Y10, Y4, Y2, Y4
+	VMOVUPS Y11, 2176(R12)
+	VMOVUPS Y4, 2208(R12)
+	VBLENDVPS Y7, Y0, Y6, Y7
+	VBLENDVPS Y10, Y1, Y8, Y10
+	VMOVUPS Y7, 2240(R12)
+	VMOVUPS Y10, 2272(R12)
+	JMP label30; label31:
+	VMOVUPS 1984(R12), Y0
+	VMOVUPS 2016(R12), Y1
+	VMOVUPS 2048(R12), Y2
+	VMOVUPS 2080(R12), Y3
+	VMOVUPS 2112(R12), Y4
+	VMOVUPS 2144(R12), Y4
+	VMOVUPS 2176(R12), Y4
+	VMOVUPS 2208(R12), Y5
+	VMOVUPS 2240(R12), Y6
+	VMOVUPS 2272(R12), Y7
+	VBROADCASTSD constants<>+216(SB), Y8
+	VDIVPD Y6, Y8, Y9
+	VDIVPD Y7, Y8, Y10
+	VMULPD Y9, Y9, Y11
+	VMULPD Y10, Y10, Y12
+	VBROADCASTSD constants<>+0(SB), Y13
+	VMULPD Y11, Y13, Y14
 	VMULPD Y12, Y13, Y13
-	VMOVUPS 1312(R12), Y15
-	VMOVUPS Y5, 1184(R12)
-	VBROADCASTSD constants<>+2584(SB), Y5
+	VMOVUPS 2528(R12), Y15
+	VMOVUPS Y5, 2400(R12)
+	VBROADCASTSD constants<>+2640(SB), Y5
 	VADDPD Y5, Y15, Y5
-	VMOVUPS Y4, 1344(R12)
-	VBROADCASTSD constants<>+2592(SB), Y4
+	VMOVUPS Y4, 2624(R12)
+	VBROADCASTSD constants<>+2648(SB), Y4
 	VADDPD Y4, Y15, Y4
 	VMULPD Y4, Y5, Y5
-	VBROADCASTSD constants<>+2600(SB), Y4
+	VBROADCASTSD constants<>+2656(SB), Y4
 	VFMADD213PD Y4, Y5, Y14
 	VFMADD213PD Y4, Y5, Y13
 	VMULPD Y11, Y14, Y14
 	VMULPD Y12, Y13, Y13
-	VBROADCASTSD constants<>+2608(SB), Y4
+	VBROADCASTSD constants<>+2664(SB), Y4
 	VADDPD Y4, Y15, Y4
-	VBROADCASTSD constants<>+2616(SB), Y5
-	VADDPD Y5, Y15, Y5
-	VMULPD Y5, Y4, Y4
-	VBROADCASTSD constants<>+2624(SB), Y5
-	VFMADD213PD Y5, Y4, Y14
-	VFMADD213PD Y5, Y4, Y13
-	VMULPD Y11, Y14, Y14
-	VMULPD Y12, Y13, Y13
-	VBROADCASTSD constants<>+2632(SB), Y4
-	VADDPD Y4, Y15, Y4
-	VBROADCASTSD constants<>+2640(SB), Y5
-	VADDPD Y5, Y15, Y5
-	VMULPD Y5, Y4, Y4
-	VBROADCASTSD constants<>+2648(SB), Y5
-	VFMADD213PD Y5, Y4, Y14
-	VFMADD213PD Y5, Y4, Y13
-	VMULPD Y11, Y14, Y14
-	VMULPD Y12, Y13, Y13
-	VBROADCASTSD constants<>+2656(SB), Y4
-	VADDPD Y4, Y15, Y4
-	VBROADCASTSD constants<>+2664(SB), Y5
-	VADDPD Y5, Y15, Y5
-	VMULPD Y5, Y4, Y4
 	VBROADCASTSD constants<>+2672(SB), Y5
-	VFMADD213PD Y5, Y4, Y14
-	VFMADD213PD Y5, Y4, Y13
-	VMULPD Y11, Y14, Y14
-	VMULPD Y12, Y13, Y13
-	VBROADCASTSD constants<>+1736(SB), Y4
-	VADDPD Y4, Y15, Y4
-	VBROADCASTSD constants<>+1744(SB), Y5
 	VADDPD Y5, Y15, Y5
 	VMULPD Y5, Y4, Y4
 	VBROADCASTSD constants<>+2680(SB), Y5
@@ -57051,22 +63413,52 @@ step:
 	VFMADD213PD Y5, Y4, Y13
 	VMULPD Y11, Y14, Y14
 	VMULPD Y12, Y13, Y13
-	VBROADCASTSD constants<>+1728(SB), Y4
+	VBROADCASTSD constants<>+2688(SB), Y4
+	VADDPD Y4, Y15, Y4
+	VBROADCASTSD constants<>+2696(SB), Y5
+	VADDPD Y5, Y15, Y5
+	VMULPD Y5, Y4, Y4
+	VBROADCASTSD constants<>+2704(SB), Y5
+	VFMADD213PD Y5, Y4, Y14
+	VFMADD213PD Y5, Y4, Y13
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y13, Y13
+	VBROADCASTSD constants<>+2712(SB), Y4
+	VADDPD Y4, Y15, Y4
+	VBROADCASTSD constants<>+2720(SB), Y5
+	VADDPD Y5, Y15, Y5
+	VMULPD Y5, Y4, Y4
+	VBROADCASTSD constants<>+2728(SB), Y5
+	VFMADD213PD Y5, Y4, Y14
+	VFMADD213PD Y5, Y4, Y13
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y13, Y13
+	VBROADCASTSD constants<>+2056(SB), Y4
+	VADDPD Y4, Y15, Y4
+	VBROADCASTSD constants<>+1272(SB), Y5
+	VADDPD Y5, Y15, Y5
+	VMULPD Y5, Y4, Y4
+	VBROADCASTSD constants<>+2736(SB), Y5
+	VFMADD213PD Y5, Y4, Y14
+	VFMADD213PD Y5, Y4, Y13
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y13, Y13
+	VBROADCASTSD constants<>+2048(SB), Y4
 	VADDPD Y4, Y15, Y4
 	VBROADCASTSD constants<>+424(SB), Y5
 	VADDPD Y5, Y15, Y5
 	VMULPD Y5, Y4, Y4
-	VBROADCASTSD constants<>+2688(SB), Y5
+	VBROADCASTSD constants<>+2744(SB), Y5
 	VFMADD213PD Y5, Y4, Y14
 	VFMADD213PD Y5, Y4, Y13
 	VMULPD Y11, Y14, Y14
 	VMULPD Y12, Y13, Y13
 	VBROADCASTSD constants<>+416(SB), Y4
 	VADDPD Y4, Y15, Y4
-	VBROADCASTSD constants<>+1248(SB), Y5
+	VBROADCASTSD constants<>+1568(SB), Y5
 	VADDPD Y5, Y15, Y5
 	VMULPD Y5, Y4, Y4
-	VBROADCASTSD constants<>+2696(SB), Y5
+	VBROADCASTSD constants<>+2752(SB), Y5
 	VFMADD213PD Y5, Y4, Y14
 	VFMADD213PD Y5, Y4, Y13
 	VMULPD Y11, Y14, Y14
@@ -57083,7 +63475,7 @@ step:
 	VBROADCASTSD constants<>+1200(SB), Y11
 	VCMPPD $0x1e, Y11, Y0, Y12
 	VCMPPD $0x1e, Y11, Y1, Y11
-	VMOVUPS Y1, 1376(R12)
+	VMOVUPS Y1, 2656(R12)
 	VBROADCASTSD constants<>+40(SB), Y1
 	VPXOR Y1, Y12, Y12
 	VPXOR Y1, Y11, Y11
@@ -57103,30 +63495,41 @@ step:
 	VADDPD Y13, Y7, Y7
 	VBLENDVPS Y2, Y6, Y8, Y2
 	VBLENDVPS Y3, Y7, Y8, Y3
-	VMOVUPS 1344(R12), Y1
+	VMOVUPS 2624(R12), Y1
 	VFMADD213PD Y1, Y2, Y0
-	VMOVUPS 1376(R12), Y1
-	VMOVUPS 1184(R12), Y2
+	VMOVUPS 2656(R12), Y1
+	VMOVUPS 2400(R12), Y2
 	VFMADD213PD Y2, Y3, Y1
 	VPOR Y0, Y4, Y4
 	VPOR Y1, Y5, Y5
-	VMOVUPS 1248(R12), Y0
-	VMULPD Y4, Y0, Y0
-	VMOVUPS 1280(R12), Y1
-	VMULPD Y5, Y1, Y1
-	VMOVUPS 576(R12), Y2
+	VMOVUPS 1920(R12), Y0
+	VMOVUPS 1952(R12), Y1
+	VMOVUPS 2560(R12), Y2
+	VBLENDVPS Y2, Y0, Y4, Y2
+	VMOVUPS 2592(R12), Y0
+	VBLENDVPS Y0, Y1, Y5, Y0
+	VMOVUPS Y2, 1920(R12)
+	VMOVUPS Y0, 1952(R12)
+	label29:
+	VMOVUPS 1920(R12), Y0
+	VMOVUPS 1952(R12), Y1
+	VMOVUPS 2464(R12), Y2
+	VMULPD Y0, Y2, Y2
+	VMOVUPS 2496(R12), Y0
+	VMULPD Y1, Y0, Y0
+	VMOVUPS 576(R12), Y1
 	VMOVUPS 608(R12), Y3
-	VMOVUPS 1216(R12), Y4
-	VBLENDVPS Y4, Y2, Y0, Y2
-	VBLENDVPS Y4, Y3, Y1, Y4
-	VMOVUPS Y2, 576(R12)
+	VMOVUPS 2432(R12), Y4
+	VBLENDVPS Y4, Y1, Y2, Y1
+	VBLENDVPS Y4, Y3, Y0, Y4
+	VMOVUPS Y1, 576(R12)
 	VMOVUPS Y4, 608(R12)
 	label13:
 	VMOVUPS 576(R12), Y0
 	VMOVUPS 608(R12), Y1
 	VMOVUPS 192(R12), Y2
 	VMOVUPS 224(R12), Y3
-	VMOVUPS 1152(R12), Y4
+	VMOVUPS 2368(R12), Y4
 	VBLENDVPS Y4, Y2, Y0, Y2
 	VBLENDVPS Y4, Y3, Y1, Y4
 	VMOVUPS Y2, 192(R12)
@@ -57144,15 +63547,15 @@ step:
 	ADDQ $64, DI; SUBQ $8, CX
 next:
 	CMPQ CX, $8; JGE step; TESTQ CX, CX; JZ done; JS flush; IMUL3Q $1, CX, DX; VPXOR X0, X0, X0
-	VMOVUPS Y0, 1984(SP)
-	VMOVUPS Y0, 2016(SP)
+	VMOVUPS Y0, 3744(SP)
+	VMOVUPS Y0, 3776(SP)
 fill:
-	MOVQ -8(R8)(DX*8), AX; MOVQ AX, 1976(SP)(DX*8)
-	DECQ DX; JNZ fill; IMUL3Q $1, CX, DX; MOVQ DI, SI; LEAQ 1920(SP), DI
-	LEAQ 1984(SP), R8
+	MOVQ -8(R8)(DX*8), AX; MOVQ AX, 3736(SP)(DX*8)
+	DECQ DX; JNZ fill; IMUL3Q $1, CX, DX; MOVQ DI, SI; LEAQ 3680(SP), DI
+	LEAQ 3744(SP), R8
 	JMP step
 flush:
-	MOVQ 1912(SP)(DX*8), AX; MOVQ AX, -8(SI)(DX*8); DECQ DX; JNZ flush
+	MOVQ 3672(SP)(DX*8), AX; MOVQ AX, -8(SI)(DX*8); DECQ DX; JNZ flush
 done:
 	TESTL BX, BX
 	SETNE ret+80(FP); VZEROUPPER; RET
@@ -57166,7 +63569,7 @@ TEXT ·formulaIgammaFloat32(SB), 0, $1824-81
 step:
 	PREFETCHT0 1024(DI)
 	VCVTPS2PD 0(R8), Y0
-	VBROADCASTSD constants<>+2712(SB), Y1
+	VBROADCASTSD constants<>+2768(SB), Y1
 	VCMPPD $0x1e, Y1, Y0, Y2
 	VCVTPS2PD 16(R8), Y3
 	VCMPPD $0x1e, Y1, Y3, Y4
@@ -57203,7 +63606,7 @@ step:
 	VCMPPD $0x1e, Y7, Y1, Y10
 	VPAND Y9, Y0, Y0
 	VPAND Y10, Y6, Y6
-	VBROADCASTSD constants<>+1744(SB), Y9
+	VBROADCASTSD constants<>+1272(SB), Y9
 	VCMPPD $0x11, Y9, Y2, Y10
 	VCMPPD $0x11, Y9, Y4, Y11
 	VPOR Y11, Y10, Y12
@@ -57328,7 +63731,7 @@ step:
 	VMULPD Y8, Y11, Y8
 	VBLENDVPS Y0, Y5, Y1, Y0
 	VBLENDVPS Y9, Y11, Y8, Y9
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1568(SB), Y1
 	VCMPPD $0x11, Y1, Y12, Y5
 	VCMPPD $0x11, Y1, Y13, Y8
 	VADDPD Y3, Y14, Y11
@@ -57337,7 +63740,7 @@ step:
 	VMULPD Y3, Y9, Y3
 	VBLENDVPS Y5, Y0, Y11, Y5
 	VBLENDVPS Y8, Y9, Y3, Y8
-	VBROADCASTSD constants<>+1728(SB), Y0
+	VBROADCASTSD constants<>+2048(SB), Y0
 	VCMPPD $0x11, Y0, Y12, Y3
 	VCMPPD $0x11, Y0, Y13, Y9
 	VADDPD Y1, Y14, Y11
@@ -57355,7 +63758,7 @@ step:
 	VMULPD Y0, Y9, Y0
 	VBLENDVPS Y5, Y3, Y11, Y5
 	VBLENDVPS Y8, Y9, Y0, Y8
-	VBROADCASTSD constants<>+1736(SB), Y0
+	VBROADCASTSD constants<>+2056(SB), Y0
 	VCMPPD $0x11, Y0, Y12, Y3
 	VCMPPD $0x11, Y0, Y13, Y0
 	VADDPD Y1, Y14, Y9
@@ -57364,7 +63767,7 @@ step:
 	VMULPD Y1, Y8, Y1
 	VBLENDVPS Y3, Y5, Y9, Y3
 	VBLENDVPS Y0, Y8, Y1, Y0
-	VBROADCASTSD constants<>+1744(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VCMPPD $0x11, Y1, Y12, Y5
 	VCMPPD $0x11, Y1, Y13, Y1
 	VBLENDVPS Y5, Y3, Y12, Y3
@@ -57464,65 +63867,65 @@ step:
 	VSUBPD Y8, Y6, Y10
 	VMULPD Y9, Y9, Y11
 	VMULPD Y10, Y10, Y12
-	VBROADCASTSD constants<>+1752(SB), Y13
-	VBROADCASTSD constants<>+1760(SB), Y14
+	VBROADCASTSD constants<>+2064(SB), Y13
+	VBROADCASTSD constants<>+2072(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y11, Y13, Y15
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+1768(SB), Y14
-	VBROADCASTSD constants<>+1776(SB), Y4
+	VBROADCASTSD constants<>+2080(SB), Y14
+	VBROADCASTSD constants<>+2088(SB), Y4
 	VMOVAPS Y4, Y8; VFMADD231PD Y11, Y14, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1784(SB), Y4
+	VBROADCASTSD constants<>+2096(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1792(SB), Y4
+	VBROADCASTSD constants<>+2104(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1800(SB), Y4
+	VBROADCASTSD constants<>+2112(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1808(SB), Y4
+	VBROADCASTSD constants<>+2120(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1816(SB), Y4
+	VBROADCASTSD constants<>+2128(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1824(SB), Y4
+	VBROADCASTSD constants<>+2136(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1832(SB), Y4
+	VBROADCASTSD constants<>+2144(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1840(SB), Y4
+	VBROADCASTSD constants<>+2152(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1848(SB), Y4
+	VBROADCASTSD constants<>+2160(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1856(SB), Y4
+	VBROADCASTSD constants<>+2168(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1864(SB), Y4
+	VBROADCASTSD constants<>+2176(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1872(SB), Y4
+	VBROADCASTSD constants<>+2184(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1880(SB), Y4
+	VBROADCASTSD constants<>+2192(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1888(SB), Y4
+	VBROADCASTSD constants<>+2200(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1896(SB), Y4
+	VBROADCASTSD constants<>+2208(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1904(SB), Y4
+	VBROADCASTSD constants<>+2216(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
 	VFMADD213PD Y8, Y9, Y15
 	VFMADD213PD Y14, Y10, Y13
-	VBROADCASTSD constants<>+1912(SB), Y4
+	VBROADCASTSD constants<>+2224(SB), Y4
 	VFMADD213PD Y4, Y9, Y15
 	VFMADD213PD Y4, Y10, Y13
 	VPXOR Y0, Y1, Y4
@@ -57538,54 +63941,54 @@ step:
 	VCMPPD $0x11, Y4, Y0, Y8
 	VMOVUPS 1280(R12), Y13
 	VCMPPD $0x11, Y4, Y13, Y4
-	VBROADCASTSD constants<>+1920(SB), Y14
-	VBROADCASTSD constants<>+1928(SB), Y15
+	VBROADCASTSD constants<>+2232(SB), Y14
+	VBROADCASTSD constants<>+2240(SB), Y15
 	VMOVAPS Y15, Y13; VFMADD231PD Y11, Y14, Y13
 	VFMADD213PD Y15, Y12, Y14
-	VBROADCASTSD constants<>+1936(SB), Y15
-	VBROADCASTSD constants<>+1944(SB), Y0
+	VBROADCASTSD constants<>+2248(SB), Y15
+	VBROADCASTSD constants<>+2256(SB), Y0
 	VMOVUPS Y4, 1152(R12)
 	VMOVAPS Y0, Y4; VFMADD231PD Y11, Y15, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+1952(SB), Y0
+	VBROADCASTSD constants<>+2264(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+1960(SB), Y0
+	VBROADCASTSD constants<>+2272(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+1968(SB), Y0
+	VBROADCASTSD constants<>+2280(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+1976(SB), Y0
+	VBROADCASTSD constants<>+2288(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+1984(SB), Y0
+	VBROADCASTSD constants<>+2296(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+1992(SB), Y0
+	VBROADCASTSD constants<>+2304(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+2000(SB), Y0
+	VBROADCASTSD constants<>+2312(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+2008(SB), Y0
+	VBROADCASTSD constants<>+2320(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+2016(SB), Y0
+	VBROADCASTSD constants<>+2328(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+2024(SB), Y0
+	VBROADCASTSD constants<>+2336(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+2032(SB), Y0
+	VBROADCASTSD constants<>+2344(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+2040(SB), Y0
+	VBROADCASTSD constants<>+2352(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
 	VFMADD213PD Y4, Y9, Y13
 	VFMADD213PD Y15, Y10, Y14
-	VBROADCASTSD constants<>+2048(SB), Y0
+	VBROADCASTSD constants<>+2360(SB), Y0
 	VFMADD213PD Y0, Y9, Y13
 	VFMADD213PD Y0, Y10, Y14
 	VFMADD213PD Y1, Y13, Y2
@@ -57607,25 +64010,25 @@ step:
 	VMULPD Y6, Y6, Y10
 	VMULPD Y9, Y9, Y11
 	VMULPD Y10, Y10, Y12
-	VBROADCASTSD constants<>+2056(SB), Y13
-	VBROADCASTSD constants<>+2064(SB), Y14
+	VBROADCASTSD constants<>+2368(SB), Y13
+	VBROADCASTSD constants<>+2376(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y11, Y13, Y15
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+2072(SB), Y14
-	VBROADCASTSD constants<>+2080(SB), Y7
+	VBROADCASTSD constants<>+2384(SB), Y14
+	VBROADCASTSD constants<>+2392(SB), Y7
 	VMOVUPS Y0, 1152(R12)
 	VMOVAPS Y7, Y0; VFMADD231PD Y11, Y14, Y0
 	VFMADD213PD Y7, Y12, Y14
-	VBROADCASTSD constants<>+2088(SB), Y7
+	VBROADCASTSD constants<>+2400(SB), Y7
 	VFMADD213PD Y7, Y11, Y15
 	VFMADD213PD Y7, Y12, Y13
-	VBROADCASTSD constants<>+2096(SB), Y7
+	VBROADCASTSD constants<>+2408(SB), Y7
 	VFMADD213PD Y7, Y11, Y0
 	VFMADD213PD Y7, Y12, Y14
-	VBROADCASTSD constants<>+2104(SB), Y7
+	VBROADCASTSD constants<>+2416(SB), Y7
 	VFMADD213PD Y7, Y11, Y15
 	VFMADD213PD Y7, Y12, Y13
-	VBROADCASTSD constants<>+2112(SB), Y7
+	VBROADCASTSD constants<>+2424(SB), Y7
 	VFMADD213PD Y7, Y11, Y0
 	VFMADD213PD Y7, Y12, Y14
 	VFMADD213PD Y0, Y9, Y15
@@ -57635,7 +64038,7 @@ step:
 	VFMADD213PD Y0, Y10, Y13
 	VMULPD Y15, Y2, Y2
 	VMULPD Y13, Y6, Y6
-	VBROADCASTSD constants<>+2120(SB), Y0
+	VBROADCASTSD constants<>+2432(SB), Y0
 	VADDPD Y0, Y2, Y2
 	VADDPD Y0, Y6, Y6
 	VFMADD213PD Y2, Y1, Y5
@@ -57678,7 +64081,7 @@ step:
 	VBROADCASTSD constants<>+48(SB), Y12
 	VPANDN Y5, Y12, Y13
 	VPANDN Y8, Y12, Y14
-	VBROADCASTSD constants<>+2720(SB), Y15
+	VBROADCASTSD constants<>+2776(SB), Y15
 	VCMPPD $0x11, Y15, Y13, Y13
 	VCMPPD $0x11, Y15, Y14, Y14
 	VMULPD Y10, Y10, Y15
@@ -57839,7 +64242,7 @@ step:
 	VMULPD Y0, Y2, Y0
 	VMOVUPS 960(R12), Y4
 	VMULPD Y1, Y4, Y1
-	VBROADCASTSD constants<>+2576(SB), Y5
+	VBROADCASTSD constants<>+2632(SB), Y5
 	VMULPD Y2, Y5, Y6
 	VMULPD Y4, Y5, Y5
 	VSQRTPD Y6, Y6
@@ -57851,24 +64254,24 @@ step:
 	VMULPD Y9, Y9, Y11
 	VMULPD Y10, Y10, Y12
 	VMULPD Y11, Y11, Y13
-	VBROADCASTSD constants<>+2056(SB), Y14
-	VBROADCASTSD constants<>+2064(SB), Y15
+	VBROADCASTSD constants<>+2368(SB), Y14
+	VBROADCASTSD constants<>+2376(SB), Y15
 	VMOVAPS Y15, Y3; VFMADD231PD Y12, Y14, Y3
 	VFMADD213PD Y15, Y13, Y14
-	VBROADCASTSD constants<>+2072(SB), Y15
-	VBROADCASTSD constants<>+2080(SB), Y7
+	VBROADCASTSD constants<>+2384(SB), Y15
+	VBROADCASTSD constants<>+2392(SB), Y7
 	VMOVAPS Y7, Y4; VFMADD231PD Y12, Y15, Y4
 	VFMADD213PD Y7, Y13, Y15
-	VBROADCASTSD constants<>+2088(SB), Y7
+	VBROADCASTSD constants<>+2400(SB), Y7
 	VFMADD213PD Y7, Y12, Y3
 	VFMADD213PD Y7, Y13, Y14
-	VBROADCASTSD constants<>+2096(SB), Y7
+	VBROADCASTSD constants<>+2408(SB), Y7
 	VFMADD213PD Y7, Y12, Y4
 	VFMADD213PD Y7, Y13, Y15
-	VBROADCASTSD constants<>+2104(SB), Y7
+	VBROADCASTSD constants<>+2416(SB), Y7
 	VFMADD213PD Y7, Y12, Y3
 	VFMADD213PD Y7, Y13, Y14
-	VBROADCASTSD constants<>+2112(SB), Y7
+	VBROADCASTSD constants<>+2424(SB), Y7
 	VFMADD213PD Y7, Y12, Y4
 	VFMADD213PD Y7, Y13, Y15
 	VFMADD213PD Y4, Y10, Y3
@@ -57971,7 +64374,7 @@ step:
 	VMOVUPS 64(R12), Y2
 	VMOVUPS 96(R12), Y3
 	VMOVUPS 896(R12), Y4
-	VBROADCASTSD constants<>+2728(SB), Y5
+	VBROADCASTSD constants<>+2784(SB), Y5
 	VCMPPD $0x1e, Y5, Y4, Y6
 	VMOVUPS 960(R12), Y7
 	VCMPPD $0x1e, Y5, Y7, Y5
@@ -57982,7 +64385,7 @@ step:
 	VBROADCASTSD constants<>+48(SB), Y12
 	VPANDN Y9, Y12, Y13
 	VPANDN Y11, Y12, Y14
-	VBROADCASTSD constants<>+2720(SB), Y15
+	VBROADCASTSD constants<>+2776(SB), Y15
 	VMULPD Y4, Y15, Y10
 	VMULPD Y7, Y15, Y15
 	VCMPPD $0x11, Y10, Y13, Y13
@@ -58070,7 +64473,7 @@ step:
 	VPSLLQ $52, Y10, Y10
 	VMULPD Y15, Y8, Y8
 	VMULPD Y10, Y11, Y11
-	VBROADCASTSD constants<>+2736(SB), Y2
+	VBROADCASTSD constants<>+2792(SB), Y2
 	VMULPD Y0, Y2, Y5
 	VMULPD Y1, Y2, Y6
 	VDIVPD Y4, Y5, Y5
@@ -58087,12 +64490,12 @@ step:
 	VBLENDVPS Y11, Y5, Y14, Y5
 	VMOVUPS 992(R12), Y14
 	VBLENDVPS Y14, Y6, Y15, Y6
-	VBROADCASTSD constants<>+2744(SB), Y15
+	VBROADCASTSD constants<>+2800(SB), Y15
 	VMOVUPS Y8, 1312(R12)
-	VBROADCASTSD constants<>+2752(SB), Y8
+	VBROADCASTSD constants<>+2808(SB), Y8
 	VMOVAPS Y8, Y7; VFMADD231PD Y5, Y15, Y7
 	VFMADD213PD Y8, Y6, Y15
-	VBROADCASTSD constants<>+2760(SB), Y8
+	VBROADCASTSD constants<>+2816(SB), Y8
 	VFMADD213PD Y8, Y5, Y7
 	VFMADD213PD Y8, Y6, Y15
 	VBROADCASTSD constants<>+0(SB), Y8
@@ -58100,42 +64503,21 @@ step:
 	VFMADD213PD Y15, Y13, Y8
 	VMULPD Y5, Y5, Y15
 	VMULPD Y6, Y6, Y4
-	VBROADCASTSD constants<>+2768(SB), Y14
-	VBROADCASTSD constants<>+2776(SB), Y11
+	VBROADCASTSD constants<>+2824(SB), Y14
+	VBROADCASTSD constants<>+2832(SB), Y11
 	VMOVAPS Y11, Y2; VFMADD231PD Y15, Y14, Y2
 	VFMADD213PD Y11, Y4, Y14
-	VBROADCASTSD constants<>+2784(SB), Y11
-	VBROADCASTSD constants<>+2792(SB), Y3
+	VBROADCASTSD constants<>+2840(SB), Y11
+	VBROADCASTSD constants<>+2848(SB), Y3
 	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y11, Y9
 	VFMADD213PD Y3, Y4, Y11
 	VFMADD213PD Y9, Y5, Y2
 	VFMADD213PD Y11, Y6, Y14
-	VBROADCASTSD constants<>+2800(SB), Y3
+	VBROADCASTSD constants<>+2856(SB), Y3
 	VFMADD213PD Y3, Y5, Y2
 	VFMADD213PD Y3, Y6, Y14
 	VFMADD213PD Y2, Y10, Y7
 	VFMADD213PD Y14, Y13, Y8
-	VBROADCASTSD constants<>+2808(SB), Y2
-	VBROADCASTSD constants<>+2816(SB), Y3
-	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y2, Y9
-	VFMADD213PD Y3, Y4, Y2
-	VBROADCASTSD constants<>+2824(SB), Y3
-	VBROADCASTSD constants<>+2832(SB), Y11
-	VMOVAPS Y11, Y14; VFMADD231PD Y15, Y3, Y14
-	VFMADD213PD Y11, Y4, Y3
-	VBROADCASTSD constants<>+2840(SB), Y11
-	VFMADD213PD Y11, Y15, Y9
-	VFMADD213PD Y11, Y4, Y2
-	VBROADCASTSD constants<>+2848(SB), Y11
-	VFMADD213PD Y11, Y15, Y14
-	VFMADD213PD Y11, Y4, Y3
-	VFMADD213PD Y14, Y5, Y9
-	VFMADD213PD Y3, Y6, Y2
-	VBROADCASTSD constants<>+2856(SB), Y3
-	VFMADD213PD Y3, Y5, Y9
-	VFMADD213PD Y3, Y6, Y2
-	VFMADD213PD Y9, Y10, Y7
-	VFMADD213PD Y2, Y13, Y8
 	VBROADCASTSD constants<>+2864(SB), Y2
 	VBROADCASTSD constants<>+2872(SB), Y3
 	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y2, Y9
@@ -58150,50 +64532,50 @@ step:
 	VBROADCASTSD constants<>+2904(SB), Y11
 	VFMADD213PD Y11, Y15, Y14
 	VFMADD213PD Y11, Y4, Y3
-	VBROADCASTSD constants<>+2912(SB), Y11
-	VFMADD213PD Y11, Y15, Y9
-	VFMADD213PD Y11, Y4, Y2
-	VFMADD213PD Y9, Y5, Y14
-	VFMADD213PD Y2, Y6, Y3
-	VBROADCASTSD constants<>+2920(SB), Y2
-	VFMADD213PD Y2, Y5, Y14
-	VFMADD213PD Y2, Y6, Y3
-	VFMADD213PD Y14, Y10, Y7
-	VFMADD213PD Y3, Y13, Y8
-	VBROADCASTSD constants<>+2928(SB), Y2
-	VBROADCASTSD constants<>+2936(SB), Y3
-	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y2, Y9
-	VFMADD213PD Y3, Y4, Y2
-	VBROADCASTSD constants<>+2944(SB), Y3
-	VBROADCASTSD constants<>+2952(SB), Y11
-	VMOVAPS Y11, Y14; VFMADD231PD Y15, Y3, Y14
-	VFMADD213PD Y11, Y4, Y3
-	VBROADCASTSD constants<>+2960(SB), Y11
-	VFMADD213PD Y11, Y15, Y9
-	VFMADD213PD Y11, Y4, Y2
-	VBROADCASTSD constants<>+2968(SB), Y11
-	VFMADD213PD Y11, Y15, Y14
-	VFMADD213PD Y11, Y4, Y3
-	VBROADCASTSD constants<>+2976(SB), Y11
-	VFMADD213PD Y11, Y15, Y9
-	VFMADD213PD Y11, Y4, Y2
-	VBROADCASTSD constants<>+2984(SB), Y11
-	VFMADD213PD Y11, Y15, Y14
-	VFMADD213PD Y11, Y4, Y3
 	VFMADD213PD Y14, Y5, Y9
 	VFMADD213PD Y3, Y6, Y2
-	VBROADCASTSD constants<>+2992(SB), Y3
+	VBROADCASTSD constants<>+2912(SB), Y3
 	VFMADD213PD Y3, Y5, Y9
 	VFMADD213PD Y3, Y6, Y2
 	VFMADD213PD Y9, Y10, Y7
 	VFMADD213PD Y2, Y13, Y8
-	VBROADCASTSD constants<>+3000(SB), Y2
-	VBROADCASTSD constants<>+3008(SB), Y3
+	VBROADCASTSD constants<>+2920(SB), Y2
+	VBROADCASTSD constants<>+2928(SB), Y3
 	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y2, Y9
 	VFMADD213PD Y3, Y4, Y2
-	VBROADCASTSD constants<>+3016(SB), Y3
-	VBROADCASTSD constants<>+3024(SB), Y11
+	VBROADCASTSD constants<>+2936(SB), Y3
+	VBROADCASTSD constants<>+2944(SB), Y11
 	VMOVAPS Y11, Y14; VFMADD231PD Y15, Y3, Y14
+	VFMADD213PD Y11, Y4, Y3
+	VBROADCASTSD constants<>+2952(SB), Y11
+	VFMADD213PD Y11, Y15, Y9
+	VFMADD213PD Y11, Y4, Y2
+	VBROADCASTSD constants<>+2960(SB), Y11
+	VFMADD213PD Y11, Y15, Y14
+	VFMADD213PD Y11, Y4, Y3
+	VBROADCASTSD constants<>+2968(SB), Y11
+	VFMADD213PD Y11, Y15, Y9
+	VFMADD213PD Y11, Y4, Y2
+	VFMADD213PD Y9, Y5, Y14
+	VFMADD213PD Y2, Y6, Y3
+	VBROADCASTSD constants<>+2976(SB), Y2
+	VFMADD213PD Y2, Y5, Y14
+	VFMADD213PD Y2, Y6, Y3
+	VFMADD213PD Y14, Y10, Y7
+	VFMADD213PD Y3, Y13, Y8
+	VBROADCASTSD constants<>+2984(SB), Y2
+	VBROADCASTSD constants<>+2992(SB), Y3
+	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y2, Y9
+	VFMADD213PD Y3, Y4, Y2
+	VBROADCASTSD constants<>+3000(SB), Y3
+	VBROADCASTSD constants<>+3008(SB), Y11
+	VMOVAPS Y11, Y14; VFMADD231PD Y15, Y3, Y14
+	VFMADD213PD Y11, Y4, Y3
+	VBROADCASTSD constants<>+3016(SB), Y11
+	VFMADD213PD Y11, Y15, Y9
+	VFMADD213PD Y11, Y4, Y2
+	VBROADCASTSD constants<>+3024(SB), Y11
+	VFMADD213PD Y11, Y15, Y14
 	VFMADD213PD Y11, Y4, Y3
 	VBROADCASTSD constants<>+3032(SB), Y11
 	VFMADD213PD Y11, Y15, Y9
@@ -58201,16 +64583,37 @@ step:
 	VBROADCASTSD constants<>+3040(SB), Y11
 	VFMADD213PD Y11, Y15, Y14
 	VFMADD213PD Y11, Y4, Y3
-	VBROADCASTSD constants<>+3048(SB), Y11
+	VFMADD213PD Y14, Y5, Y9
+	VFMADD213PD Y3, Y6, Y2
+	VBROADCASTSD constants<>+3048(SB), Y3
+	VFMADD213PD Y3, Y5, Y9
+	VFMADD213PD Y3, Y6, Y2
+	VFMADD213PD Y9, Y10, Y7
+	VFMADD213PD Y2, Y13, Y8
+	VBROADCASTSD constants<>+3056(SB), Y2
+	VBROADCASTSD constants<>+3064(SB), Y3
+	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y2, Y9
+	VFMADD213PD Y3, Y4, Y2
+	VBROADCASTSD constants<>+3072(SB), Y3
+	VBROADCASTSD constants<>+3080(SB), Y11
+	VMOVAPS Y11, Y14; VFMADD231PD Y15, Y3, Y14
+	VFMADD213PD Y11, Y4, Y3
+	VBROADCASTSD constants<>+3088(SB), Y11
 	VFMADD213PD Y11, Y15, Y9
 	VFMADD213PD Y11, Y4, Y2
-	VBROADCASTSD constants<>+3056(SB), Y11
+	VBROADCASTSD constants<>+3096(SB), Y11
 	VFMADD213PD Y11, Y15, Y14
 	VFMADD213PD Y11, Y4, Y3
-	VBROADCASTSD constants<>+3064(SB), Y11
+	VBROADCASTSD constants<>+3104(SB), Y11
 	VFMADD213PD Y11, Y15, Y9
 	VFMADD213PD Y11, Y4, Y2
-	VBROADCASTSD constants<>+3072(SB), Y11
+	VBROADCASTSD constants<>+3112(SB), Y11
+	VFMADD213PD Y11, Y15, Y14
+	VFMADD213PD Y11, Y4, Y3
+	VBROADCASTSD constants<>+3120(SB), Y11
+	VFMADD213PD Y11, Y15, Y9
+	VFMADD213PD Y11, Y4, Y2
+	VBROADCASTSD constants<>+3128(SB), Y11
 	VFMADD213PD Y11, Y15, Y14
 	VFMADD213PD Y11, Y4, Y3
 	VFMADD213PD Y14, Y5, Y9
@@ -58224,12 +64627,12 @@ step:
 	VPXOR Y12, Y1, Y3
 	VSQRTPD Y2, Y2
 	VSQRTPD Y3, Y3
-	VBROADCASTSD constants<>+1232(SB), Y4
+	VBROADCASTSD constants<>+1552(SB), Y4
 	VCMPPD $0x1e, Y4, Y2, Y5
 	VCMPPD $0x1e, Y4, Y3, Y4
 	VPOR Y2, Y5, Y5
 	VPOR Y3, Y4, Y4
-	VBROADCASTSD constants<>+1248(SB), Y6
+	VBROADCASTSD constants<>+1568(SB), Y6
 	VADDPD Y6, Y5, Y5
 	VADDPD Y6, Y4, Y4
 	VBROADCASTSD constants<>+216(SB), Y9
@@ -58249,7 +64652,7 @@ step:
 	VADDPD Y9, Y14, Y0
 	VADDPD Y9, Y6, Y10
 	VMOVUPS Y8, 1344(R12)
-	VBROADCASTSD constants<>+3080(SB), Y8
+	VBROADCASTSD constants<>+3136(SB), Y8
 	VFMADD213PD Y2, Y8, Y0
 	VFMADD213PD Y3, Y8, Y10
 	VFMADD213PD Y0, Y2, Y15
@@ -58258,82 +64661,82 @@ step:
 	VFMADD213PD Y6, Y4, Y1
 	VMULPD Y15, Y15, Y0
 	VMULPD Y1, Y1, Y4
-	VBROADCASTSD constants<>+3088(SB), Y5
-	VBROADCASTSD constants<>+3096(SB), Y6
+	VBROADCASTSD constants<>+3144(SB), Y5
+	VBROADCASTSD constants<>+3152(SB), Y6
 	VMOVAPS Y6, Y8; VFMADD231PD Y0, Y5, Y8
 	VFMADD213PD Y6, Y4, Y5
-	VBROADCASTSD constants<>+3104(SB), Y6
-	VBROADCASTSD constants<>+3112(SB), Y10
+	VBROADCASTSD constants<>+3160(SB), Y6
+	VBROADCASTSD constants<>+3168(SB), Y10
 	VMOVAPS Y10, Y14; VFMADD231PD Y0, Y6, Y14
 	VFMADD213PD Y10, Y4, Y6
-	VBROADCASTSD constants<>+3120(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
-	VBROADCASTSD constants<>+3128(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
-	VBROADCASTSD constants<>+3136(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
-	VBROADCASTSD constants<>+3144(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
-	VBROADCASTSD constants<>+3152(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
-	VBROADCASTSD constants<>+3160(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
-	VBROADCASTSD constants<>+3168(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
 	VBROADCASTSD constants<>+3176(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
 	VBROADCASTSD constants<>+3184(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
 	VBROADCASTSD constants<>+3192(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
 	VBROADCASTSD constants<>+3200(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
 	VBROADCASTSD constants<>+3208(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
 	VBROADCASTSD constants<>+3216(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
 	VBROADCASTSD constants<>+3224(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
 	VBROADCASTSD constants<>+3232(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
 	VBROADCASTSD constants<>+3240(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
 	VBROADCASTSD constants<>+3248(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
-	VBROADCASTSD constants<>+3256(SB), Y10
 	VFMADD213PD Y10, Y0, Y14
 	VFMADD213PD Y10, Y4, Y6
-	VBROADCASTSD constants<>+3264(SB), Y10
+	VBROADCASTSD constants<>+3256(SB), Y10
 	VFMADD213PD Y10, Y0, Y8
 	VFMADD213PD Y10, Y4, Y5
+	VBROADCASTSD constants<>+3264(SB), Y10
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
 	VBROADCASTSD constants<>+3272(SB), Y10
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
+	VBROADCASTSD constants<>+3280(SB), Y10
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
+	VBROADCASTSD constants<>+3288(SB), Y10
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
+	VBROADCASTSD constants<>+3296(SB), Y10
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
+	VBROADCASTSD constants<>+3304(SB), Y10
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
+	VBROADCASTSD constants<>+3312(SB), Y10
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
+	VBROADCASTSD constants<>+3320(SB), Y10
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
+	VBROADCASTSD constants<>+3328(SB), Y10
 	VFMADD213PD Y10, Y0, Y14
 	VFMADD213PD Y10, Y4, Y6
 	VFMADD213PD Y14, Y15, Y8
 	VFMADD213PD Y6, Y1, Y5
-	VBROADCASTSD constants<>+3280(SB), Y0
+	VBROADCASTSD constants<>+3336(SB), Y0
 	VFMADD213PD Y0, Y15, Y8
 	VFMADD213PD Y0, Y1, Y5
 	VMOVAPS Y11, Y0; VFMADD231PD Y11, Y8, Y0
 	VMOVAPS Y13, Y1; VFMADD231PD Y13, Y5, Y1
-	VBROADCASTSD constants<>+2736(SB), Y4
+	VBROADCASTSD constants<>+2792(SB), Y4
 	VMULPD Y0, Y4, Y6
 	VMULPD Y1, Y4, Y4
 	VFMADD213PD Y9, Y2, Y6
@@ -58351,7 +64754,7 @@ step:
 	VBLENDVPS Y3, Y7, Y0, Y7
 	VMOVUPS 992(R12), Y0
 	VBLENDVPS Y0, Y1, Y2, Y1
-	VBROADCASTSD constants<>+2576(SB), Y2
+	VBROADCASTSD constants<>+2632(SB), Y2
 	VMOVUPS 896(R12), Y5
 	VMULPD Y5, Y2, Y8
 	VMOVUPS 960(R12), Y10
@@ -58499,7 +64902,7 @@ step:
 	VBROADCASTSD constants<>+48(SB), Y10
 	VPANDN Y6, Y10, Y11
 	VPANDN Y7, Y10, Y12
-	VBROADCASTSD constants<>+3288(SB), Y13
+	VBROADCASTSD constants<>+3344(SB), Y13
 	VMULPD Y8, Y13, Y14
 	VMULPD Y9, Y13, Y13
 	VCMPPD $0x1e, Y14, Y11, Y11
@@ -58649,7 +65052,7 @@ step:
 	VMOVUPS 736(R12), Y3
 	VMOVUPS 768(R12), Y4
 	VMOVUPS 800(R12), Y5
-	VBROADCASTSD constants<>+3288(SB), Y6
+	VBROADCASTSD constants<>+3344(SB), Y6
 	VMULPD Y4, Y6, Y7
 	VMULPD Y5, Y6, Y6
 	VCMPPD $0x1e, Y7, Y2, Y7
@@ -58796,7 +65199,7 @@ TEXT ·formulaIgammaFloat64(SB), 0, $1920-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+2712(SB), Y1
+	VBROADCASTSD constants<>+2768(SB), Y1
 	VCMPPD $0x1e, Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VCMPPD $0x1e, Y1, Y3, Y4
@@ -58833,7 +65236,7 @@ step:
 	VCMPPD $0x1e, Y7, Y1, Y10
 	VPAND Y9, Y0, Y0
 	VPAND Y10, Y6, Y6
-	VBROADCASTSD constants<>+1744(SB), Y9
+	VBROADCASTSD constants<>+1272(SB), Y9
 	VCMPPD $0x11, Y9, Y2, Y10
 	VCMPPD $0x11, Y9, Y4, Y11
 	VPOR Y11, Y10, Y12
@@ -58958,7 +65361,7 @@ step:
 	VMULPD Y8, Y11, Y8
 	VBLENDVPS Y0, Y5, Y1, Y0
 	VBLENDVPS Y9, Y11, Y8, Y9
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1568(SB), Y1
 	VCMPPD $0x11, Y1, Y12, Y5
 	VCMPPD $0x11, Y1, Y13, Y8
 	VADDPD Y3, Y14, Y11
@@ -58967,7 +65370,7 @@ step:
 	VMULPD Y3, Y9, Y3
 	VBLENDVPS Y5, Y0, Y11, Y5
 	VBLENDVPS Y8, Y9, Y3, Y8
-	VBROADCASTSD constants<>+1728(SB), Y0
+	VBROADCASTSD constants<>+2048(SB), Y0
 	VCMPPD $0x11, Y0, Y12, Y3
 	VCMPPD $0x11, Y0, Y13, Y9
 	VADDPD Y1, Y14, Y11
@@ -58985,7 +65388,7 @@ step:
 	VMULPD Y0, Y9, Y0
 	VBLENDVPS Y5, Y3, Y11, Y5
 	VBLENDVPS Y8, Y9, Y0, Y8
-	VBROADCASTSD constants<>+1736(SB), Y0
+	VBROADCASTSD constants<>+2056(SB), Y0
 	VCMPPD $0x11, Y0, Y12, Y3
 	VCMPPD $0x11, Y0, Y13, Y0
 	VADDPD Y1, Y14, Y9
@@ -58994,7 +65397,7 @@ step:
 	VMULPD Y1, Y8, Y1
 	VBLENDVPS Y3, Y5, Y9, Y3
 	VBLENDVPS Y0, Y8, Y1, Y0
-	VBROADCASTSD constants<>+1744(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VCMPPD $0x11, Y1, Y12, Y5
 	VCMPPD $0x11, Y1, Y13, Y1
 	VBLENDVPS Y5, Y3, Y12, Y3
@@ -59094,65 +65497,65 @@ step:
 	VSUBPD Y8, Y6, Y10
 	VMULPD Y9, Y9, Y11
 	VMULPD Y10, Y10, Y12
-	VBROADCASTSD constants<>+1752(SB), Y13
-	VBROADCASTSD constants<>+1760(SB), Y14
+	VBROADCASTSD constants<>+2064(SB), Y13
+	VBROADCASTSD constants<>+2072(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y11, Y13, Y15
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+1768(SB), Y14
-	VBROADCASTSD constants<>+1776(SB), Y4
+	VBROADCASTSD constants<>+2080(SB), Y14
+	VBROADCASTSD constants<>+2088(SB), Y4
 	VMOVAPS Y4, Y8; VFMADD231PD Y11, Y14, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1784(SB), Y4
+	VBROADCASTSD constants<>+2096(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1792(SB), Y4
+	VBROADCASTSD constants<>+2104(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1800(SB), Y4
+	VBROADCASTSD constants<>+2112(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1808(SB), Y4
+	VBROADCASTSD constants<>+2120(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1816(SB), Y4
+	VBROADCASTSD constants<>+2128(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1824(SB), Y4
+	VBROADCASTSD constants<>+2136(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1832(SB), Y4
+	VBROADCASTSD constants<>+2144(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1840(SB), Y4
+	VBROADCASTSD constants<>+2152(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1848(SB), Y4
+	VBROADCASTSD constants<>+2160(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1856(SB), Y4
+	VBROADCASTSD constants<>+2168(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1864(SB), Y4
+	VBROADCASTSD constants<>+2176(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1872(SB), Y4
+	VBROADCASTSD constants<>+2184(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1880(SB), Y4
+	VBROADCASTSD constants<>+2192(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1888(SB), Y4
+	VBROADCASTSD constants<>+2200(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1896(SB), Y4
+	VBROADCASTSD constants<>+2208(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1904(SB), Y4
+	VBROADCASTSD constants<>+2216(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
 	VFMADD213PD Y8, Y9, Y15
 	VFMADD213PD Y14, Y10, Y13
-	VBROADCASTSD constants<>+1912(SB), Y4
+	VBROADCASTSD constants<>+2224(SB), Y4
 	VFMADD213PD Y4, Y9, Y15
 	VFMADD213PD Y4, Y10, Y13
 	VPXOR Y0, Y1, Y4
@@ -59168,54 +65571,54 @@ step:
 	VCMPPD $0x11, Y4, Y0, Y8
 	VMOVUPS 1280(R12), Y13
 	VCMPPD $0x11, Y4, Y13, Y4
-	VBROADCASTSD constants<>+1920(SB), Y14
-	VBROADCASTSD constants<>+1928(SB), Y15
+	VBROADCASTSD constants<>+2232(SB), Y14
+	VBROADCASTSD constants<>+2240(SB), Y15
 	VMOVAPS Y15, Y13; VFMADD231PD Y11, Y14, Y13
 	VFMADD213PD Y15, Y12, Y14
-	VBROADCASTSD constants<>+1936(SB), Y15
-	VBROADCASTSD constants<>+1944(SB), Y0
+	VBROADCASTSD constants<>+2248(SB), Y15
+	VBROADCASTSD constants<>+2256(SB), Y0
 	VMOVUPS Y4, 1152(R12)
 	VMOVAPS Y0, Y4; VFMADD231PD Y11, Y15, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+1952(SB), Y0
+	VBROADCASTSD constants<>+2264(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+1960(SB), Y0
+	VBROADCASTSD constants<>+2272(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+1968(SB), Y0
+	VBROADCASTSD constants<>+2280(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+1976(SB), Y0
+	VBROADCASTSD constants<>+2288(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+1984(SB), Y0
+	VBROADCASTSD constants<>+2296(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+1992(SB), Y0
+	VBROADCASTSD constants<>+2304(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+2000(SB), Y0
+	VBROADCASTSD constants<>+2312(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+2008(SB), Y0
+	VBROADCASTSD constants<>+2320(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+2016(SB), Y0
+	VBROADCASTSD constants<>+2328(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+2024(SB), Y0
+	VBROADCASTSD constants<>+2336(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+2032(SB), Y0
+	VBROADCASTSD constants<>+2344(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+2040(SB), Y0
+	VBROADCASTSD constants<>+2352(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
 	VFMADD213PD Y4, Y9, Y13
 	VFMADD213PD Y15, Y10, Y14
-	VBROADCASTSD constants<>+2048(SB), Y0
+	VBROADCASTSD constants<>+2360(SB), Y0
 	VFMADD213PD Y0, Y9, Y13
 	VFMADD213PD Y0, Y10, Y14
 	VFMADD213PD Y1, Y13, Y2
@@ -59237,25 +65640,25 @@ step:
 	VMULPD Y6, Y6, Y10
 	VMULPD Y9, Y9, Y11
 	VMULPD Y10, Y10, Y12
-	VBROADCASTSD constants<>+2056(SB), Y13
-	VBROADCASTSD constants<>+2064(SB), Y14
+	VBROADCASTSD constants<>+2368(SB), Y13
+	VBROADCASTSD constants<>+2376(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y11, Y13, Y15
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+2072(SB), Y14
-	VBROADCASTSD constants<>+2080(SB), Y7
+	VBROADCASTSD constants<>+2384(SB), Y14
+	VBROADCASTSD constants<>+2392(SB), Y7
 	VMOVUPS Y0, 1152(R12)
 	VMOVAPS Y7, Y0; VFMADD231PD Y11, Y14, Y0
 	VFMADD213PD Y7, Y12, Y14
-	VBROADCASTSD constants<>+2088(SB), Y7
+	VBROADCASTSD constants<>+2400(SB), Y7
 	VFMADD213PD Y7, Y11, Y15
 	VFMADD213PD Y7, Y12, Y13
-	VBROADCASTSD constants<>+2096(SB), Y7
+	VBROADCASTSD constants<>+2408(SB), Y7
 	VFMADD213PD Y7, Y11, Y0
 	VFMADD213PD Y7, Y12, Y14
-	VBROADCASTSD constants<>+2104(SB), Y7
+	VBROADCASTSD constants<>+2416(SB), Y7
 	VFMADD213PD Y7, Y11, Y15
 	VFMADD213PD Y7, Y12, Y13
-	VBROADCASTSD constants<>+2112(SB), Y7
+	VBROADCASTSD constants<>+2424(SB), Y7
 	VFMADD213PD Y7, Y11, Y0
 	VFMADD213PD Y7, Y12, Y14
 	VFMADD213PD Y0, Y9, Y15
@@ -59265,7 +65668,7 @@ step:
 	VFMADD213PD Y0, Y10, Y13
 	VMULPD Y15, Y2, Y2
 	VMULPD Y13, Y6, Y6
-	VBROADCASTSD constants<>+2120(SB), Y0
+	VBROADCASTSD constants<>+2432(SB), Y0
 	VADDPD Y0, Y2, Y2
 	VADDPD Y0, Y6, Y6
 	VFMADD213PD Y2, Y1, Y5
@@ -59308,7 +65711,7 @@ step:
 	VBROADCASTSD constants<>+48(SB), Y12
 	VPANDN Y5, Y12, Y13
 	VPANDN Y8, Y12, Y14
-	VBROADCASTSD constants<>+2720(SB), Y15
+	VBROADCASTSD constants<>+2776(SB), Y15
 	VCMPPD $0x11, Y15, Y13, Y13
 	VCMPPD $0x11, Y15, Y14, Y14
 	VMULPD Y10, Y10, Y15
@@ -59469,7 +65872,7 @@ step:
 	VMULPD Y0, Y2, Y0
 	VMOVUPS 960(R12), Y4
 	VMULPD Y1, Y4, Y1
-	VBROADCASTSD constants<>+2576(SB), Y5
+	VBROADCASTSD constants<>+2632(SB), Y5
 	VMULPD Y2, Y5, Y6
 	VMULPD Y4, Y5, Y5
 	VSQRTPD Y6, Y6
@@ -59481,24 +65884,24 @@ step:
 	VMULPD Y9, Y9, Y11
 	VMULPD Y10, Y10, Y12
 	VMULPD Y11, Y11, Y13
-	VBROADCASTSD constants<>+2056(SB), Y14
-	VBROADCASTSD constants<>+2064(SB), Y15
+	VBROADCASTSD constants<>+2368(SB), Y14
+	VBROADCASTSD constants<>+2376(SB), Y15
 	VMOVAPS Y15, Y3; VFMADD231PD Y12, Y14, Y3
 	VFMADD213PD Y15, Y13, Y14
-	VBROADCASTSD constants<>+2072(SB), Y15
-	VBROADCASTSD constants<>+2080(SB), Y7
+	VBROADCASTSD constants<>+2384(SB), Y15
+	VBROADCASTSD constants<>+2392(SB), Y7
 	VMOVAPS Y7, Y4; VFMADD231PD Y12, Y15, Y4
 	VFMADD213PD Y7, Y13, Y15
-	VBROADCASTSD constants<>+2088(SB), Y7
+	VBROADCASTSD constants<>+2400(SB), Y7
 	VFMADD213PD Y7, Y12, Y3
 	VFMADD213PD Y7, Y13, Y14
-	VBROADCASTSD constants<>+2096(SB), Y7
+	VBROADCASTSD constants<>+2408(SB), Y7
 	VFMADD213PD Y7, Y12, Y4
 	VFMADD213PD Y7, Y13, Y15
-	VBROADCASTSD constants<>+2104(SB), Y7
+	VBROADCASTSD constants<>+2416(SB), Y7
 	VFMADD213PD Y7, Y12, Y3
 	VFMADD213PD Y7, Y13, Y14
-	VBROADCASTSD constants<>+2112(SB), Y7
+	VBROADCASTSD constants<>+2424(SB), Y7
 	VFMADD213PD Y7, Y12, Y4
 	VFMADD213PD Y7, Y13, Y15
 	VFMADD213PD Y4, Y10, Y3
@@ -59601,7 +66004,7 @@ step:
 	VMOVUPS 64(R12), Y2
 	VMOVUPS 96(R12), Y3
 	VMOVUPS 896(R12), Y4
-	VBROADCASTSD constants<>+2728(SB), Y5
+	VBROADCASTSD constants<>+2784(SB), Y5
 	VCMPPD $0x1e, Y5, Y4, Y6
 	VMOVUPS 960(R12), Y7
 	VCMPPD $0x1e, Y5, Y7, Y5
@@ -59612,7 +66015,7 @@ step:
 	VBROADCASTSD constants<>+48(SB), Y12
 	VPANDN Y9, Y12, Y13
 	VPANDN Y11, Y12, Y14
-	VBROADCASTSD constants<>+2720(SB), Y15
+	VBROADCASTSD constants<>+2776(SB), Y15
 	VMULPD Y4, Y15, Y10
 	VMULPD Y7, Y15, Y15
 	VCMPPD $0x11, Y10, Y13, Y13
@@ -59700,7 +66103,7 @@ step:
 	VPSLLQ $52, Y10, Y10
 	VMULPD Y15, Y8, Y8
 	VMULPD Y10, Y11, Y11
-	VBROADCASTSD constants<>+2736(SB), Y2
+	VBROADCASTSD constants<>+2792(SB), Y2
 	VMULPD Y0, Y2, Y5
 	VMULPD Y1, Y2, Y6
 	VDIVPD Y4, Y5, Y5
@@ -59717,12 +66120,12 @@ step:
 	VBLENDVPS Y11, Y5, Y14, Y5
 	VMOVUPS 992(R12), Y14
 	VBLENDVPS Y14, Y6, Y15, Y6
-	VBROADCASTSD constants<>+2744(SB), Y15
+	VBROADCASTSD constants<>+2800(SB), Y15
 	VMOVUPS Y8, 1312(R12)
-	VBROADCASTSD constants<>+2752(SB), Y8
+	VBROADCASTSD constants<>+2808(SB), Y8
 	VMOVAPS Y8, Y7; VFMADD231PD Y5, Y15, Y7
 	VFMADD213PD Y8, Y6, Y15
-	VBROADCASTSD constants<>+2760(SB), Y8
+	VBROADCASTSD constants<>+2816(SB), Y8
 	VFMADD213PD Y8, Y5, Y7
 	VFMADD213PD Y8, Y6, Y15
 	VBROADCASTSD constants<>+0(SB), Y8
@@ -59730,42 +66133,21 @@ step:
 	VFMADD213PD Y15, Y13, Y8
 	VMULPD Y5, Y5, Y15
 	VMULPD Y6, Y6, Y4
-	VBROADCASTSD constants<>+2768(SB), Y14
-	VBROADCASTSD constants<>+2776(SB), Y11
+	VBROADCASTSD constants<>+2824(SB), Y14
+	VBROADCASTSD constants<>+2832(SB), Y11
 	VMOVAPS Y11, Y2; VFMADD231PD Y15, Y14, Y2
 	VFMADD213PD Y11, Y4, Y14
-	VBROADCASTSD constants<>+2784(SB), Y11
-	VBROADCASTSD constants<>+2792(SB), Y3
+	VBROADCASTSD constants<>+2840(SB), Y11
+	VBROADCASTSD constants<>+2848(SB), Y3
 	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y11, Y9
 	VFMADD213PD Y3, Y4, Y11
 	VFMADD213PD Y9, Y5, Y2
 	VFMADD213PD Y11, Y6, Y14
-	VBROADCASTSD constants<>+2800(SB), Y3
+	VBROADCASTSD constants<>+2856(SB), Y3
 	VFMADD213PD Y3, Y5, Y2
 	VFMADD213PD Y3, Y6, Y14
 	VFMADD213PD Y2, Y10, Y7
 	VFMADD213PD Y14, Y13, Y8
-	VBROADCASTSD constants<>+2808(SB), Y2
-	VBROADCASTSD constants<>+2816(SB), Y3
-	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y2, Y9
-	VFMADD213PD Y3, Y4, Y2
-	VBROADCASTSD constants<>+2824(SB), Y3
-	VBROADCASTSD constants<>+2832(SB), Y11
-	VMOVAPS Y11, Y14; VFMADD231PD Y15, Y3, Y14
-	VFMADD213PD Y11, Y4, Y3
-	VBROADCASTSD constants<>+2840(SB), Y11
-	VFMADD213PD Y11, Y15, Y9
-	VFMADD213PD Y11, Y4, Y2
-	VBROADCASTSD constants<>+2848(SB), Y11
-	VFMADD213PD Y11, Y15, Y14
-	VFMADD213PD Y11, Y4, Y3
-	VFMADD213PD Y14, Y5, Y9
-	VFMADD213PD Y3, Y6, Y2
-	VBROADCASTSD constants<>+2856(SB), Y3
-	VFMADD213PD Y3, Y5, Y9
-	VFMADD213PD Y3, Y6, Y2
-	VFMADD213PD Y9, Y10, Y7
-	VFMADD213PD Y2, Y13, Y8
 	VBROADCASTSD constants<>+2864(SB), Y2
 	VBROADCASTSD constants<>+2872(SB), Y3
 	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y2, Y9
@@ -59780,50 +66162,50 @@ step:
 	VBROADCASTSD constants<>+2904(SB), Y11
 	VFMADD213PD Y11, Y15, Y14
 	VFMADD213PD Y11, Y4, Y3
-	VBROADCASTSD constants<>+2912(SB), Y11
-	VFMADD213PD Y11, Y15, Y9
-	VFMADD213PD Y11, Y4, Y2
-	VFMADD213PD Y9, Y5, Y14
-	VFMADD213PD Y2, Y6, Y3
-	VBROADCASTSD constants<>+2920(SB), Y2
-	VFMADD213PD Y2, Y5, Y14
-	VFMADD213PD Y2, Y6, Y3
-	VFMADD213PD Y14, Y10, Y7
-	VFMADD213PD Y3, Y13, Y8
-	VBROADCASTSD constants<>+2928(SB), Y2
-	VBROADCASTSD constants<>+2936(SB), Y3
-	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y2, Y9
-	VFMADD213PD Y3, Y4, Y2
-	VBROADCASTSD constants<>+2944(SB), Y3
-	VBROADCASTSD constants<>+2952(SB), Y11
-	VMOVAPS Y11, Y14; VFMADD231PD Y15, Y3, Y14
-	VFMADD213PD Y11, Y4, Y3
-	VBROADCASTSD constants<>+2960(SB), Y11
-	VFMADD213PD Y11, Y15, Y9
-	VFMADD213PD Y11, Y4, Y2
-	VBROADCASTSD constants<>+2968(SB), Y11
-	VFMADD213PD Y11, Y15, Y14
-	VFMADD213PD Y11, Y4, Y3
-	VBROADCASTSD constants<>+2976(SB), Y11
-	VFMADD213PD Y11, Y15, Y9
-	VFMADD213PD Y11, Y4, Y2
-	VBROADCASTSD constants<>+2984(SB), Y11
-	VFMADD213PD Y11, Y15, Y14
-	VFMADD213PD Y11, Y4, Y3
 	VFMADD213PD Y14, Y5, Y9
 	VFMADD213PD Y3, Y6, Y2
-	VBROADCASTSD constants<>+2992(SB), Y3
+	VBROADCASTSD constants<>+2912(SB), Y3
 	VFMADD213PD Y3, Y5, Y9
 	VFMADD213PD Y3, Y6, Y2
 	VFMADD213PD Y9, Y10, Y7
 	VFMADD213PD Y2, Y13, Y8
-	VBROADCASTSD constants<>+3000(SB), Y2
-	VBROADCASTSD constants<>+3008(SB), Y3
+	VBROADCASTSD constants<>+2920(SB), Y2
+	VBROADCASTSD constants<>+2928(SB), Y3
 	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y2, Y9
 	VFMADD213PD Y3, Y4, Y2
-	VBROADCASTSD constants<>+3016(SB), Y3
-	VBROADCASTSD constants<>+3024(SB), Y11
+	VBROADCASTSD constants<>+2936(SB), Y3
+	VBROADCASTSD constants<>+2944(SB), Y11
 	VMOVAPS Y11, Y14; VFMADD231PD Y15, Y3, Y14
+	VFMADD213PD Y11, Y4, Y3
+	VBROADCASTSD constants<>+2952(SB), Y11
+	VFMADD213PD Y11, Y15, Y9
+	VFMADD213PD Y11, Y4, Y2
+	VBROADCASTSD constants<>+2960(SB), Y11
+	VFMADD213PD Y11, Y15, Y14
+	VFMADD213PD Y11, Y4, Y3
+	VBROADCASTSD constants<>+2968(SB), Y11
+	VFMADD213PD Y11, Y15, Y9
+	VFMADD213PD Y11, Y4, Y2
+	VFMADD213PD Y9, Y5, Y14
+	VFMADD213PD Y2, Y6, Y3
+	VBROADCASTSD constants<>+2976(SB), Y2
+	VFMADD213PD Y2, Y5, Y14
+	VFMADD213PD Y2, Y6, Y3
+	VFMADD213PD Y14, Y10, Y7
+	VFMADD213PD Y3, Y13, Y8
+	VBROADCASTSD constants<>+2984(SB), Y2
+	VBROADCASTSD constants<>+2992(SB), Y3
+	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y2, Y9
+	VFMADD213PD Y3, Y4, Y2
+	VBROADCASTSD constants<>+3000(SB), Y3
+	VBROADCASTSD constants<>+3008(SB), Y11
+	VMOVAPS Y11, Y14; VFMADD231PD Y15, Y3, Y14
+	VFMADD213PD Y11, Y4, Y3
+	VBROADCASTSD constants<>+3016(SB), Y11
+	VFMADD213PD Y11, Y15, Y9
+	VFMADD213PD Y11, Y4, Y2
+	VBROADCASTSD constants<>+3024(SB), Y11
+	VFMADD213PD Y11, Y15, Y14
 	VFMADD213PD Y11, Y4, Y3
 	VBROADCASTSD constants<>+3032(SB), Y11
 	VFMADD213PD Y11, Y15, Y9
@@ -59831,16 +66213,37 @@ step:
 	VBROADCASTSD constants<>+3040(SB), Y11
 	VFMADD213PD Y11, Y15, Y14
 	VFMADD213PD Y11, Y4, Y3
-	VBROADCASTSD constants<>+3048(SB), Y11
+	VFMADD213PD Y14, Y5, Y9
+	VFMADD213PD Y3, Y6, Y2
+	VBROADCASTSD constants<>+3048(SB), Y3
+	VFMADD213PD Y3, Y5, Y9
+	VFMADD213PD Y3, Y6, Y2
+	VFMADD213PD Y9, Y10, Y7
+	VFMADD213PD Y2, Y13, Y8
+	VBROADCASTSD constants<>+3056(SB), Y2
+	VBROADCASTSD constants<>+3064(SB), Y3
+	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y2, Y9
+	VFMADD213PD Y3, Y4, Y2
+	VBROADCASTSD constants<>+3072(SB), Y3
+	VBROADCASTSD constants<>+3080(SB), Y11
+	VMOVAPS Y11, Y14; VFMADD231PD Y15, Y3, Y14
+	VFMADD213PD Y11, Y4, Y3
+	VBROADCASTSD constants<>+3088(SB), Y11
 	VFMADD213PD Y11, Y15, Y9
 	VFMADD213PD Y11, Y4, Y2
-	VBROADCASTSD constants<>+3056(SB), Y11
+	VBROADCASTSD constants<>+3096(SB), Y11
 	VFMADD213PD Y11, Y15, Y14
 	VFMADD213PD Y11, Y4, Y3
-	VBROADCASTSD constants<>+3064(SB), Y11
+	VBROADCASTSD constants<>+3104(SB), Y11
 	VFMADD213PD Y11, Y15, Y9
 	VFMADD213PD Y11, Y4, Y2
-	VBROADCASTSD constants<>+3072(SB), Y11
+	VBROADCASTSD constants<>+3112(SB), Y11
+	VFMADD213PD Y11, Y15, Y14
+	VFMADD213PD Y11, Y4, Y3
+	VBROADCASTSD constants<>+3120(SB), Y11
+	VFMADD213PD Y11, Y15, Y9
+	VFMADD213PD Y11, Y4, Y2
+	VBROADCASTSD constants<>+3128(SB), Y11
 	VFMADD213PD Y11, Y15, Y14
 	VFMADD213PD Y11, Y4, Y3
 	VFMADD213PD Y14, Y5, Y9
@@ -59854,12 +66257,12 @@ step:
 	VPXOR Y12, Y1, Y3
 	VSQRTPD Y2, Y2
 	VSQRTPD Y3, Y3
-	VBROADCASTSD constants<>+1232(SB), Y4
+	VBROADCASTSD constants<>+1552(SB), Y4
 	VCMPPD $0x1e, Y4, Y2, Y5
 	VCMPPD $0x1e, Y4, Y3, Y4
 	VPOR Y2, Y5, Y5
 	VPOR Y3, Y4, Y4
-	VBROADCASTSD constants<>+1248(SB), Y6
+	VBROADCASTSD constants<>+1568(SB), Y6
 	VADDPD Y6, Y5, Y5
 	VADDPD Y6, Y4, Y4
 	VBROADCASTSD constants<>+216(SB), Y9
@@ -59879,7 +66282,7 @@ step:
 	VADDPD Y9, Y14, Y0
 	VADDPD Y9, Y6, Y10
 	VMOVUPS Y8, 1344(R12)
-	VBROADCASTSD constants<>+3080(SB), Y8
+	VBROADCASTSD constants<>+3136(SB), Y8
 	VFMADD213PD Y2, Y8, Y0
 	VFMADD213PD Y3, Y8, Y10
 	VFMADD213PD Y0, Y2, Y15
@@ -59888,82 +66291,82 @@ step:
 	VFMADD213PD Y6, Y4, Y1
 	VMULPD Y15, Y15, Y0
 	VMULPD Y1, Y1, Y4
-	VBROADCASTSD constants<>+3088(SB), Y5
-	VBROADCASTSD constants<>+3096(SB), Y6
+	VBROADCASTSD constants<>+3144(SB), Y5
+	VBROADCASTSD constants<>+3152(SB), Y6
 	VMOVAPS Y6, Y8; VFMADD231PD Y0, Y5, Y8
 	VFMADD213PD Y6, Y4, Y5
-	VBROADCASTSD constants<>+3104(SB), Y6
-	VBROADCASTSD constants<>+3112(SB), Y10
+	VBROADCASTSD constants<>+3160(SB), Y6
+	VBROADCASTSD constants<>+3168(SB), Y10
 	VMOVAPS Y10, Y14; VFMADD231PD Y0, Y6, Y14
 	VFMADD213PD Y10, Y4, Y6
-	VBROADCASTSD constants<>+3120(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
-	VBROADCASTSD constants<>+3128(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
-	VBROADCASTSD constants<>+3136(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
-	VBROADCASTSD constants<>+3144(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
-	VBROADCASTSD constants<>+3152(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
-	VBROADCASTSD constants<>+3160(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
-	VBROADCASTSD constants<>+3168(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
 	VBROADCASTSD constants<>+3176(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
 	VBROADCASTSD constants<>+3184(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
 	VBROADCASTSD constants<>+3192(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
 	VBROADCASTSD constants<>+3200(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
 	VBROADCASTSD constants<>+3208(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
 	VBROADCASTSD constants<>+3216(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
 	VBROADCASTSD constants<>+3224(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
 	VBROADCASTSD constants<>+3232(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
 	VBROADCASTSD constants<>+3240(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
 	VBROADCASTSD constants<>+3248(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
-	VBROADCASTSD constants<>+3256(SB), Y10
 	VFMADD213PD Y10, Y0, Y14
 	VFMADD213PD Y10, Y4, Y6
-	VBROADCASTSD constants<>+3264(SB), Y10
+	VBROADCASTSD constants<>+3256(SB), Y10
 	VFMADD213PD Y10, Y0, Y8
 	VFMADD213PD Y10, Y4, Y5
+	VBROADCASTSD constants<>+3264(SB), Y10
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
 	VBROADCASTSD constants<>+3272(SB), Y10
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
+	VBROADCASTSD constants<>+3280(SB), Y10
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
+	VBROADCASTSD constants<>+3288(SB), Y10
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
+	VBROADCASTSD constants<>+3296(SB), Y10
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
+	VBROADCASTSD constants<>+3304(SB), Y10
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
+	VBROADCASTSD constants<>+3312(SB), Y10
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
+	VBROADCASTSD constants<>+3320(SB), Y10
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
+	VBROADCASTSD constants<>+3328(SB), Y10
 	VFMADD213PD Y10, Y0, Y14
 	VFMADD213PD Y10, Y4, Y6
 	VFMADD213PD Y14, Y15, Y8
 	VFMADD213PD Y6, Y1, Y5
-	VBROADCASTSD constants<>+3280(SB), Y0
+	VBROADCASTSD constants<>+3336(SB), Y0
 	VFMADD213PD Y0, Y15, Y8
 	VFMADD213PD Y0, Y1, Y5
 	VMOVAPS Y11, Y0; VFMADD231PD Y11, Y8, Y0
 	VMOVAPS Y13, Y1; VFMADD231PD Y13, Y5, Y1
-	VBROADCASTSD constants<>+2736(SB), Y4
+	VBROADCASTSD constants<>+2792(SB), Y4
 	VMULPD Y0, Y4, Y6
 	VMULPD Y1, Y4, Y4
 	VFMADD213PD Y9, Y2, Y6
@@ -59981,7 +66384,7 @@ step:
 	VBLENDVPS Y3, Y7, Y0, Y7
 	VMOVUPS 992(R12), Y0
 	VBLENDVPS Y0, Y1, Y2, Y1
-	VBROADCASTSD constants<>+2576(SB), Y2
+	VBROADCASTSD constants<>+2632(SB), Y2
 	VMOVUPS 896(R12), Y5
 	VMULPD Y5, Y2, Y8
 	VMOVUPS 960(R12), Y10
@@ -60129,7 +66532,7 @@ step:
 	VBROADCASTSD constants<>+48(SB), Y10
 	VPANDN Y6, Y10, Y11
 	VPANDN Y7, Y10, Y12
-	VBROADCASTSD constants<>+3296(SB), Y13
+	VBROADCASTSD constants<>+3352(SB), Y13
 	VMULPD Y8, Y13, Y14
 	VMULPD Y9, Y13, Y13
 	VCMPPD $0x1e, Y14, Y11, Y11
@@ -60279,7 +66682,7 @@ step:
 	VMOVUPS 736(R12), Y3
 	VMOVUPS 768(R12), Y4
 	VMOVUPS 800(R12), Y5
-	VBROADCASTSD constants<>+3296(SB), Y6
+	VBROADCASTSD constants<>+3352(SB), Y6
 	VMULPD Y4, Y6, Y7
 	VMULPD Y5, Y6, Y6
 	VCMPPD $0x1e, Y7, Y2, Y7
@@ -60428,7 +66831,7 @@ TEXT ·formulaIgammacFloat32(SB), 0, $1824-81
 step:
 	PREFETCHT0 1024(DI)
 	VCVTPS2PD 0(R8), Y0
-	VBROADCASTSD constants<>+2712(SB), Y1
+	VBROADCASTSD constants<>+2768(SB), Y1
 	VCMPPD $0x1e, Y1, Y0, Y2
 	VCVTPS2PD 16(R8), Y3
 	VCMPPD $0x1e, Y1, Y3, Y4
@@ -60465,7 +66868,7 @@ step:
 	VCMPPD $0x1e, Y7, Y1, Y10
 	VPAND Y9, Y0, Y0
 	VPAND Y10, Y6, Y6
-	VBROADCASTSD constants<>+1744(SB), Y9
+	VBROADCASTSD constants<>+1272(SB), Y9
 	VCMPPD $0x11, Y9, Y2, Y10
 	VCMPPD $0x11, Y9, Y4, Y11
 	VPOR Y11, Y10, Y12
@@ -60590,7 +66993,7 @@ step:
 	VMULPD Y8, Y11, Y8
 	VBLENDVPS Y0, Y5, Y1, Y0
 	VBLENDVPS Y9, Y11, Y8, Y9
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1568(SB), Y1
 	VCMPPD $0x11, Y1, Y12, Y5
 	VCMPPD $0x11, Y1, Y13, Y8
 	VADDPD Y3, Y14, Y11
@@ -60599,7 +67002,7 @@ step:
 	VMULPD Y3, Y9, Y3
 	VBLENDVPS Y5, Y0, Y11, Y5
 	VBLENDVPS Y8, Y9, Y3, Y8
-	VBROADCASTSD constants<>+1728(SB), Y0
+	VBROADCASTSD constants<>+2048(SB), Y0
 	VCMPPD $0x11, Y0, Y12, Y3
 	VCMPPD $0x11, Y0, Y13, Y9
 	VADDPD Y1, Y14, Y11
@@ -60617,7 +67020,7 @@ step:
 	VMULPD Y0, Y9, Y0
 	VBLENDVPS Y5, Y3, Y11, Y5
 	VBLENDVPS Y8, Y9, Y0, Y8
-	VBROADCASTSD constants<>+1736(SB), Y0
+	VBROADCASTSD constants<>+2056(SB), Y0
 	VCMPPD $0x11, Y0, Y12, Y3
 	VCMPPD $0x11, Y0, Y13, Y0
 	VADDPD Y1, Y14, Y9
@@ -60626,7 +67029,7 @@ step:
 	VMULPD Y1, Y8, Y1
 	VBLENDVPS Y3, Y5, Y9, Y3
 	VBLENDVPS Y0, Y8, Y1, Y0
-	VBROADCASTSD constants<>+1744(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VCMPPD $0x11, Y1, Y12, Y5
 	VCMPPD $0x11, Y1, Y13, Y1
 	VBLENDVPS Y5, Y3, Y12, Y3
@@ -60726,65 +67129,65 @@ step:
 	VSUBPD Y8, Y6, Y10
 	VMULPD Y9, Y9, Y11
 	VMULPD Y10, Y10, Y12
-	VBROADCASTSD constants<>+1752(SB), Y13
-	VBROADCASTSD constants<>+1760(SB), Y14
+	VBROADCASTSD constants<>+2064(SB), Y13
+	VBROADCASTSD constants<>+2072(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y11, Y13, Y15
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+1768(SB), Y14
-	VBROADCASTSD constants<>+1776(SB), Y4
+	VBROADCASTSD constants<>+2080(SB), Y14
+	VBROADCASTSD constants<>+2088(SB), Y4
 	VMOVAPS Y4, Y8; VFMADD231PD Y11, Y14, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1784(SB), Y4
+	VBROADCASTSD constants<>+2096(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1792(SB), Y4
+	VBROADCASTSD constants<>+2104(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1800(SB), Y4
+	VBROADCASTSD constants<>+2112(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1808(SB), Y4
+	VBROADCASTSD constants<>+2120(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1816(SB), Y4
+	VBROADCASTSD constants<>+2128(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1824(SB), Y4
+	VBROADCASTSD constants<>+2136(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1832(SB), Y4
+	VBROADCASTSD constants<>+2144(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1840(SB), Y4
+	VBROADCASTSD constants<>+2152(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1848(SB), Y4
+	VBROADCASTSD constants<>+2160(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1856(SB), Y4
+	VBROADCASTSD constants<>+2168(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1864(SB), Y4
+	VBROADCASTSD constants<>+2176(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1872(SB), Y4
+	VBROADCASTSD constants<>+2184(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1880(SB), Y4
+	VBROADCASTSD constants<>+2192(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1888(SB), Y4
+	VBROADCASTSD constants<>+2200(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1896(SB), Y4
+	VBROADCASTSD constants<>+2208(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1904(SB), Y4
+	VBROADCASTSD constants<>+2216(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
 	VFMADD213PD Y8, Y9, Y15
 	VFMADD213PD Y14, Y10, Y13
-	VBROADCASTSD constants<>+1912(SB), Y4
+	VBROADCASTSD constants<>+2224(SB), Y4
 	VFMADD213PD Y4, Y9, Y15
 	VFMADD213PD Y4, Y10, Y13
 	VPXOR Y0, Y1, Y4
@@ -60800,54 +67203,54 @@ step:
 	VCMPPD $0x11, Y4, Y0, Y8
 	VMOVUPS 1280(R12), Y13
 	VCMPPD $0x11, Y4, Y13, Y4
-	VBROADCASTSD constants<>+1920(SB), Y14
-	VBROADCASTSD constants<>+1928(SB), Y15
+	VBROADCASTSD constants<>+2232(SB), Y14
+	VBROADCASTSD constants<>+2240(SB), Y15
 	VMOVAPS Y15, Y13; VFMADD231PD Y11, Y14, Y13
 	VFMADD213PD Y15, Y12, Y14
-	VBROADCASTSD constants<>+1936(SB), Y15
-	VBROADCASTSD constants<>+1944(SB), Y0
+	VBROADCASTSD constants<>+2248(SB), Y15
+	VBROADCASTSD constants<>+2256(SB), Y0
 	VMOVUPS Y4, 1152(R12)
 	VMOVAPS Y0, Y4; VFMADD231PD Y11, Y15, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+1952(SB), Y0
+	VBROADCASTSD constants<>+2264(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+1960(SB), Y0
+	VBROADCASTSD constants<>+2272(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+1968(SB), Y0
+	VBROADCASTSD constants<>+2280(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+1976(SB), Y0
+	VBROADCASTSD constants<>+2288(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+1984(SB), Y0
+	VBROADCASTSD constants<>+2296(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+1992(SB), Y0
+	VBROADCASTSD constants<>+2304(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+2000(SB), Y0
+	VBROADCASTSD constants<>+2312(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+2008(SB), Y0
+	VBROADCASTSD constants<>+2320(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+2016(SB), Y0
+	VBROADCASTSD constants<>+2328(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+2024(SB), Y0
+	VBROADCASTSD constants<>+2336(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+2032(SB), Y0
+	VBROADCASTSD constants<>+2344(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+2040(SB), Y0
+	VBROADCASTSD constants<>+2352(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
 	VFMADD213PD Y4, Y9, Y13
 	VFMADD213PD Y15, Y10, Y14
-	VBROADCASTSD constants<>+2048(SB), Y0
+	VBROADCASTSD constants<>+2360(SB), Y0
 	VFMADD213PD Y0, Y9, Y13
 	VFMADD213PD Y0, Y10, Y14
 	VFMADD213PD Y1, Y13, Y2
@@ -60869,25 +67272,25 @@ step:
 	VMULPD Y6, Y6, Y10
 	VMULPD Y9, Y9, Y11
 	VMULPD Y10, Y10, Y12
-	VBROADCASTSD constants<>+2056(SB), Y13
-	VBROADCASTSD constants<>+2064(SB), Y14
+	VBROADCASTSD constants<>+2368(SB), Y13
+	VBROADCASTSD constants<>+2376(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y11, Y13, Y15
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+2072(SB), Y14
-	VBROADCASTSD constants<>+2080(SB), Y7
+	VBROADCASTSD constants<>+2384(SB), Y14
+	VBROADCASTSD constants<>+2392(SB), Y7
 	VMOVUPS Y0, 1152(R12)
 	VMOVAPS Y7, Y0; VFMADD231PD Y11, Y14, Y0
 	VFMADD213PD Y7, Y12, Y14
-	VBROADCASTSD constants<>+2088(SB), Y7
+	VBROADCASTSD constants<>+2400(SB), Y7
 	VFMADD213PD Y7, Y11, Y15
 	VFMADD213PD Y7, Y12, Y13
-	VBROADCASTSD constants<>+2096(SB), Y7
+	VBROADCASTSD constants<>+2408(SB), Y7
 	VFMADD213PD Y7, Y11, Y0
 	VFMADD213PD Y7, Y12, Y14
-	VBROADCASTSD constants<>+2104(SB), Y7
+	VBROADCASTSD constants<>+2416(SB), Y7
 	VFMADD213PD Y7, Y11, Y15
 	VFMADD213PD Y7, Y12, Y13
-	VBROADCASTSD constants<>+2112(SB), Y7
+	VBROADCASTSD constants<>+2424(SB), Y7
 	VFMADD213PD Y7, Y11, Y0
 	VFMADD213PD Y7, Y12, Y14
 	VFMADD213PD Y0, Y9, Y15
@@ -60897,7 +67300,7 @@ step:
 	VFMADD213PD Y0, Y10, Y13
 	VMULPD Y15, Y2, Y2
 	VMULPD Y13, Y6, Y6
-	VBROADCASTSD constants<>+2120(SB), Y0
+	VBROADCASTSD constants<>+2432(SB), Y0
 	VADDPD Y0, Y2, Y2
 	VADDPD Y0, Y6, Y6
 	VFMADD213PD Y2, Y1, Y5
@@ -60940,7 +67343,7 @@ step:
 	VBROADCASTSD constants<>+48(SB), Y12
 	VPANDN Y5, Y12, Y13
 	VPANDN Y8, Y12, Y14
-	VBROADCASTSD constants<>+2720(SB), Y15
+	VBROADCASTSD constants<>+2776(SB), Y15
 	VCMPPD $0x11, Y15, Y13, Y13
 	VCMPPD $0x11, Y15, Y14, Y14
 	VMULPD Y10, Y10, Y15
@@ -61101,7 +67504,7 @@ step:
 	VMULPD Y0, Y2, Y0
 	VMOVUPS 960(R12), Y4
 	VMULPD Y1, Y4, Y1
-	VBROADCASTSD constants<>+2576(SB), Y5
+	VBROADCASTSD constants<>+2632(SB), Y5
 	VMULPD Y2, Y5, Y6
 	VMULPD Y4, Y5, Y5
 	VSQRTPD Y6, Y6
@@ -61113,24 +67516,24 @@ step:
 	VMULPD Y9, Y9, Y11
 	VMULPD Y10, Y10, Y12
 	VMULPD Y11, Y11, Y13
-	VBROADCASTSD constants<>+2056(SB), Y14
-	VBROADCASTSD constants<>+2064(SB), Y15
+	VBROADCASTSD constants<>+2368(SB), Y14
+	VBROADCASTSD constants<>+2376(SB), Y15
 	VMOVAPS Y15, Y3; VFMADD231PD Y12, Y14, Y3
 	VFMADD213PD Y15, Y13, Y14
-	VBROADCASTSD constants<>+2072(SB), Y15
-	VBROADCASTSD constants<>+2080(SB), Y7
+	VBROADCASTSD constants<>+2384(SB), Y15
+	VBROADCASTSD constants<>+2392(SB), Y7
 	VMOVAPS Y7, Y4; VFMADD231PD Y12, Y15, Y4
 	VFMADD213PD Y7, Y13, Y15
-	VBROADCASTSD constants<>+2088(SB), Y7
+	VBROADCASTSD constants<>+2400(SB), Y7
 	VFMADD213PD Y7, Y12, Y3
 	VFMADD213PD Y7, Y13, Y14
-	VBROADCASTSD constants<>+2096(SB), Y7
+	VBROADCASTSD constants<>+2408(SB), Y7
 	VFMADD213PD Y7, Y12, Y4
 	VFMADD213PD Y7, Y13, Y15
-	VBROADCASTSD constants<>+2104(SB), Y7
+	VBROADCASTSD constants<>+2416(SB), Y7
 	VFMADD213PD Y7, Y12, Y3
 	VFMADD213PD Y7, Y13, Y14
-	VBROADCASTSD constants<>+2112(SB), Y7
+	VBROADCASTSD constants<>+2424(SB), Y7
 	VFMADD213PD Y7, Y12, Y4
 	VFMADD213PD Y7, Y13, Y15
 	VFMADD213PD Y4, Y10, Y3
@@ -61233,7 +67636,7 @@ step:
 	VMOVUPS 64(R12), Y2
 	VMOVUPS 96(R12), Y3
 	VMOVUPS 896(R12), Y4
-	VBROADCASTSD constants<>+2728(SB), Y5
+	VBROADCASTSD constants<>+2784(SB), Y5
 	VCMPPD $0x1e, Y5, Y4, Y6
 	VMOVUPS 960(R12), Y7
 	VCMPPD $0x1e, Y5, Y7, Y5
@@ -61244,7 +67647,7 @@ step:
 	VBROADCASTSD constants<>+48(SB), Y12
 	VPANDN Y9, Y12, Y13
 	VPANDN Y11, Y12, Y14
-	VBROADCASTSD constants<>+2720(SB), Y15
+	VBROADCASTSD constants<>+2776(SB), Y15
 	VMULPD Y4, Y15, Y10
 	VMULPD Y7, Y15, Y15
 	VCMPPD $0x11, Y10, Y13, Y13
@@ -61332,7 +67735,7 @@ step:
 	VPSLLQ $52, Y10, Y10
 	VMULPD Y15, Y8, Y8
 	VMULPD Y10, Y11, Y11
-	VBROADCASTSD constants<>+2736(SB), Y2
+	VBROADCASTSD constants<>+2792(SB), Y2
 	VMULPD Y0, Y2, Y5
 	VMULPD Y1, Y2, Y6
 	VDIVPD Y4, Y5, Y5
@@ -61349,12 +67752,12 @@ step:
 	VBLENDVPS Y11, Y5, Y14, Y5
 	VMOVUPS 992(R12), Y14
 	VBLENDVPS Y14, Y6, Y15, Y6
-	VBROADCASTSD constants<>+2744(SB), Y15
+	VBROADCASTSD constants<>+2800(SB), Y15
 	VMOVUPS Y8, 1312(R12)
-	VBROADCASTSD constants<>+2752(SB), Y8
+	VBROADCASTSD constants<>+2808(SB), Y8
 	VMOVAPS Y8, Y7; VFMADD231PD Y5, Y15, Y7
 	VFMADD213PD Y8, Y6, Y15
-	VBROADCASTSD constants<>+2760(SB), Y8
+	VBROADCASTSD constants<>+2816(SB), Y8
 	VFMADD213PD Y8, Y5, Y7
 	VFMADD213PD Y8, Y6, Y15
 	VBROADCASTSD constants<>+0(SB), Y8
@@ -61362,42 +67765,21 @@ step:
 	VFMADD213PD Y15, Y13, Y8
 	VMULPD Y5, Y5, Y15
 	VMULPD Y6, Y6, Y4
-	VBROADCASTSD constants<>+2768(SB), Y14
-	VBROADCASTSD constants<>+2776(SB), Y11
+	VBROADCASTSD constants<>+2824(SB), Y14
+	VBROADCASTSD constants<>+2832(SB), Y11
 	VMOVAPS Y11, Y2; VFMADD231PD Y15, Y14, Y2
 	VFMADD213PD Y11, Y4, Y14
-	VBROADCASTSD constants<>+2784(SB), Y11
-	VBROADCASTSD constants<>+2792(SB), Y3
+	VBROADCASTSD constants<>+2840(SB), Y11
+	VBROADCASTSD constants<>+2848(SB), Y3
 	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y11, Y9
 	VFMADD213PD Y3, Y4, Y11
 	VFMADD213PD Y9, Y5, Y2
 	VFMADD213PD Y11, Y6, Y14
-	VBROADCASTSD constants<>+2800(SB), Y3
+	VBROADCASTSD constants<>+2856(SB), Y3
 	VFMADD213PD Y3, Y5, Y2
 	VFMADD213PD Y3, Y6, Y14
 	VFMADD213PD Y2, Y10, Y7
 	VFMADD213PD Y14, Y13, Y8
-	VBROADCASTSD constants<>+2808(SB), Y2
-	VBROADCASTSD constants<>+2816(SB), Y3
-	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y2, Y9
-	VFMADD213PD Y3, Y4, Y2
-	VBROADCASTSD constants<>+2824(SB), Y3
-	VBROADCASTSD constants<>+2832(SB), Y11
-	VMOVAPS Y11, Y14; VFMADD231PD Y15, Y3, Y14
-	VFMADD213PD Y11, Y4, Y3
-	VBROADCASTSD constants<>+2840(SB), Y11
-	VFMADD213PD Y11, Y15, Y9
-	VFMADD213PD Y11, Y4, Y2
-	VBROADCASTSD constants<>+2848(SB), Y11
-	VFMADD213PD Y11, Y15, Y14
-	VFMADD213PD Y11, Y4, Y3
-	VFMADD213PD Y14, Y5, Y9
-	VFMADD213PD Y3, Y6, Y2
-	VBROADCASTSD constants<>+2856(SB), Y3
-	VFMADD213PD Y3, Y5, Y9
-	VFMADD213PD Y3, Y6, Y2
-	VFMADD213PD Y9, Y10, Y7
-	VFMADD213PD Y2, Y13, Y8
 	VBROADCASTSD constants<>+2864(SB), Y2
 	VBROADCASTSD constants<>+2872(SB), Y3
 	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y2, Y9
@@ -61412,50 +67794,50 @@ step:
 	VBROADCASTSD constants<>+2904(SB), Y11
 	VFMADD213PD Y11, Y15, Y14
 	VFMADD213PD Y11, Y4, Y3
-	VBROADCASTSD constants<>+2912(SB), Y11
-	VFMADD213PD Y11, Y15, Y9
-	VFMADD213PD Y11, Y4, Y2
-	VFMADD213PD Y9, Y5, Y14
-	VFMADD213PD Y2, Y6, Y3
-	VBROADCASTSD constants<>+2920(SB), Y2
-	VFMADD213PD Y2, Y5, Y14
-	VFMADD213PD Y2, Y6, Y3
-	VFMADD213PD Y14, Y10, Y7
-	VFMADD213PD Y3, Y13, Y8
-	VBROADCASTSD constants<>+2928(SB), Y2
-	VBROADCASTSD constants<>+2936(SB), Y3
-	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y2, Y9
-	VFMADD213PD Y3, Y4, Y2
-	VBROADCASTSD constants<>+2944(SB), Y3
-	VBROADCASTSD constants<>+2952(SB), Y11
-	VMOVAPS Y11, Y14; VFMADD231PD Y15, Y3, Y14
-	VFMADD213PD Y11, Y4, Y3
-	VBROADCASTSD constants<>+2960(SB), Y11
-	VFMADD213PD Y11, Y15, Y9
-	VFMADD213PD Y11, Y4, Y2
-	VBROADCASTSD constants<>+2968(SB), Y11
-	VFMADD213PD Y11, Y15, Y14
-	VFMADD213PD Y11, Y4, Y3
-	VBROADCASTSD constants<>+2976(SB), Y11
-	VFMADD213PD Y11, Y15, Y9
-	VFMADD213PD Y11, Y4, Y2
-	VBROADCASTSD constants<>+2984(SB), Y11
-	VFMADD213PD Y11, Y15, Y14
-	VFMADD213PD Y11, Y4, Y3
 	VFMADD213PD Y14, Y5, Y9
 	VFMADD213PD Y3, Y6, Y2
-	VBROADCASTSD constants<>+2992(SB), Y3
+	VBROADCASTSD constants<>+2912(SB), Y3
 	VFMADD213PD Y3, Y5, Y9
 	VFMADD213PD Y3, Y6, Y2
 	VFMADD213PD Y9, Y10, Y7
 	VFMADD213PD Y2, Y13, Y8
-	VBROADCASTSD constants<>+3000(SB), Y2
-	VBROADCASTSD constants<>+3008(SB), Y3
+	VBROADCASTSD constants<>+2920(SB), Y2
+	VBROADCASTSD constants<>+2928(SB), Y3
 	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y2, Y9
 	VFMADD213PD Y3, Y4, Y2
-	VBROADCASTSD constants<>+3016(SB), Y3
-	VBROADCASTSD constants<>+3024(SB), Y11
+	VBROADCASTSD constants<>+2936(SB), Y3
+	VBROADCASTSD constants<>+2944(SB), Y11
 	VMOVAPS Y11, Y14; VFMADD231PD Y15, Y3, Y14
+	VFMADD213PD Y11, Y4, Y3
+	VBROADCASTSD constants<>+2952(SB), Y11
+	VFMADD213PD Y11, Y15, Y9
+	VFMADD213PD Y11, Y4, Y2
+	VBROADCASTSD constants<>+2960(SB), Y11
+	VFMADD213PD Y11, Y15, Y14
+	VFMADD213PD Y11, Y4, Y3
+	VBROADCASTSD constants<>+2968(SB), Y11
+	VFMADD213PD Y11, Y15, Y9
+	VFMADD213PD Y11, Y4, Y2
+	VFMADD213PD Y9, Y5, Y14
+	VFMADD213PD Y2, Y6, Y3
+	VBROADCASTSD constants<>+2976(SB), Y2
+	VFMADD213PD Y2, Y5, Y14
+	VFMADD213PD Y2, Y6, Y3
+	VFMADD213PD Y14, Y10, Y7
+	VFMADD213PD Y3, Y13, Y8
+	VBROADCASTSD constants<>+2984(SB), Y2
+	VBROADCASTSD constants<>+2992(SB), Y3
+	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y2, Y9
+	VFMADD213PD Y3, Y4, Y2
+	VBROADCASTSD constants<>+3000(SB), Y3
+	VBROADCASTSD constants<>+3008(SB), Y11
+	VMOVAPS Y11, Y14; VFMADD231PD Y15, Y3, Y14
+	VFMADD213PD Y11, Y4, Y3
+	VBROADCASTSD constants<>+3016(SB), Y11
+	VFMADD213PD Y11, Y15, Y9
+	VFMADD213PD Y11, Y4, Y2
+	VBROADCASTSD constants<>+3024(SB), Y11
+	VFMADD213PD Y11, Y15, Y14
 	VFMADD213PD Y11, Y4, Y3
 	VBROADCASTSD constants<>+3032(SB), Y11
 	VFMADD213PD Y11, Y15, Y9
@@ -61463,16 +67845,37 @@ step:
 	VBROADCASTSD constants<>+3040(SB), Y11
 	VFMADD213PD Y11, Y15, Y14
 	VFMADD213PD Y11, Y4, Y3
-	VBROADCASTSD constants<>+3048(SB), Y11
+	VFMADD213PD Y14, Y5, Y9
+	VFMADD213PD Y3, Y6, Y2
+	VBROADCASTSD constants<>+3048(SB), Y3
+	VFMADD213PD Y3, Y5, Y9
+	VFMADD213PD Y3, Y6, Y2
+	VFMADD213PD Y9, Y10, Y7
+	VFMADD213PD Y2, Y13, Y8
+	VBROADCASTSD constants<>+3056(SB), Y2
+	VBROADCASTSD constants<>+3064(SB), Y3
+	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y2, Y9
+	VFMADD213PD Y3, Y4, Y2
+	VBROADCASTSD constants<>+3072(SB), Y3
+	VBROADCASTSD constants<>+3080(SB), Y11
+	VMOVAPS Y11, Y14; VFMADD231PD Y15, Y3, Y14
+	VFMADD213PD Y11, Y4, Y3
+	VBROADCASTSD constants<>+3088(SB), Y11
 	VFMADD213PD Y11, Y15, Y9
 	VFMADD213PD Y11, Y4, Y2
-	VBROADCASTSD constants<>+3056(SB), Y11
+	VBROADCASTSD constants<>+3096(SB), Y11
 	VFMADD213PD Y11, Y15, Y14
 	VFMADD213PD Y11, Y4, Y3
-	VBROADCASTSD constants<>+3064(SB), Y11
+	VBROADCASTSD constants<>+3104(SB), Y11
 	VFMADD213PD Y11, Y15, Y9
 	VFMADD213PD Y11, Y4, Y2
-	VBROADCASTSD constants<>+3072(SB), Y11
+	VBROADCASTSD constants<>+3112(SB), Y11
+	VFMADD213PD Y11, Y15, Y14
+	VFMADD213PD Y11, Y4, Y3
+	VBROADCASTSD constants<>+3120(SB), Y11
+	VFMADD213PD Y11, Y15, Y9
+	VFMADD213PD Y11, Y4, Y2
+	VBROADCASTSD constants<>+3128(SB), Y11
 	VFMADD213PD Y11, Y15, Y14
 	VFMADD213PD Y11, Y4, Y3
 	VFMADD213PD Y14, Y5, Y9
@@ -61486,12 +67889,12 @@ step:
 	VPXOR Y12, Y1, Y3
 	VSQRTPD Y2, Y2
 	VSQRTPD Y3, Y3
-	VBROADCASTSD constants<>+1232(SB), Y4
+	VBROADCASTSD constants<>+1552(SB), Y4
 	VCMPPD $0x1e, Y4, Y2, Y5
 	VCMPPD $0x1e, Y4, Y3, Y4
 	VPOR Y2, Y5, Y5
 	VPOR Y3, Y4, Y4
-	VBROADCASTSD constants<>+1248(SB), Y6
+	VBROADCASTSD constants<>+1568(SB), Y6
 	VADDPD Y6, Y5, Y5
 	VADDPD Y6, Y4, Y4
 	VBROADCASTSD constants<>+216(SB), Y9
@@ -61511,7 +67914,7 @@ step:
 	VADDPD Y9, Y14, Y0
 	VADDPD Y9, Y6, Y10
 	VMOVUPS Y8, 1344(R12)
-	VBROADCASTSD constants<>+3080(SB), Y8
+	VBROADCASTSD constants<>+3136(SB), Y8
 	VFMADD213PD Y2, Y8, Y0
 	VFMADD213PD Y3, Y8, Y10
 	VFMADD213PD Y0, Y2, Y15
@@ -61520,82 +67923,82 @@ step:
 	VFMADD213PD Y6, Y4, Y1
 	VMULPD Y15, Y15, Y0
 	VMULPD Y1, Y1, Y4
-	VBROADCASTSD constants<>+3088(SB), Y5
-	VBROADCASTSD constants<>+3096(SB), Y6
+	VBROADCASTSD constants<>+3144(SB), Y5
+	VBROADCASTSD constants<>+3152(SB), Y6
 	VMOVAPS Y6, Y8; VFMADD231PD Y0, Y5, Y8
 	VFMADD213PD Y6, Y4, Y5
-	VBROADCASTSD constants<>+3104(SB), Y6
-	VBROADCASTSD constants<>+3112(SB), Y10
+	VBROADCASTSD constants<>+3160(SB), Y6
+	VBROADCASTSD constants<>+3168(SB), Y10
 	VMOVAPS Y10, Y14; VFMADD231PD Y0, Y6, Y14
 	VFMADD213PD Y10, Y4, Y6
-	VBROADCASTSD constants<>+3120(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
-	VBROADCASTSD constants<>+3128(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
-	VBROADCASTSD constants<>+3136(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
-	VBROADCASTSD constants<>+3144(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
-	VBROADCASTSD constants<>+3152(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
-	VBROADCASTSD constants<>+3160(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
-	VBROADCASTSD constants<>+3168(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
 	VBROADCASTSD constants<>+3176(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
 	VBROADCASTSD constants<>+3184(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
 	VBROADCASTSD constants<>+3192(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
 	VBROADCASTSD constants<>+3200(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
 	VBROADCASTSD constants<>+3208(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
 	VBROADCASTSD constants<>+3216(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
 	VBROADCASTSD constants<>+3224(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
 	VBROADCASTSD constants<>+3232(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
 	VBROADCASTSD constants<>+3240(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
 	VBROADCASTSD constants<>+3248(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
-	VBROADCASTSD constants<>+3256(SB), Y10
 	VFMADD213PD Y10, Y0, Y14
 	VFMADD213PD Y10, Y4, Y6
-	VBROADCASTSD constants<>+3264(SB), Y10
+	VBROADCASTSD constants<>+3256(SB), Y10
 	VFMADD213PD Y10, Y0, Y8
 	VFMADD213PD Y10, Y4, Y5
+	VBROADCASTSD constants<>+3264(SB), Y10
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
 	VBROADCASTSD constants<>+3272(SB), Y10
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
+	VBROADCASTSD constants<>+3280(SB), Y10
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
+	VBROADCASTSD constants<>+3288(SB), Y10
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
+	VBROADCASTSD constants<>+3296(SB), Y10
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
+	VBROADCASTSD constants<>+3304(SB), Y10
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
+	VBROADCASTSD constants<>+3312(SB), Y10
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
+	VBROADCASTSD constants<>+3320(SB), Y10
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
+	VBROADCASTSD constants<>+3328(SB), Y10
 	VFMADD213PD Y10, Y0, Y14
 	VFMADD213PD Y10, Y4, Y6
 	VFMADD213PD Y14, Y15, Y8
 	VFMADD213PD Y6, Y1, Y5
-	VBROADCASTSD constants<>+3280(SB), Y0
+	VBROADCASTSD constants<>+3336(SB), Y0
 	VFMADD213PD Y0, Y15, Y8
 	VFMADD213PD Y0, Y1, Y5
 	VMOVAPS Y11, Y0; VFMADD231PD Y11, Y8, Y0
 	VMOVAPS Y13, Y1; VFMADD231PD Y13, Y5, Y1
-	VBROADCASTSD constants<>+2736(SB), Y4
+	VBROADCASTSD constants<>+2792(SB), Y4
 	VMULPD Y0, Y4, Y6
 	VMULPD Y1, Y4, Y4
 	VFMADD213PD Y9, Y2, Y6
@@ -61613,7 +68016,7 @@ step:
 	VBLENDVPS Y3, Y7, Y0, Y7
 	VMOVUPS 992(R12), Y0
 	VBLENDVPS Y0, Y1, Y2, Y1
-	VBROADCASTSD constants<>+2576(SB), Y2
+	VBROADCASTSD constants<>+2632(SB), Y2
 	VMOVUPS 896(R12), Y5
 	VMULPD Y5, Y2, Y8
 	VMOVUPS 960(R12), Y10
@@ -61761,7 +68164,7 @@ step:
 	VBROADCASTSD constants<>+48(SB), Y10
 	VPANDN Y6, Y10, Y11
 	VPANDN Y7, Y10, Y12
-	VBROADCASTSD constants<>+3288(SB), Y13
+	VBROADCASTSD constants<>+3344(SB), Y13
 	VMULPD Y8, Y13, Y14
 	VMULPD Y9, Y13, Y13
 	VCMPPD $0x1e, Y14, Y11, Y11
@@ -61911,7 +68314,7 @@ step:
 	VMOVUPS 736(R12), Y3
 	VMOVUPS 768(R12), Y4
 	VMOVUPS 800(R12), Y5
-	VBROADCASTSD constants<>+3288(SB), Y6
+	VBROADCASTSD constants<>+3344(SB), Y6
 	VMULPD Y4, Y6, Y7
 	VMULPD Y5, Y6, Y6
 	VCMPPD $0x1e, Y7, Y2, Y7
@@ -62021,7 +68424,7 @@ step:
 	VBROADCASTSD constants<>+216(SB), Y4
 	VSUBPD Y0, Y4, Y5
 	VSUBPD Y1, Y4, Y4
-	VBROADCASTSD constants<>+3304(SB), Y6
+	VBROADCASTSD constants<>+3360(SB), Y6
 	VCMPPD $0x11, Y6, Y5, Y7
 	VCMPPD $0x11, Y6, Y4, Y6
 	VPOR Y5, Y7, Y7
@@ -62063,7 +68466,7 @@ TEXT ·formulaIgammacFloat64(SB), 0, $1920-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+2712(SB), Y1
+	VBROADCASTSD constants<>+2768(SB), Y1
 	VCMPPD $0x1e, Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VCMPPD $0x1e, Y1, Y3, Y4
@@ -62100,7 +68503,7 @@ step:
 	VCMPPD $0x1e, Y7, Y1, Y10
 	VPAND Y9, Y0, Y0
 	VPAND Y10, Y6, Y6
-	VBROADCASTSD constants<>+1744(SB), Y9
+	VBROADCASTSD constants<>+1272(SB), Y9
 	VCMPPD $0x11, Y9, Y2, Y10
 	VCMPPD $0x11, Y9, Y4, Y11
 	VPOR Y11, Y10, Y12
@@ -62225,7 +68628,7 @@ step:
 	VMULPD Y8, Y11, Y8
 	VBLENDVPS Y0, Y5, Y1, Y0
 	VBLENDVPS Y9, Y11, Y8, Y9
-	VBROADCASTSD constants<>+1248(SB), Y1
+	VBROADCASTSD constants<>+1568(SB), Y1
 	VCMPPD $0x11, Y1, Y12, Y5
 	VCMPPD $0x11, Y1, Y13, Y8
 	VADDPD Y3, Y14, Y11
@@ -62234,7 +68637,7 @@ step:
 	VMULPD Y3, Y9, Y3
 	VBLENDVPS Y5, Y0, Y11, Y5
 	VBLENDVPS Y8, Y9, Y3, Y8
-	VBROADCASTSD constants<>+1728(SB), Y0
+	VBROADCASTSD constants<>+2048(SB), Y0
 	VCMPPD $0x11, Y0, Y12, Y3
 	VCMPPD $0x11, Y0, Y13, Y9
 	VADDPD Y1, Y14, Y11
@@ -62252,7 +68655,7 @@ step:
 	VMULPD Y0, Y9, Y0
 	VBLENDVPS Y5, Y3, Y11, Y5
 	VBLENDVPS Y8, Y9, Y0, Y8
-	VBROADCASTSD constants<>+1736(SB), Y0
+	VBROADCASTSD constants<>+2056(SB), Y0
 	VCMPPD $0x11, Y0, Y12, Y3
 	VCMPPD $0x11, Y0, Y13, Y0
 	VADDPD Y1, Y14, Y9
@@ -62261,7 +68664,7 @@ step:
 	VMULPD Y1, Y8, Y1
 	VBLENDVPS Y3, Y5, Y9, Y3
 	VBLENDVPS Y0, Y8, Y1, Y0
-	VBROADCASTSD constants<>+1744(SB), Y1
+	VBROADCASTSD constants<>+1272(SB), Y1
 	VCMPPD $0x11, Y1, Y12, Y5
 	VCMPPD $0x11, Y1, Y13, Y1
 	VBLENDVPS Y5, Y3, Y12, Y3
@@ -62361,65 +68764,65 @@ step:
 	VSUBPD Y8, Y6, Y10
 	VMULPD Y9, Y9, Y11
 	VMULPD Y10, Y10, Y12
-	VBROADCASTSD constants<>+1752(SB), Y13
-	VBROADCASTSD constants<>+1760(SB), Y14
+	VBROADCASTSD constants<>+2064(SB), Y13
+	VBROADCASTSD constants<>+2072(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y11, Y13, Y15
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+1768(SB), Y14
-	VBROADCASTSD constants<>+1776(SB), Y4
+	VBROADCASTSD constants<>+2080(SB), Y14
+	VBROADCASTSD constants<>+2088(SB), Y4
 	VMOVAPS Y4, Y8; VFMADD231PD Y11, Y14, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1784(SB), Y4
+	VBROADCASTSD constants<>+2096(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1792(SB), Y4
+	VBROADCASTSD constants<>+2104(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1800(SB), Y4
+	VBROADCASTSD constants<>+2112(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1808(SB), Y4
+	VBROADCASTSD constants<>+2120(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1816(SB), Y4
+	VBROADCASTSD constants<>+2128(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1824(SB), Y4
+	VBROADCASTSD constants<>+2136(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1832(SB), Y4
+	VBROADCASTSD constants<>+2144(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1840(SB), Y4
+	VBROADCASTSD constants<>+2152(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1848(SB), Y4
+	VBROADCASTSD constants<>+2160(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1856(SB), Y4
+	VBROADCASTSD constants<>+2168(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1864(SB), Y4
+	VBROADCASTSD constants<>+2176(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1872(SB), Y4
+	VBROADCASTSD constants<>+2184(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1880(SB), Y4
+	VBROADCASTSD constants<>+2192(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1888(SB), Y4
+	VBROADCASTSD constants<>+2200(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
-	VBROADCASTSD constants<>+1896(SB), Y4
+	VBROADCASTSD constants<>+2208(SB), Y4
 	VFMADD213PD Y4, Y11, Y15
 	VFMADD213PD Y4, Y12, Y13
-	VBROADCASTSD constants<>+1904(SB), Y4
+	VBROADCASTSD constants<>+2216(SB), Y4
 	VFMADD213PD Y4, Y11, Y8
 	VFMADD213PD Y4, Y12, Y14
 	VFMADD213PD Y8, Y9, Y15
 	VFMADD213PD Y14, Y10, Y13
-	VBROADCASTSD constants<>+1912(SB), Y4
+	VBROADCASTSD constants<>+2224(SB), Y4
 	VFMADD213PD Y4, Y9, Y15
 	VFMADD213PD Y4, Y10, Y13
 	VPXOR Y0, Y1, Y4
@@ -62435,54 +68838,54 @@ step:
 	VCMPPD $0x11, Y4, Y0, Y8
 	VMOVUPS 1280(R12), Y13
 	VCMPPD $0x11, Y4, Y13, Y4
-	VBROADCASTSD constants<>+1920(SB), Y14
-	VBROADCASTSD constants<>+1928(SB), Y15
+	VBROADCASTSD constants<>+2232(SB), Y14
+	VBROADCASTSD constants<>+2240(SB), Y15
 	VMOVAPS Y15, Y13; VFMADD231PD Y11, Y14, Y13
 	VFMADD213PD Y15, Y12, Y14
-	VBROADCASTSD constants<>+1936(SB), Y15
-	VBROADCASTSD constants<>+1944(SB), Y0
+	VBROADCASTSD constants<>+2248(SB), Y15
+	VBROADCASTSD constants<>+2256(SB), Y0
 	VMOVUPS Y4, 1152(R12)
 	VMOVAPS Y0, Y4; VFMADD231PD Y11, Y15, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+1952(SB), Y0
+	VBROADCASTSD constants<>+2264(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+1960(SB), Y0
+	VBROADCASTSD constants<>+2272(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+1968(SB), Y0
+	VBROADCASTSD constants<>+2280(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+1976(SB), Y0
+	VBROADCASTSD constants<>+2288(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+1984(SB), Y0
+	VBROADCASTSD constants<>+2296(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+1992(SB), Y0
+	VBROADCASTSD constants<>+2304(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+2000(SB), Y0
+	VBROADCASTSD constants<>+2312(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+2008(SB), Y0
+	VBROADCASTSD constants<>+2320(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+2016(SB), Y0
+	VBROADCASTSD constants<>+2328(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+2024(SB), Y0
+	VBROADCASTSD constants<>+2336(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
-	VBROADCASTSD constants<>+2032(SB), Y0
+	VBROADCASTSD constants<>+2344(SB), Y0
 	VFMADD213PD Y0, Y11, Y13
 	VFMADD213PD Y0, Y12, Y14
-	VBROADCASTSD constants<>+2040(SB), Y0
+	VBROADCASTSD constants<>+2352(SB), Y0
 	VFMADD213PD Y0, Y11, Y4
 	VFMADD213PD Y0, Y12, Y15
 	VFMADD213PD Y4, Y9, Y13
 	VFMADD213PD Y15, Y10, Y14
-	VBROADCASTSD constants<>+2048(SB), Y0
+	VBROADCASTSD constants<>+2360(SB), Y0
 	VFMADD213PD Y0, Y9, Y13
 	VFMADD213PD Y0, Y10, Y14
 	VFMADD213PD Y1, Y13, Y2
@@ -62504,25 +68907,25 @@ step:
 	VMULPD Y6, Y6, Y10
 	VMULPD Y9, Y9, Y11
 	VMULPD Y10, Y10, Y12
-	VBROADCASTSD constants<>+2056(SB), Y13
-	VBROADCASTSD constants<>+2064(SB), Y14
+	VBROADCASTSD constants<>+2368(SB), Y13
+	VBROADCASTSD constants<>+2376(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y11, Y13, Y15
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+2072(SB), Y14
-	VBROADCASTSD constants<>+2080(SB), Y7
+	VBROADCASTSD constants<>+2384(SB), Y14
+	VBROADCASTSD constants<>+2392(SB), Y7
 	VMOVUPS Y0, 1152(R12)
 	VMOVAPS Y7, Y0; VFMADD231PD Y11, Y14, Y0
 	VFMADD213PD Y7, Y12, Y14
-	VBROADCASTSD constants<>+2088(SB), Y7
+	VBROADCASTSD constants<>+2400(SB), Y7
 	VFMADD213PD Y7, Y11, Y15
 	VFMADD213PD Y7, Y12, Y13
-	VBROADCASTSD constants<>+2096(SB), Y7
+	VBROADCASTSD constants<>+2408(SB), Y7
 	VFMADD213PD Y7, Y11, Y0
 	VFMADD213PD Y7, Y12, Y14
-	VBROADCASTSD constants<>+2104(SB), Y7
+	VBROADCASTSD constants<>+2416(SB), Y7
 	VFMADD213PD Y7, Y11, Y15
 	VFMADD213PD Y7, Y12, Y13
-	VBROADCASTSD constants<>+2112(SB), Y7
+	VBROADCASTSD constants<>+2424(SB), Y7
 	VFMADD213PD Y7, Y11, Y0
 	VFMADD213PD Y7, Y12, Y14
 	VFMADD213PD Y0, Y9, Y15
@@ -62532,7 +68935,7 @@ step:
 	VFMADD213PD Y0, Y10, Y13
 	VMULPD Y15, Y2, Y2
 	VMULPD Y13, Y6, Y6
-	VBROADCASTSD constants<>+2120(SB), Y0
+	VBROADCASTSD constants<>+2432(SB), Y0
 	VADDPD Y0, Y2, Y2
 	VADDPD Y0, Y6, Y6
 	VFMADD213PD Y2, Y1, Y5
@@ -62575,7 +68978,7 @@ step:
 	VBROADCASTSD constants<>+48(SB), Y12
 	VPANDN Y5, Y12, Y13
 	VPANDN Y8, Y12, Y14
-	VBROADCASTSD constants<>+2720(SB), Y15
+	VBROADCASTSD constants<>+2776(SB), Y15
 	VCMPPD $0x11, Y15, Y13, Y13
 	VCMPPD $0x11, Y15, Y14, Y14
 	VMULPD Y10, Y10, Y15
@@ -62736,7 +69139,7 @@ step:
 	VMULPD Y0, Y2, Y0
 	VMOVUPS 960(R12), Y4
 	VMULPD Y1, Y4, Y1
-	VBROADCASTSD constants<>+2576(SB), Y5
+	VBROADCASTSD constants<>+2632(SB), Y5
 	VMULPD Y2, Y5, Y6
 	VMULPD Y4, Y5, Y5
 	VSQRTPD Y6, Y6
@@ -62748,24 +69151,24 @@ step:
 	VMULPD Y9, Y9, Y11
 	VMULPD Y10, Y10, Y12
 	VMULPD Y11, Y11, Y13
-	VBROADCASTSD constants<>+2056(SB), Y14
-	VBROADCASTSD constants<>+2064(SB), Y15
+	VBROADCASTSD constants<>+2368(SB), Y14
+	VBROADCASTSD constants<>+2376(SB), Y15
 	VMOVAPS Y15, Y3; VFMADD231PD Y12, Y14, Y3
 	VFMADD213PD Y15, Y13, Y14
-	VBROADCASTSD constants<>+2072(SB), Y15
-	VBROADCASTSD constants<>+2080(SB), Y7
+	VBROADCASTSD constants<>+2384(SB), Y15
+	VBROADCASTSD constants<>+2392(SB), Y7
 	VMOVAPS Y7, Y4; VFMADD231PD Y12, Y15, Y4
 	VFMADD213PD Y7, Y13, Y15
-	VBROADCASTSD constants<>+2088(SB), Y7
+	VBROADCASTSD constants<>+2400(SB), Y7
 	VFMADD213PD Y7, Y12, Y3
 	VFMADD213PD Y7, Y13, Y14
-	VBROADCASTSD constants<>+2096(SB), Y7
+	VBROADCASTSD constants<>+2408(SB), Y7
 	VFMADD213PD Y7, Y12, Y4
 	VFMADD213PD Y7, Y13, Y15
-	VBROADCASTSD constants<>+2104(SB), Y7
+	VBROADCASTSD constants<>+2416(SB), Y7
 	VFMADD213PD Y7, Y12, Y3
 	VFMADD213PD Y7, Y13, Y14
-	VBROADCASTSD constants<>+2112(SB), Y7
+	VBROADCASTSD constants<>+2424(SB), Y7
 	VFMADD213PD Y7, Y12, Y4
 	VFMADD213PD Y7, Y13, Y15
 	VFMADD213PD Y4, Y10, Y3
@@ -62868,7 +69271,7 @@ step:
 	VMOVUPS 64(R12), Y2
 	VMOVUPS 96(R12), Y3
 	VMOVUPS 896(R12), Y4
-	VBROADCASTSD constants<>+2728(SB), Y5
+	VBROADCASTSD constants<>+2784(SB), Y5
 	VCMPPD $0x1e, Y5, Y4, Y6
 	VMOVUPS 960(R12), Y7
 	VCMPPD $0x1e, Y5, Y7, Y5
@@ -62879,7 +69282,7 @@ step:
 	VBROADCASTSD constants<>+48(SB), Y12
 	VPANDN Y9, Y12, Y13
 	VPANDN Y11, Y12, Y14
-	VBROADCASTSD constants<>+2720(SB), Y15
+	VBROADCASTSD constants<>+2776(SB), Y15
 	VMULPD Y4, Y15, Y10
 	VMULPD Y7, Y15, Y15
 	VCMPPD $0x11, Y10, Y13, Y13
@@ -62967,7 +69370,7 @@ step:
 	VPSLLQ $52, Y10, Y10
 	VMULPD Y15, Y8, Y8
 	VMULPD Y10, Y11, Y11
-	VBROADCASTSD constants<>+2736(SB), Y2
+	VBROADCASTSD constants<>+2792(SB), Y2
 	VMULPD Y0, Y2, Y5
 	VMULPD Y1, Y2, Y6
 	VDIVPD Y4, Y5, Y5
@@ -62984,12 +69387,12 @@ step:
 	VBLENDVPS Y11, Y5, Y14, Y5
 	VMOVUPS 992(R12), Y14
 	VBLENDVPS Y14, Y6, Y15, Y6
-	VBROADCASTSD constants<>+2744(SB), Y15
+	VBROADCASTSD constants<>+2800(SB), Y15
 	VMOVUPS Y8, 1312(R12)
-	VBROADCASTSD constants<>+2752(SB), Y8
+	VBROADCASTSD constants<>+2808(SB), Y8
 	VMOVAPS Y8, Y7; VFMADD231PD Y5, Y15, Y7
 	VFMADD213PD Y8, Y6, Y15
-	VBROADCASTSD constants<>+2760(SB), Y8
+	VBROADCASTSD constants<>+2816(SB), Y8
 	VFMADD213PD Y8, Y5, Y7
 	VFMADD213PD Y8, Y6, Y15
 	VBROADCASTSD constants<>+0(SB), Y8
@@ -62997,42 +69400,21 @@ step:
 	VFMADD213PD Y15, Y13, Y8
 	VMULPD Y5, Y5, Y15
 	VMULPD Y6, Y6, Y4
-	VBROADCASTSD constants<>+2768(SB), Y14
-	VBROADCASTSD constants<>+2776(SB), Y11
+	VBROADCASTSD constants<>+2824(SB), Y14
+	VBROADCASTSD constants<>+2832(SB), Y11
 	VMOVAPS Y11, Y2; VFMADD231PD Y15, Y14, Y2
 	VFMADD213PD Y11, Y4, Y14
-	VBROADCASTSD constants<>+2784(SB), Y11
-	VBROADCASTSD constants<>+2792(SB), Y3
+	VBROADCASTSD constants<>+2840(SB), Y11
+	VBROADCASTSD constants<>+2848(SB), Y3
 	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y11, Y9
 	VFMADD213PD Y3, Y4, Y11
 	VFMADD213PD Y9, Y5, Y2
 	VFMADD213PD Y11, Y6, Y14
-	VBROADCASTSD constants<>+2800(SB), Y3
+	VBROADCASTSD constants<>+2856(SB), Y3
 	VFMADD213PD Y3, Y5, Y2
 	VFMADD213PD Y3, Y6, Y14
 	VFMADD213PD Y2, Y10, Y7
 	VFMADD213PD Y14, Y13, Y8
-	VBROADCASTSD constants<>+2808(SB), Y2
-	VBROADCASTSD constants<>+2816(SB), Y3
-	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y2, Y9
-	VFMADD213PD Y3, Y4, Y2
-	VBROADCASTSD constants<>+2824(SB), Y3
-	VBROADCASTSD constants<>+2832(SB), Y11
-	VMOVAPS Y11, Y14; VFMADD231PD Y15, Y3, Y14
-	VFMADD213PD Y11, Y4, Y3
-	VBROADCASTSD constants<>+2840(SB), Y11
-	VFMADD213PD Y11, Y15, Y9
-	VFMADD213PD Y11, Y4, Y2
-	VBROADCASTSD constants<>+2848(SB), Y11
-	VFMADD213PD Y11, Y15, Y14
-	VFMADD213PD Y11, Y4, Y3
-	VFMADD213PD Y14, Y5, Y9
-	VFMADD213PD Y3, Y6, Y2
-	VBROADCASTSD constants<>+2856(SB), Y3
-	VFMADD213PD Y3, Y5, Y9
-	VFMADD213PD Y3, Y6, Y2
-	VFMADD213PD Y9, Y10, Y7
-	VFMADD213PD Y2, Y13, Y8
 	VBROADCASTSD constants<>+2864(SB), Y2
 	VBROADCASTSD constants<>+2872(SB), Y3
 	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y2, Y9
@@ -63047,50 +69429,50 @@ step:
 	VBROADCASTSD constants<>+2904(SB), Y11
 	VFMADD213PD Y11, Y15, Y14
 	VFMADD213PD Y11, Y4, Y3
-	VBROADCASTSD constants<>+2912(SB), Y11
-	VFMADD213PD Y11, Y15, Y9
-	VFMADD213PD Y11, Y4, Y2
-	VFMADD213PD Y9, Y5, Y14
-	VFMADD213PD Y2, Y6, Y3
-	VBROADCASTSD constants<>+2920(SB), Y2
-	VFMADD213PD Y2, Y5, Y14
-	VFMADD213PD Y2, Y6, Y3
-	VFMADD213PD Y14, Y10, Y7
-	VFMADD213PD Y3, Y13, Y8
-	VBROADCASTSD constants<>+2928(SB), Y2
-	VBROADCASTSD constants<>+2936(SB), Y3
-	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y2, Y9
-	VFMADD213PD Y3, Y4, Y2
-	VBROADCASTSD constants<>+2944(SB), Y3
-	VBROADCASTSD constants<>+2952(SB), Y11
-	VMOVAPS Y11, Y14; VFMADD231PD Y15, Y3, Y14
-	VFMADD213PD Y11, Y4, Y3
-	VBROADCASTSD constants<>+2960(SB), Y11
-	VFMADD213PD Y11, Y15, Y9
-	VFMADD213PD Y11, Y4, Y2
-	VBROADCASTSD constants<>+2968(SB), Y11
-	VFMADD213PD Y11, Y15, Y14
-	VFMADD213PD Y11, Y4, Y3
-	VBROADCASTSD constants<>+2976(SB), Y11
-	VFMADD213PD Y11, Y15, Y9
-	VFMADD213PD Y11, Y4, Y2
-	VBROADCASTSD constants<>+2984(SB), Y11
-	VFMADD213PD Y11, Y15, Y14
-	VFMADD213PD Y11, Y4, Y3
 	VFMADD213PD Y14, Y5, Y9
 	VFMADD213PD Y3, Y6, Y2
-	VBROADCASTSD constants<>+2992(SB), Y3
+	VBROADCASTSD constants<>+2912(SB), Y3
 	VFMADD213PD Y3, Y5, Y9
 	VFMADD213PD Y3, Y6, Y2
 	VFMADD213PD Y9, Y10, Y7
 	VFMADD213PD Y2, Y13, Y8
-	VBROADCASTSD constants<>+3000(SB), Y2
-	VBROADCASTSD constants<>+3008(SB), Y3
+	VBROADCASTSD constants<>+2920(SB), Y2
+	VBROADCASTSD constants<>+2928(SB), Y3
 	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y2, Y9
 	VFMADD213PD Y3, Y4, Y2
-	VBROADCASTSD constants<>+3016(SB), Y3
-	VBROADCASTSD constants<>+3024(SB), Y11
+	VBROADCASTSD constants<>+2936(SB), Y3
+	VBROADCASTSD constants<>+2944(SB), Y11
 	VMOVAPS Y11, Y14; VFMADD231PD Y15, Y3, Y14
+	VFMADD213PD Y11, Y4, Y3
+	VBROADCASTSD constants<>+2952(SB), Y11
+	VFMADD213PD Y11, Y15, Y9
+	VFMADD213PD Y11, Y4, Y2
+	VBROADCASTSD constants<>+2960(SB), Y11
+	VFMADD213PD Y11, Y15, Y14
+	VFMADD213PD Y11, Y4, Y3
+	VBROADCASTSD constants<>+2968(SB), Y11
+	VFMADD213PD Y11, Y15, Y9
+	VFMADD213PD Y11, Y4, Y2
+	VFMADD213PD Y9, Y5, Y14
+	VFMADD213PD Y2, Y6, Y3
+	VBROADCASTSD constants<>+2976(SB), Y2
+	VFMADD213PD Y2, Y5, Y14
+	VFMADD213PD Y2, Y6, Y3
+	VFMADD213PD Y14, Y10, Y7
+	VFMADD213PD Y3, Y13, Y8
+	VBROADCASTSD constants<>+2984(SB), Y2
+	VBROADCASTSD constants<>+2992(SB), Y3
+	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y2, Y9
+	VFMADD213PD Y3, Y4, Y2
+	VBROADCASTSD constants<>+3000(SB), Y3
+	VBROADCASTSD constants<>+3008(SB), Y11
+	VMOVAPS Y11, Y14; VFMADD231PD Y15, Y3, Y14
+	VFMADD213PD Y11, Y4, Y3
+	VBROADCASTSD constants<>+3016(SB), Y11
+	VFMADD213PD Y11, Y15, Y9
+	VFMADD213PD Y11, Y4, Y2
+	VBROADCASTSD constants<>+3024(SB), Y11
+	VFMADD213PD Y11, Y15, Y14
 	VFMADD213PD Y11, Y4, Y3
 	VBROADCASTSD constants<>+3032(SB), Y11
 	VFMADD213PD Y11, Y15, Y9
@@ -63098,16 +69480,37 @@ step:
 	VBROADCASTSD constants<>+3040(SB), Y11
 	VFMADD213PD Y11, Y15, Y14
 	VFMADD213PD Y11, Y4, Y3
-	VBROADCASTSD constants<>+3048(SB), Y11
+	VFMADD213PD Y14, Y5, Y9
+	VFMADD213PD Y3, Y6, Y2
+	VBROADCASTSD constants<>+3048(SB), Y3
+	VFMADD213PD Y3, Y5, Y9
+	VFMADD213PD Y3, Y6, Y2
+	VFMADD213PD Y9, Y10, Y7
+	VFMADD213PD Y2, Y13, Y8
+	VBROADCASTSD constants<>+3056(SB), Y2
+	VBROADCASTSD constants<>+3064(SB), Y3
+	VMOVAPS Y3, Y9; VFMADD231PD Y15, Y2, Y9
+	VFMADD213PD Y3, Y4, Y2
+	VBROADCASTSD constants<>+3072(SB), Y3
+	VBROADCASTSD constants<>+3080(SB), Y11
+	VMOVAPS Y11, Y14; VFMADD231PD Y15, Y3, Y14
+	VFMADD213PD Y11, Y4, Y3
+	VBROADCASTSD constants<>+3088(SB), Y11
 	VFMADD213PD Y11, Y15, Y9
 	VFMADD213PD Y11, Y4, Y2
-	VBROADCASTSD constants<>+3056(SB), Y11
+	VBROADCASTSD constants<>+3096(SB), Y11
 	VFMADD213PD Y11, Y15, Y14
 	VFMADD213PD Y11, Y4, Y3
-	VBROADCASTSD constants<>+3064(SB), Y11
+	VBROADCASTSD constants<>+3104(SB), Y11
 	VFMADD213PD Y11, Y15, Y9
 	VFMADD213PD Y11, Y4, Y2
-	VBROADCASTSD constants<>+3072(SB), Y11
+	VBROADCASTSD constants<>+3112(SB), Y11
+	VFMADD213PD Y11, Y15, Y14
+	VFMADD213PD Y11, Y4, Y3
+	VBROADCASTSD constants<>+3120(SB), Y11
+	VFMADD213PD Y11, Y15, Y9
+	VFMADD213PD Y11, Y4, Y2
+	VBROADCASTSD constants<>+3128(SB), Y11
 	VFMADD213PD Y11, Y15, Y14
 	VFMADD213PD Y11, Y4, Y3
 	VFMADD213PD Y14, Y5, Y9
@@ -63121,12 +69524,12 @@ step:
 	VPXOR Y12, Y1, Y3
 	VSQRTPD Y2, Y2
 	VSQRTPD Y3, Y3
-	VBROADCASTSD constants<>+1232(SB), Y4
+	VBROADCASTSD constants<>+1552(SB), Y4
 	VCMPPD $0x1e, Y4, Y2, Y5
 	VCMPPD $0x1e, Y4, Y3, Y4
 	VPOR Y2, Y5, Y5
 	VPOR Y3, Y4, Y4
-	VBROADCASTSD constants<>+1248(SB), Y6
+	VBROADCASTSD constants<>+1568(SB), Y6
 	VADDPD Y6, Y5, Y5
 	VADDPD Y6, Y4, Y4
 	VBROADCASTSD constants<>+216(SB), Y9
@@ -63146,7 +69549,7 @@ step:
 	VADDPD Y9, Y14, Y0
 	VADDPD Y9, Y6, Y10
 	VMOVUPS Y8, 1344(R12)
-	VBROADCASTSD constants<>+3080(SB), Y8
+	VBROADCASTSD constants<>+3136(SB), Y8
 	VFMADD213PD Y2, Y8, Y0
 	VFMADD213PD Y3, Y8, Y10
 	VFMADD213PD Y0, Y2, Y15
@@ -63155,82 +69558,82 @@ step:
 	VFMADD213PD Y6, Y4, Y1
 	VMULPD Y15, Y15, Y0
 	VMULPD Y1, Y1, Y4
-	VBROADCASTSD constants<>+3088(SB), Y5
-	VBROADCASTSD constants<>+3096(SB), Y6
+	VBROADCASTSD constants<>+3144(SB), Y5
+	VBROADCASTSD constants<>+3152(SB), Y6
 	VMOVAPS Y6, Y8; VFMADD231PD Y0, Y5, Y8
 	VFMADD213PD Y6, Y4, Y5
-	VBROADCASTSD constants<>+3104(SB), Y6
-	VBROADCASTSD constants<>+3112(SB), Y10
+	VBROADCASTSD constants<>+3160(SB), Y6
+	VBROADCASTSD constants<>+3168(SB), Y10
 	VMOVAPS Y10, Y14; VFMADD231PD Y0, Y6, Y14
 	VFMADD213PD Y10, Y4, Y6
-	VBROADCASTSD constants<>+3120(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
-	VBROADCASTSD constants<>+3128(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
-	VBROADCASTSD constants<>+3136(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
-	VBROADCASTSD constants<>+3144(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
-	VBROADCASTSD constants<>+3152(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
-	VBROADCASTSD constants<>+3160(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
-	VBROADCASTSD constants<>+3168(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
 	VBROADCASTSD constants<>+3176(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
 	VBROADCASTSD constants<>+3184(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
 	VBROADCASTSD constants<>+3192(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
 	VBROADCASTSD constants<>+3200(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
 	VBROADCASTSD constants<>+3208(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
 	VBROADCASTSD constants<>+3216(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
 	VBROADCASTSD constants<>+3224(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
 	VBROADCASTSD constants<>+3232(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
 	VBROADCASTSD constants<>+3240(SB), Y10
-	VFMADD213PD Y10, Y0, Y14
-	VFMADD213PD Y10, Y4, Y6
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
 	VBROADCASTSD constants<>+3248(SB), Y10
-	VFMADD213PD Y10, Y0, Y8
-	VFMADD213PD Y10, Y4, Y5
-	VBROADCASTSD constants<>+3256(SB), Y10
 	VFMADD213PD Y10, Y0, Y14
 	VFMADD213PD Y10, Y4, Y6
-	VBROADCASTSD constants<>+3264(SB), Y10
+	VBROADCASTSD constants<>+3256(SB), Y10
 	VFMADD213PD Y10, Y0, Y8
 	VFMADD213PD Y10, Y4, Y5
+	VBROADCASTSD constants<>+3264(SB), Y10
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
 	VBROADCASTSD constants<>+3272(SB), Y10
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
+	VBROADCASTSD constants<>+3280(SB), Y10
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
+	VBROADCASTSD constants<>+3288(SB), Y10
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
+	VBROADCASTSD constants<>+3296(SB), Y10
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
+	VBROADCASTSD constants<>+3304(SB), Y10
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
+	VBROADCASTSD constants<>+3312(SB), Y10
+	VFMADD213PD Y10, Y0, Y14
+	VFMADD213PD Y10, Y4, Y6
+	VBROADCASTSD constants<>+3320(SB), Y10
+	VFMADD213PD Y10, Y0, Y8
+	VFMADD213PD Y10, Y4, Y5
+	VBROADCASTSD constants<>+3328(SB), Y10
 	VFMADD213PD Y10, Y0, Y14
 	VFMADD213PD Y10, Y4, Y6
 	VFMADD213PD Y14, Y15, Y8
 	VFMADD213PD Y6, Y1, Y5
-	VBROADCASTSD constants<>+3280(SB), Y0
+	VBROADCASTSD constants<>+3336(SB), Y0
 	VFMADD213PD Y0, Y15, Y8
 	VFMADD213PD Y0, Y1, Y5
 	VMOVAPS Y11, Y0; VFMADD231PD Y11, Y8, Y0
 	VMOVAPS Y13, Y1; VFMADD231PD Y13, Y5, Y1
-	VBROADCASTSD constants<>+2736(SB), Y4
+	VBROADCASTSD constants<>+2792(SB), Y4
 	VMULPD Y0, Y4, Y6
 	VMULPD Y1, Y4, Y4
 	VFMADD213PD Y9, Y2, Y6
@@ -63248,7 +69651,7 @@ step:
 	VBLENDVPS Y3, Y7, Y0, Y7
 	VMOVUPS 992(R12), Y0
 	VBLENDVPS Y0, Y1, Y2, Y1
-	VBROADCASTSD constants<>+2576(SB), Y2
+	VBROADCASTSD constants<>+2632(SB), Y2
 	VMOVUPS 896(R12), Y5
 	VMULPD Y5, Y2, Y8
 	VMOVUPS 960(R12), Y10
@@ -63396,7 +69799,7 @@ step:
 	VBROADCASTSD constants<>+48(SB), Y10
 	VPANDN Y6, Y10, Y11
 	VPANDN Y7, Y10, Y12
-	VBROADCASTSD constants<>+3296(SB), Y13
+	VBROADCASTSD constants<>+3352(SB), Y13
 	VMULPD Y8, Y13, Y14
 	VMULPD Y9, Y13, Y13
 	VCMPPD $0x1e, Y14, Y11, Y11
@@ -63546,7 +69949,7 @@ step:
 	VMOVUPS 736(R12), Y3
 	VMOVUPS 768(R12), Y4
 	VMOVUPS 800(R12), Y5
-	VBROADCASTSD constants<>+3296(SB), Y6
+	VBROADCASTSD constants<>+3352(SB), Y6
 	VMULPD Y4, Y6, Y7
 	VMULPD Y5, Y6, Y6
 	VCMPPD $0x1e, Y7, Y2, Y7
@@ -63656,7 +70059,7 @@ step:
 	VBROADCASTSD constants<>+216(SB), Y4
 	VSUBPD Y0, Y4, Y5
 	VSUBPD Y1, Y4, Y4
-	VBROADCASTSD constants<>+3312(SB), Y6
+	VBROADCASTSD constants<>+3368(SB), Y6
 	VCMPPD $0x11, Y6, Y5, Y7
 	VCMPPD $0x11, Y6, Y4, Y6
 	VPOR Y5, Y7, Y7
@@ -63704,13 +70107,13 @@ step:
 	VCMPPD $0x11, Y1, Y0, Y2
 	VCVTPS2PD 16(R9), Y3
 	VCMPPD $0x11, Y1, Y3, Y4
-	VBROADCASTSD constants<>+2552(SB), Y5
+	VBROADCASTSD constants<>+2608(SB), Y5
 	VCMPPD $0x1e, Y5, Y0, Y6
 	VCMPPD $0x1e, Y5, Y3, Y5
 	VPAND Y6, Y2, Y2
 	VPAND Y5, Y4, Y4
 	VCVTPS2PD 0(R8), Y5
-	VBROADCASTSD constants<>+1744(SB), Y6
+	VBROADCASTSD constants<>+1272(SB), Y6
 	VCMPPD $0x12, Y6, Y5, Y7
 	VCVTPS2PD 16(R8), Y8
 	VCMPPD $0x12, Y6, Y8, Y9
@@ -63746,8 +70149,8 @@ step:
 	VPOR Y15, Y12, Y12
 	VPOR Y0, Y11, Y11
 	VPOR Y3, Y12, Y12
-	VBROADCASTSD constants<>+2560(SB), Y0
-	VBROADCASTSD constants<>+2568(SB), Y3
+	VBROADCASTSD constants<>+2616(SB), Y0
+	VBROADCASTSD constants<>+2624(SB), Y3
 	VBLENDVPS Y2, Y0, Y3, Y2
 	VBLENDVPS Y4, Y0, Y3, Y4
 	VMOVUPS Y1, 0(R12)
@@ -63961,11 +70364,11 @@ step:
 	VMOVUPS 320(R12), Y0
 	VMOVUPS 352(R12), Y1
 	VCVTPS2PD 0(R8), Y2
-	VBROADCASTSD constants<>+1744(SB), Y3
+	VBROADCASTSD constants<>+1272(SB), Y3
 	VADDPD Y3, Y2, Y4
 	VCVTPS2PD 16(R8), Y5
 	VADDPD Y3, Y5, Y6
-	VBROADCASTSD constants<>+2576(SB), Y7
+	VBROADCASTSD constants<>+2632(SB), Y7
 	VMOVUPS 768(R12), Y8
 	VMULPD Y8, Y7, Y9
 	VMOVUPS 800(R12), Y11
@@ -64069,67 +70472,28 @@ step:
 	VMULPD Y12, Y13, Y13
 	VCVTPS2PD 0(R8), Y15
 	VMOVUPS Y5, 384(R12)
-	VBROADCASTSD constants<>+2584(SB), Y5
+	VBROADCASTSD constants<>+2640(SB), Y5
 	VMOVUPS Y4, 416(R12)
 	VADDPD Y5, Y15, Y4
 	VMOVUPS Y10, 448(R12)
 	VCVTPS2PD 16(R8), Y10
 	VADDPD Y5, Y10, Y5
 	VMOVUPS Y9, 480(R12)
-	VBROADCASTSD constants<>+2592(SB), Y9
+	VBROADCASTSD constants<>+2648(SB), Y9
 	VMOVUPS Y3, 512(R12)
 	VADDPD Y9, Y15, Y3
 	VADDPD Y9, Y10, Y9
 	VMULPD Y3, Y4, Y4
 	VMULPD Y9, Y5, Y5
-	VBROADCASTSD constants<>+2600(SB), Y3
+	VBROADCASTSD constants<>+2656(SB), Y3
 	VFMADD213PD Y3, Y4, Y14
 	VFMADD213PD Y3, Y5, Y13
 	VMULPD Y11, Y14, Y14
 	VMULPD Y12, Y13, Y13
-	VBROADCASTSD constants<>+2608(SB), Y3
+	VBROADCASTSD constants<>+2664(SB), Y3
 	VADDPD Y3, Y15, Y4
 	VADDPD Y3, Y10, Y3
-	VBROADCASTSD constants<>+2616(SB), Y5
-	VADDPD Y5, Y15, Y9
-	VADDPD Y5, Y10, Y5
-	VMULPD Y9, Y4, Y4
-	VMULPD Y5, Y3, Y3
-	VBROADCASTSD constants<>+2624(SB), Y5
-	VFMADD213PD Y5, Y4, Y14
-	VFMADD213PD Y5, Y3, Y13
-	VMULPD Y11, Y14, Y14
-	VMULPD Y12, Y13, Y13
-	VBROADCASTSD constants<>+2632(SB), Y3
-	VADDPD Y3, Y15, Y4
-	VADDPD Y3, Y10, Y3
-	VBROADCASTSD constants<>+2640(SB), Y5
-	VADDPD Y5, Y15, Y9
-	VADDPD Y5, Y10, Y5
-	VMULPD Y9, Y4, Y4
-	VMULPD Y5, Y3, Y3
-	VBROADCASTSD constants<>+2648(SB), Y5
-	VFMADD213PD Y5, Y4, Y14
-	VFMADD213PD Y5, Y3, Y13
-	VMULPD Y11, Y14, Y14
-	VMULPD Y12, Y13, Y13
-	VBROADCASTSD constants<>+2656(SB), Y3
-	VADDPD Y3, Y15, Y4
-	VADDPD Y3, Y10, Y3
-	VBROADCASTSD constants<>+2664(SB), Y5
-	VADDPD Y5, Y15, Y9
-	VADDPD Y5, Y10, Y5
-	VMULPD Y9, Y4, Y4
-	VMULPD Y5, Y3, Y3
 	VBROADCASTSD constants<>+2672(SB), Y5
-	VFMADD213PD Y5, Y4, Y14
-	VFMADD213PD Y5, Y3, Y13
-	VMULPD Y11, Y14, Y14
-	VMULPD Y12, Y13, Y13
-	VBROADCASTSD constants<>+1736(SB), Y3
-	VADDPD Y3, Y15, Y4
-	VADDPD Y3, Y10, Y3
-	VBROADCASTSD constants<>+1744(SB), Y5
 	VADDPD Y5, Y15, Y9
 	VADDPD Y5, Y10, Y5
 	VMULPD Y9, Y4, Y4
@@ -64139,7 +70503,46 @@ step:
 	VFMADD213PD Y5, Y3, Y13
 	VMULPD Y11, Y14, Y14
 	VMULPD Y12, Y13, Y13
-	VBROADCASTSD constants<>+1728(SB), Y3
+	VBROADCASTSD constants<>+2688(SB), Y3
+	VADDPD Y3, Y15, Y4
+	VADDPD Y3, Y10, Y3
+	VBROADCASTSD constants<>+2696(SB), Y5
+	VADDPD Y5, Y15, Y9
+	VADDPD Y5, Y10, Y5
+	VMULPD Y9, Y4, Y4
+	VMULPD Y5, Y3, Y3
+	VBROADCASTSD constants<>+2704(SB), Y5
+	VFMADD213PD Y5, Y4, Y14
+	VFMADD213PD Y5, Y3, Y13
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y13, Y13
+	VBROADCASTSD constants<>+2712(SB), Y3
+	VADDPD Y3, Y15, Y4
+	VADDPD Y3, Y10, Y3
+	VBROADCASTSD constants<>+2720(SB), Y5
+	VADDPD Y5, Y15, Y9
+	VADDPD Y5, Y10, Y5
+	VMULPD Y9, Y4, Y4
+	VMULPD Y5, Y3, Y3
+	VBROADCASTSD constants<>+2728(SB), Y5
+	VFMADD213PD Y5, Y4, Y14
+	VFMADD213PD Y5, Y3, Y13
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y13, Y13
+	VBROADCASTSD constants<>+2056(SB), Y3
+	VADDPD Y3, Y15, Y4
+	VADDPD Y3, Y10, Y3
+	VBROADCASTSD constants<>+1272(SB), Y5
+	VADDPD Y5, Y15, Y9
+	VADDPD Y5, Y10, Y5
+	VMULPD Y9, Y4, Y4
+	VMULPD Y5, Y3, Y3
+	VBROADCASTSD constants<>+2736(SB), Y5
+	VFMADD213PD Y5, Y4, Y14
+	VFMADD213PD Y5, Y3, Y13
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y13, Y13
+	VBROADCASTSD constants<>+2048(SB), Y3
 	VADDPD Y3, Y15, Y4
 	VADDPD Y3, Y10, Y3
 	VBROADCASTSD constants<>+424(SB), Y5
@@ -64147,7 +70550,7 @@ step:
 	VADDPD Y5, Y10, Y5
 	VMULPD Y9, Y4, Y4
 	VMULPD Y5, Y3, Y3
-	VBROADCASTSD constants<>+2688(SB), Y5
+	VBROADCASTSD constants<>+2744(SB), Y5
 	VFMADD213PD Y5, Y4, Y14
 	VFMADD213PD Y5, Y3, Y13
 	VMULPD Y11, Y14, Y14
@@ -64155,12 +70558,12 @@ step:
 	VBROADCASTSD constants<>+416(SB), Y3
 	VADDPD Y3, Y15, Y4
 	VADDPD Y3, Y10, Y3
-	VBROADCASTSD constants<>+1248(SB), Y5
+	VBROADCASTSD constants<>+1568(SB), Y5
 	VADDPD Y5, Y15, Y9
 	VADDPD Y5, Y10, Y5
 	VMULPD Y9, Y4, Y4
 	VMULPD Y5, Y3, Y3
-	VBROADCASTSD constants<>+2696(SB), Y5
+	VBROADCASTSD constants<>+2752(SB), Y5
 	VFMADD213PD Y5, Y4, Y14
 	VFMADD213PD Y5, Y3, Y13
 	VMULPD Y11, Y14, Y14
@@ -64235,7 +70638,7 @@ done:
 	TESTL BX, BX
 	SETNE ret+80(FP); VZEROUPPER; RET
 
-TEXT ·formulaSpecialZetaFloat64(SB), 0, $1216-81
+TEXT ·formulaSpecialZetaFloat64(SB), 0, $3264-81
 	MOVQ n+0(FP), CX; MOVQ out+8(FP), DI; XORL BX, BX
 	MOVQ a+16(FP), R8
 	MOVQ b+24(FP), R9
@@ -64243,47 +70646,59 @@ TEXT ·formulaSpecialZetaFloat64(SB), 0, $1216-81
 	JMP next
 step:
 	PREFETCHT0 1024(DI)
-	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+1744(SB), Y1
-	VCMPPD $0x12, Y1, Y0, Y2
-	VMOVUPS 32(R8), Y3
-	VCMPPD $0x12, Y1, Y3, Y4
-	VROUNDPD $1, Y0, Y5
-	VROUNDPD $1, Y3, Y6
-	VCMPPD $0x0, Y5, Y0, Y5
-	VCMPPD $0x0, Y6, Y3, Y6
-	VPAND Y5, Y2, Y2
-	VPAND Y6, Y4, Y4
-	VBROADCASTSD constants<>+216(SB), Y5
-	VCMPPD $0x1e, Y5, Y0, Y6
-	VCMPPD $0x1e, Y5, Y3, Y7
-	VBROADCASTSD constants<>+40(SB), Y8
-	VPXOR Y8, Y6, Y6
-	VPXOR Y8, Y7, Y7
-	VMOVUPS 0(R9), Y9
-	VBROADCASTSD constants<>+0(SB), Y10
-	VCMPPD $0x1e, Y10, Y9, Y11
-	VMOVUPS 32(R9), Y12
-	VCMPPD $0x1e, Y10, Y12, Y13
-	VPXOR Y8, Y11, Y11
-	VPXOR Y8, Y13, Y13
-	VPOR Y11, Y6, Y6
-	VPOR Y13, Y7, Y7
-	VPOR Y9, Y6, Y6
-	VPOR Y12, Y7, Y7
-	VMOVUPS Y10, 0(R12)
-	VMOVUPS Y10, 32(R12)
-	VMOVUPS Y10, 64(R12)
-	VMOVUPS Y10, 96(R12)
-	VMOVUPS Y8, 128(R12)
-	VMOVUPS Y8, 160(R12)
-	VMOVUPS Y10, 192(R12)
-	VMOVUPS Y10, 224(R12)
-	VMOVUPS Y6, 256(R12)
-	VMOVUPS Y7, 288(R12)
-	VMOVUPS Y2, 384(R12)
-	VMOVUPS Y4, 416(R12)
-	label1:
+	VMOVUPS 0(R9), Y0
+	VBROADCASTSD constants<>+0(SB), Y1
+	VCMPPD $0x11, Y1, Y0, Y2
+	VMOVUPS 32(R9), Y3
+	VCMPPD $0x11, Y1, Y3, Y4
+	VPOR Y4, Y2, Y5
+	VMOVUPS Y2, 1600(R12)
+	VMOVUPS Y4, 1632(R12)
+	VTESTPD Y5, Y5; JZ label1
+	VROUNDPD $2, Y0, Y5
+	VROUNDPD $2, Y3, Y6
+	VSUBPD Y0, Y5, Y5
+	VSUBPD Y3, Y6, Y6
+	VMOVUPS 0(R8), Y7
+	VBROADCASTSD constants<>+1272(SB), Y8
+	VCMPPD $0x12, Y8, Y7, Y9
+	VMOVUPS 32(R8), Y10
+	VCMPPD $0x12, Y8, Y10, Y11
+	VROUNDPD $1, Y7, Y12
+	VROUNDPD $1, Y10, Y13
+	VCMPPD $0x0, Y12, Y7, Y12
+	VCMPPD $0x0, Y13, Y10, Y13
+	VPAND Y12, Y9, Y9
+	VPAND Y13, Y11, Y11
+	VBROADCASTSD constants<>+216(SB), Y12
+	VCMPPD $0x1e, Y12, Y7, Y13
+	VCMPPD $0x1e, Y12, Y10, Y14
+	VBROADCASTSD constants<>+40(SB), Y15
+	VPXOR Y15, Y13, Y13
+	VPXOR Y15, Y14, Y14
+	VCMPPD $0x1e, Y1, Y5, Y3
+	VCMPPD $0x1e, Y1, Y6, Y0
+	VPXOR Y15, Y3, Y3
+	VPXOR Y15, Y0, Y0
+	VPOR Y3, Y13, Y3
+	VPOR Y0, Y14, Y0
+	VPOR Y5, Y3, Y3
+	VPOR Y6, Y0, Y0
+	VMOVUPS Y1, 0(R12)
+	VMOVUPS Y1, 32(R12)
+	VMOVUPS Y1, 64(R12)
+	VMOVUPS Y1, 96(R12)
+	VMOVUPS Y15, 128(R12)
+	VMOVUPS Y15, 160(R12)
+	VMOVUPS Y1, 192(R12)
+	VMOVUPS Y1, 224(R12)
+	VMOVUPS Y3, 256(R12)
+	VMOVUPS Y0, 288(R12)
+	VMOVUPS Y9, 1664(R12)
+	VMOVUPS Y11, 1696(R12)
+	VMOVUPS Y13, 1728(R12)
+	VMOVUPS Y14, 1760(R12)
+	label2:
 	VMOVUPS 0(R12), Y0
 	VMOVUPS 32(R12), Y1
 	VMOVUPS 64(R12), Y2
@@ -64294,282 +70709,288 @@ step:
 	VMOVUPS 224(R12), Y7
 	VMOVUPS 256(R12), Y8
 	VMOVUPS 288(R12), Y9
-	VPOR Y5, Y4, Y10
-	VTESTPD Y10, Y10; JZ label2
-	VMOVUPS 384(R12), Y10
-	VPAND Y10, Y4, Y11
-	VMOVUPS 416(R12), Y12
-	VPAND Y12, Y5, Y13
-	VPOR Y13, Y11, Y11
-	VMOVUPS Y0, 448(R12)
-	VMOVUPS Y1, 480(R12)
-	VMOVUPS Y2, 512(R12)
-	VMOVUPS Y3, 544(R12)
-	VMOVUPS Y4, 576(R12)
-	VMOVUPS Y5, 608(R12)
-	VMOVUPS Y6, 640(R12)
-	VMOVUPS Y7, 672(R12)
-	VMOVUPS Y8, 704(R12)
-	VMOVUPS Y9, 736(R12)
-	VTESTPD Y11, Y11; JZ label3
-	VMOVUPS 0(R8), Y11
-	VBROADCASTSD constants<>+224(SB), Y13
-	VMULPD Y13, Y11, Y14
-	VMOVUPS 32(R8), Y15
-	VMULPD Y13, Y15, Y3
-	VROUNDPD $1, Y14, Y2
-	VROUNDPD $1, Y3, Y1
-	VCMPPD $0x4, Y2, Y14, Y14
-	VCMPPD $0x4, Y1, Y3, Y3
-	VBROADCASTSD constants<>+216(SB), Y0
-	VMULPD Y8, Y0, Y7
-	VMULPD Y9, Y0, Y6
-	VBLENDVPS Y14, Y7, Y0, Y14
-	VBLENDVPS Y3, Y6, Y0, Y3
+	VMOVUPS 1600(R12), Y10
+	VPAND Y4, Y10, Y11
+	VMOVUPS 1632(R12), Y12
+	VPAND Y5, Y12, Y13
+	VPOR Y13, Y11, Y14
+	VTESTPD Y14, Y14; JZ label3
+	VMOVUPS 1664(R12), Y14
+	VPAND Y14, Y11, Y15
+	VMOVUPS 1696(R12), Y10
+	VPAND Y10, Y13, Y12
+	VPOR Y12, Y15, Y15
+	VMOVUPS Y0, 1792(R12)
+	VMOVUPS Y1, 1824(R12)
+	VMOVUPS Y2, 1856(R12)
+	VMOVUPS Y3, 1888(R12)
+	VMOVUPS Y4, 1920(R12)
+	VMOVUPS Y5, 1952(R12)
+	VMOVUPS Y6, 1984(R12)
+	VMOVUPS Y7, 2016(R12)
+	VMOVUPS Y8, 2048(R12)
+	VMOVUPS Y9, 2080(R12)
+	VMOVUPS Y11, 2112(R12)
+	VMOVUPS Y13, 2144(R12)
+	VTESTPD Y15, Y15; JZ label4
+	VMOVUPS 0(R8), Y12
+	VBROADCASTSD constants<>+224(SB), Y15
+	VMULPD Y15, Y12, Y3
+	VMOVUPS 32(R8), Y2
+	VMULPD Y15, Y2, Y1
+	VROUNDPD $1, Y3, Y5
+	VROUNDPD $1, Y1, Y0
+	VCMPPD $0x4, Y5, Y3, Y3
+	VCMPPD $0x4, Y0, Y1, Y1
+	VBROADCASTSD constants<>+216(SB), Y4
+	VMULPD Y8, Y4, Y7
+	VMULPD Y9, Y4, Y6
+	VBLENDVPS Y3, Y7, Y4, Y3
+	VBLENDVPS Y1, Y6, Y4, Y1
 	VMULPD Y8, Y8, Y6
 	VMULPD Y9, Y9, Y7
-	VMULPD Y13, Y2, Y2
-	VMULPD Y13, Y1, Y1
-	VROUNDPD $1, Y2, Y9
-	VROUNDPD $1, Y1, Y8
-	VCMPPD $0x4, Y9, Y2, Y2
-	VCMPPD $0x4, Y8, Y1, Y1
-	VMULPD Y6, Y14, Y15
-	VMULPD Y7, Y3, Y11
-	VBLENDVPS Y2, Y15, Y14, Y2
-	VBLENDVPS Y1, Y11, Y3, Y1
+	VMULPD Y15, Y5, Y5
+	VMULPD Y15, Y0, Y0
+	VROUNDPD $1, Y5, Y9
+	VROUNDPD $1, Y0, Y8
+	VCMPPD $0x4, Y9, Y5, Y5
+	VCMPPD $0x4, Y8, Y0, Y0
+	VMULPD Y6, Y3, Y2
+	VMULPD Y7, Y1, Y12
+	VBLENDVPS Y5, Y2, Y3, Y5
+	VBLENDVPS Y0, Y12, Y1, Y0
 	VMULPD Y6, Y6, Y6
 	VMULPD Y7, Y7, Y7
-	VMULPD Y13, Y9, Y9
-	VMULPD Y13, Y8, Y8
-	VROUNDPD $1, Y9, Y3
-	VROUNDPD $1, Y8, Y11
-	VCMPPD $0x4, Y3, Y9, Y9
-	VCMPPD $0x4, Y11, Y8, Y8
-	VMULPD Y6, Y2, Y14
-	VMULPD Y7, Y1, Y15
-	VBLENDVPS Y9, Y14, Y2, Y9
-	VBLENDVPS Y8, Y15, Y1, Y8
+	VMULPD Y15, Y9, Y9
+	VMULPD Y15, Y8, Y8
+	VROUNDPD $1, Y9, Y1
+	VROUNDPD $1, Y8, Y2
+	VCMPPD $0x4, Y1, Y9, Y9
+	VCMPPD $0x4, Y2, Y8, Y8
+	VMULPD Y6, Y5, Y3
+	VMULPD Y7, Y0, Y12
+	VBLENDVPS Y9, Y3, Y5, Y9
+	VBLENDVPS Y8, Y12, Y0, Y8
 	VMULPD Y6, Y6, Y6
 	VMULPD Y7, Y7, Y7
-	VMULPD Y13, Y3, Y3
-	VMULPD Y13, Y11, Y11
-	VROUNDPD $1, Y3, Y1
-	VROUNDPD $1, Y11, Y2
-	VCMPPD $0x4, Y1, Y3, Y3
-	VCMPPD $0x4, Y2, Y11, Y11
+	VMULPD Y15, Y1, Y1
+	VMULPD Y15, Y2, Y2
+	VROUNDPD $1, Y1, Y0
+	VROUNDPD $1, Y2, Y3
+	VCMPPD $0x4, Y0, Y1, Y1
+	VCMPPD $0x4, Y3, Y2, Y2
 	VMULPD Y6, Y9, Y6
 	VMULPD Y7, Y8, Y7
-	VBLENDVPS Y3, Y6, Y9, Y3
-	VBLENDVPS Y11, Y7, Y8, Y11
-	VDIVPD Y3, Y0, Y3
-	VDIVPD Y11, Y0, Y11
-	VMOVUPS Y3, 320(R12)
-	VMOVUPS Y11, 352(R12)
-	label3:
+	VBLENDVPS Y1, Y6, Y9, Y1
+	VBLENDVPS Y2, Y7, Y8, Y2
+	VDIVPD Y1, Y4, Y1
+	VDIVPD Y2, Y4, Y2
+	VMOVUPS Y1, 320(R12)
+	VMOVUPS Y2, 352(R12)
+	label4:
 	VBROADCASTSD constants<>+40(SB), Y0
-	VPXOR Y0, Y10, Y1
-	VPXOR Y0, Y12, Y2
-	VPAND Y1, Y4, Y1
-	VPAND Y2, Y5, Y2
-	VPOR Y2, Y1, Y1
-	VTESTPD Y1, Y1; JZ label4
+	VPXOR Y0, Y14, Y1
+	VPXOR Y0, Y10, Y2
+	VPAND Y1, Y11, Y11
+	VPAND Y2, Y13, Y13
+	VPOR Y13, Y11, Y11
+	VTESTPD Y11, Y11; JZ label5
 	VMOVUPS 0(R8), Y1
 	VBROADCASTSD constants<>+48(SB), Y2
 	VPXOR Y2, Y1, Y3
-	VMOVUPS 32(R8), Y6
-	VPXOR Y2, Y6, Y7
-	VMOVUPS 704(R12), Y8
-	VBROADCASTSD constants<>+656(SB), Y9
-	VCMPPD $0x11, Y9, Y8, Y11
-	VMOVUPS 736(R12), Y13
-	VCMPPD $0x11, Y9, Y13, Y9
-	VBROADCASTSD constants<>+664(SB), Y14
-	VPAND Y14, Y11, Y15
-	VPAND Y14, Y9, Y14
-	VBROADCASTSD constants<>+672(SB), Y0
-	VMULPD Y0, Y8, Y5
-	VMULPD Y0, Y13, Y0
-	VBLENDVPS Y11, Y5, Y8, Y11
-	VBLENDVPS Y9, Y0, Y13, Y9
-	VBROADCASTSD constants<>+512(SB), Y0
-	VPADDQ Y0, Y11, Y5
-	VPADDQ Y0, Y9, Y0
-	VPSRLQ $52, Y5, Y5
-	VPSRLQ $52, Y0, Y0
-	VBROADCASTSD constants<>+472(SB), Y4
-	VPOR Y4, Y5, Y6
-	VPOR Y4, Y0, Y4
+	VMOVUPS 32(R8), Y4
+	VPXOR Y2, Y4, Y5
+	VMOVUPS 2048(R12), Y6
+	VBROADCASTSD constants<>+656(SB), Y7
+	VCMPPD $0x11, Y7, Y6, Y8
+	VMOVUPS 2080(R12), Y9
+	VCMPPD $0x11, Y7, Y9, Y7
+	VBROADCASTSD constants<>+664(SB), Y11
+	VPAND Y11, Y8, Y12
+	VPAND Y11, Y7, Y11
+	VBROADCASTSD constants<>+672(SB), Y13
+	VMULPD Y13, Y6, Y15
+	VMULPD Y13, Y9, Y13
+	VBLENDVPS Y8, Y15, Y6, Y8
+	VBLENDVPS Y7, Y13, Y9, Y7
+	VBROADCASTSD constants<>+512(SB), Y13
+	VPADDQ Y13, Y8, Y15
+	VPADDQ Y13, Y7, Y13
+	VPSRLQ $52, Y15, Y15
+	VPSRLQ $52, Y13, Y13
+	VBROADCASTSD constants<>+472(SB), Y0
+	VPOR Y0, Y15, Y4
+	VPOR Y0, Y13, Y0
 	VBROADCASTSD constants<>+520(SB), Y1
-	VADDPD Y15, Y1, Y15
-	VADDPD Y14, Y1, Y1
-	VSUBPD Y15, Y6, Y6
-	VSUBPD Y1, Y4, Y4
+	VADDPD Y12, Y1, Y12
+	VADDPD Y11, Y1, Y1
+	VSUBPD Y12, Y4, Y4
+	VSUBPD Y1, Y0, Y0
 	VBROADCASTSD constants<>+216(SB), Y1
-	VPADDQ Y1, Y11, Y11
-	VPADDQ Y1, Y9, Y9
-	VPSLLQ $52, Y5, Y5
-	VPSLLQ $52, Y0, Y0
-	VPSUBQ Y5, Y11, Y11
-	VPSUBQ Y0, Y9, Y9
-	VSUBPD Y1, Y11, Y11
-	VSUBPD Y1, Y9, Y9
-	VBROADCASTSD constants<>+352(SB), Y0
-	VADDPD Y0, Y11, Y5
-	VADDPD Y0, Y9, Y14
-	VDIVPD Y5, Y11, Y15
-	VDIVPD Y14, Y9, Y12
-	VPXOR Y2, Y15, Y10
-	VPXOR Y2, Y12, Y1
-	VSUBPD Y0, Y5, Y13
-	VSUBPD Y0, Y14, Y8
-	VSUBPD Y13, Y11, Y13
-	VSUBPD Y8, Y9, Y8
-	VFMADD231PD Y5, Y10, Y11
-	VFMADD231PD Y14, Y1, Y9
-	VFMADD213PD Y11, Y13, Y10
-	VFMADD213PD Y9, Y8, Y1
-	VDIVPD Y5, Y10, Y10
-	VDIVPD Y14, Y1, Y1
-	VMULPD Y15, Y15, Y5
-	VMULPD Y12, Y12, Y8
-	VPXOR Y2, Y5, Y9
-	VPXOR Y2, Y8, Y11
-	VFMADD231PD Y15, Y15, Y9
-	VFMADD231PD Y12, Y12, Y11
-	VFMADD231PD Y15, Y10, Y9
-	VFMADD231PD Y12, Y1, Y11
-	VFMADD231PD Y10, Y15, Y9
-	VFMADD231PD Y1, Y12, Y11
-	VMULPD Y15, Y5, Y13
-	VMULPD Y12, Y8, Y14
-	VMOVUPS Y7, 768(R12)
-	VPXOR Y2, Y13, Y7
-	VMOVUPS Y3, 800(R12)
-	VPXOR Y2, Y14, Y3
-	VFMADD231PD Y15, Y5, Y7
-	VFMADD231PD Y12, Y8, Y3
-	VFMADD213PD Y7, Y15, Y9
-	VFMADD213PD Y3, Y12, Y11
-	VFMADD231PD Y10, Y5, Y9
-	VFMADD231PD Y1, Y8, Y11
-	VMULPD Y5, Y5, Y3
-	VMULPD Y8, Y8, Y7
-	VBROADCASTSD constants<>+680(SB), Y0
-	VMOVUPS Y4, 832(R12)
-	VBROADCASTSD constants<>+688(SB), Y4
-	VMOVUPS Y6, 864(R12)
-	VMOVAPS Y4, Y6; VFMADD231PD Y3, Y0, Y6
-	VFMADD213PD Y4, Y7, Y0
-	VBROADCASTSD constants<>+696(SB), Y4
-	VMOVUPS Y1, 896(R12)
+	VPADDQ Y1, Y8, Y8
+	VPADDQ Y1, Y7, Y7
+	VPSLLQ $52, Y15, Y15
+	VPSLLQ $52, Y13, Y13
+	VPSUBQ Y15, Y8, Y8
+	VPSUBQ Y13, Y7, Y7
+	VSUBPD Y1, Y8, Y8
+	VSUBPD Y1, Y7, Y7
+	VBROADCASTSD constants<>+352(SB), Y11
+	VADDPD Y11, Y8, Y12
+	VADDPD Y11, Y7, Y13
+	VDIVPD Y12, Y8, Y15
+	VDIVPD Y13, Y7, Y10
+	VPXOR Y2, Y15, Y14
+	VPXOR Y2, Y10, Y1
+	VSUBPD Y11, Y12, Y9
+	VSUBPD Y11, Y13, Y6
+	VSUBPD Y9, Y8, Y9
+	VSUBPD Y6, Y7, Y6
+	VFMADD231PD Y12, Y14, Y8
+	VFMADD231PD Y13, Y1, Y7
+	VFMADD213PD Y8, Y9, Y14
+	VFMADD213PD Y7, Y6, Y1
+	VDIVPD Y12, Y14, Y14
+	VDIVPD Y13, Y1, Y1
+	VMULPD Y15, Y15, Y6
+	VMULPD Y10, Y10, Y7
+	VPXOR Y2, Y6, Y8
+	VPXOR Y2, Y7, Y9
+	VFMADD231PD Y15, Y15, Y8
+	VFMADD231PD Y10, Y10, Y9
+	VFMADD231PD Y15, Y14, Y8
+	VFMADD231PD Y10, Y1, Y9
+	VFMADD231PD Y14, Y15, Y8
+	VFMADD231PD Y1, Y10, Y9
+	VMULPD Y15, Y6, Y12
+	VMULPD Y10, Y7, Y13
+	VMOVUPS Y5, 2112(R12)
+	VPXOR Y2, Y12, Y5
+	VMOVUPS Y3, 2144(R12)
+	VPXOR Y2, Y13, Y3
+	VFMADD231PD Y15, Y6, Y5
+	VFMADD231PD Y10, Y7, Y3
+	VFMADD213PD Y5, Y15, Y8
+	VFMADD213PD Y3, Y10, Y9
+	VFMADD231PD Y14, Y6, Y8
+	VFMADD231PD Y1, Y7, Y9
+	VMULPD Y6, Y6, Y3
+	VMULPD Y7, Y7, Y5
+	VBROADCASTSD constants<>+680(SB), Y11
+	VMOVUPS Y0, 2176(R12)
+	VBROADCASTSD constants<>+688(SB), Y0
+	VMOVUPS Y4, 2208(R12)
+	VMOVAPS Y0, Y4; VFMADD231PD Y3, Y11, Y4
+	VFMADD213PD Y0, Y5, Y11
+	VBROADCASTSD constants<>+696(SB), Y0
+	VMOVUPS Y1, 2240(R12)
 	VBROADCASTSD constants<>+704(SB), Y1
-	VMOVUPS Y10, 928(R12)
-	VMOVAPS Y1, Y10; VFMADD231PD Y3, Y4, Y10
-	VFMADD213PD Y1, Y7, Y4
+	VMOVUPS Y14, 2272(R12)
+	VMOVAPS Y1, Y14; VFMADD231PD Y3, Y0, Y14
+	VFMADD213PD Y1, Y5, Y0
 	VBROADCASTSD constants<>+712(SB), Y1
-	VFMADD213PD Y1, Y3, Y6
-	VFMADD213PD Y1, Y7, Y0
+	VFMADD213PD Y1, Y3, Y4
+	VFMADD213PD Y1, Y5, Y11
 	VBROADCASTSD constants<>+720(SB), Y1
-	VFMADD213PD Y1, Y3, Y10
-	VFMADD213PD Y1, Y7, Y4
+	VFMADD213PD Y1, Y3, Y14
+	VFMADD213PD Y1, Y5, Y0
 	VBROADCASTSD constants<>+728(SB), Y1
-	VFMADD213PD Y1, Y3, Y6
-	VFMADD213PD Y1, Y7, Y0
+	VFMADD213PD Y1, Y3, Y4
+	VFMADD213PD Y1, Y5, Y11
 	VBROADCASTSD constants<>+736(SB), Y1
-	VFMADD213PD Y1, Y3, Y10
-	VFMADD213PD Y1, Y7, Y4
+	VFMADD213PD Y1, Y3, Y14
+	VFMADD213PD Y1, Y5, Y0
 	VBROADCASTSD constants<>+744(SB), Y1
-	VFMADD213PD Y1, Y3, Y6
-	VFMADD213PD Y1, Y7, Y0
+	VFMADD213PD Y1, Y3, Y4
+	VFMADD213PD Y1, Y5, Y11
 	VBROADCASTSD constants<>+752(SB), Y1
-	VFMADD213PD Y1, Y3, Y10
-	VFMADD213PD Y1, Y7, Y4
-	VFMADD213PD Y10, Y5, Y6
-	VFMADD213PD Y4, Y8, Y0
-	VBROADCASTSD constants<>+760(SB), Y1
-	VFMADD213PD Y1, Y5, Y6
-	VFMADD213PD Y1, Y8, Y0
-	VMULPD Y6, Y5, Y5
-	VMULPD Y0, Y8, Y8
+	VFMADD213PD Y1, Y3, Y14
+	VFMADD213PD Y1, Y5, Y0
+	VFMADD213PD Y14, Y6, Y4
+	VFMADD213PD Y0, Y7, Y11
+	VBROADCASTSD constants<>+760(SB), Y0
+	VFMADD213PD Y0, Y6, Y4
+	VFMADD213PD Y0, Y7, Y11
+	VMULPD Y4, Y6, Y6
+	VMULPD Y11, Y7, Y7
 	VBROADCASTSD constants<>+768(SB), Y0
-	VADDPD Y5, Y0, Y1
-	VADDPD Y8, Y0, Y3
+	VADDPD Y6, Y0, Y1
+	VADDPD Y7, Y0, Y3
 	VSUBPD Y0, Y1, Y4
-	VSUBPD Y0, Y3, Y6
-	VSUBPD Y4, Y1, Y7
-	VSUBPD Y6, Y3, Y10
-	VSUBPD Y7, Y0, Y7
-	VSUBPD Y10, Y0, Y10
-	VSUBPD Y4, Y5, Y5
-	VSUBPD Y6, Y8, Y8
-	VADDPD Y5, Y7, Y7
-	VADDPD Y8, Y10, Y10
+	VSUBPD Y0, Y3, Y5
+	VSUBPD Y4, Y1, Y11
+	VSUBPD Y5, Y3, Y14
+	VSUBPD Y11, Y0, Y11
+	VSUBPD Y14, Y0, Y14
+	VSUBPD Y4, Y6, Y6
+	VSUBPD Y5, Y7, Y7
+	VADDPD Y6, Y11, Y11
+	VADDPD Y7, Y14, Y14
 	VBROADCASTSD constants<>+776(SB), Y4
-	VADDPD Y4, Y7, Y7
-	VADDPD Y4, Y10, Y10
+	VADDPD Y4, Y11, Y11
+	VADDPD Y4, Y14, Y14
 	VBROADCASTSD constants<>+0(SB), Y4
-	VADDPD Y4, Y7, Y7
-	VADDPD Y4, Y10, Y10
-	VADDPD Y7, Y1, Y5
-	VADDPD Y10, Y3, Y6
+	VADDPD Y4, Y11, Y11
+	VADDPD Y4, Y14, Y14
+	VADDPD Y11, Y1, Y5
+	VADDPD Y14, Y3, Y6
 	VSUBPD Y1, Y5, Y1
 	VSUBPD Y3, Y6, Y3
-	VSUBPD Y1, Y7, Y7
-	VSUBPD Y3, Y10, Y10
-	VMULPD Y5, Y13, Y1
-	VMULPD Y6, Y14, Y3
-	VPXOR Y2, Y1, Y8
+	VSUBPD Y1, Y11, Y11
+	VSUBPD Y3, Y14, Y14
+	VMULPD Y5, Y12, Y1
+	VMULPD Y6, Y13, Y3
+	VPXOR Y2, Y1, Y7
 	VPXOR Y2, Y3, Y0
-	VFMADD231PD Y5, Y13, Y8
-	VFMADD231PD Y6, Y14, Y0
-	VFMADD213PD Y8, Y5, Y9
-	VFMADD213PD Y0, Y6, Y11
-	VFMADD213PD Y9, Y7, Y13
-	VFMADD213PD Y11, Y10, Y14
+	VFMADD231PD Y5, Y12, Y7
+	VFMADD231PD Y6, Y13, Y0
+	VFMADD213PD Y7, Y5, Y8
+	VFMADD213PD Y0, Y6, Y9
+	VFMADD213PD Y8, Y11, Y12
+	VFMADD213PD Y9, Y14, Y13
 	VADDPD Y1, Y15, Y0
-	VADDPD Y3, Y12, Y5
+	VADDPD Y3, Y10, Y5
 	VSUBPD Y15, Y0, Y6
-	VSUBPD Y12, Y5, Y7
+	VSUBPD Y10, Y5, Y7
 	VSUBPD Y6, Y0, Y8
 	VSUBPD Y7, Y5, Y9
 	VSUBPD Y8, Y15, Y15
-	VSUBPD Y9, Y12, Y12
+	VSUBPD Y9, Y10, Y10
 	VSUBPD Y6, Y1, Y1
 	VSUBPD Y7, Y3, Y3
 	VADDPD Y1, Y15, Y15
-	VADDPD Y3, Y12, Y12
-	VMOVUPS 928(R12), Y1
+	VADDPD Y3, Y10, Y10
+	VMOVUPS 2272(R12), Y1
 	VADDPD Y1, Y15, Y15
-	VMOVUPS 896(R12), Y1
-	VADDPD Y1, Y12, Y12
-	VADDPD Y13, Y15, Y15
-	VADDPD Y14, Y12, Y12
+	VMOVUPS 2240(R12), Y1
+	VADDPD Y1, Y10, Y10
+	VADDPD Y12, Y15, Y15
+	VADDPD Y13, Y10, Y10
 	VADDPD Y15, Y0, Y1
-	VADDPD Y12, Y5, Y3
+	VADDPD Y10, Y5, Y3
 	VSUBPD Y0, Y1, Y0
 	VSUBPD Y5, Y3, Y5
 	VSUBPD Y0, Y15, Y15
-	VSUBPD Y5, Y12, Y12
+	VSUBPD Y5, Y10, Y10
 	VBROADCASTSD constants<>+560(SB), Y0
-	VMOVUPS 864(R12), Y5
+	VMOVUPS 2208(R12), Y5
 	VMULPD Y5, Y0, Y6
-	VMOVUPS 832(R12), Y7
+	VMOVUPS 2176(R12), Y7
 	VMULPD Y7, Y0, Y8
 	VPXOR Y2, Y6, Y9
-	VPXOR Y2, Y8, Y10
+	VPXOR Y2, Y8, Y11
 	VFMADD231PD Y5, Y0, Y9
-	VFMADD231PD Y7, Y0, Y10
-	VBROADCASTSD constants<>+784(SB), Y11
-	VFMADD213PD Y9, Y11, Y5
-	VFMADD213PD Y10, Y7, Y11
+	VFMADD231PD Y7, Y0, Y11
+	VBROADCASTSD constants<>+784(SB), Y12
+	VFMADD213PD Y9, Y12, Y5
+	VFMADD213PD Y11, Y7, Y12
 	VFMADD231PD Y4, Y0, Y5
-	VFMADD213PD Y11, Y4, Y0
+	VFMADD213PD Y12, Y4, Y0
 	VBROADCASTSD constants<>+352(SB), Y7
 	VMULPD Y1, Y7, Y1
 	VMULPD Y3, Y7, Y3
 	VMULPD Y15, Y7, Y15
-	VMULPD Y12, Y7, Y7
+	VMULPD Y10, Y7, Y7
 	VADDPD Y1, Y6, Y9
 	VADDPD Y3, Y8, Y10
 	VSUBPD Y6, Y9, Y11
@@ -64592,9 +71013,9 @@ step:
 	VSUBPD Y10, Y1, Y10
 	VSUBPD Y9, Y6, Y6
 	VSUBPD Y10, Y8, Y8
-	VMOVUPS 800(R12), Y3
+	VMOVUPS 2144(R12), Y3
 	VMULPD Y3, Y0, Y5
-	VMOVUPS 768(R12), Y7
+	VMOVUPS 2112(R12), Y7
 	VMULPD Y7, Y1, Y9
 	VPXOR Y2, Y5, Y10
 	VPXOR Y2, Y9, Y11
@@ -64609,10 +71030,10 @@ step:
 	VBROADCASTSD constants<>+232(SB), Y7
 	VCMPPD $0x1e, Y7, Y3, Y3
 	VCMPPD $0x1e, Y7, Y6, Y6
-	VMOVUPS 704(R12), Y7
+	VMOVUPS 2048(R12), Y7
 	VBROADCASTSD constants<>+568(SB), Y8
 	VCMPPD $0x0, Y8, Y7, Y10
-	VMOVUPS 736(R12), Y11
+	VMOVUPS 2080(R12), Y11
 	VCMPPD $0x0, Y8, Y11, Y8
 	VPOR Y10, Y3, Y3
 	VPOR Y8, Y6, Y6
@@ -64679,14 +71100,14 @@ step:
 	VMULPD Y0, Y15, Y2
 	VMULPD Y6, Y11, Y7
 	VBROADCASTSD constants<>+792(SB), Y14
-	VMOVUPS Y5, 768(R12)
+	VMOVUPS Y5, 2112(R12)
 	VBROADCASTSD constants<>+800(SB), Y5
-	VMOVUPS Y8, 800(R12)
+	VMOVUPS Y8, 2144(R12)
 	VMOVAPS Y5, Y8; VFMADD231PD Y1, Y14, Y8
 	VFMADD213PD Y5, Y10, Y14
 	VBROADCASTSD constants<>+808(SB), Y5
 	VBROADCASTSD constants<>+816(SB), Y4
-	VMOVUPS Y9, 832(R12)
+	VMOVUPS Y9, 2176(R12)
 	VMOVAPS Y4, Y9; VFMADD231PD Y1, Y5, Y9
 	VFMADD213PD Y4, Y10, Y5
 	VBROADCASTSD constants<>+824(SB), Y4
@@ -64730,7 +71151,7 @@ step:
 	VADDPD Y15, Y0, Y0
 	VADDPD Y11, Y6, Y6
 	VADDPD Y3, Y0, Y0
-	VMOVUPS 832(R12), Y3
+	VMOVUPS 2176(R12), Y3
 	VADDPD Y3, Y6, Y6
 	VADDPD Y2, Y0, Y0
 	VADDPD Y7, Y6, Y6
@@ -64760,10 +71181,10 @@ step:
 	VADDPD Y6, Y10, Y10
 	VADDPD Y9, Y4, Y4
 	VADDPD Y10, Y5, Y5
-	VMOVUPS 800(R12), Y0
+	VMOVUPS 2144(R12), Y0
 	VBROADCASTSD constants<>+344(SB), Y3
 	VADDPD Y3, Y0, Y0
-	VMOVUPS 768(R12), Y6
+	VMOVUPS 2112(R12), Y6
 	VADDPD Y3, Y6, Y6
 	VPSLLQ $52, Y0, Y0
 	VPSLLQ $52, Y6, Y6
@@ -64771,24 +71192,24 @@ step:
 	VMULPD Y6, Y5, Y5
 	VMOVUPS 320(R12), Y0
 	VMOVUPS 352(R12), Y3
-	VMOVUPS 384(R12), Y6
+	VMOVUPS 1664(R12), Y6
 	VBLENDVPS Y6, Y0, Y4, Y0
-	VMOVUPS 416(R12), Y4
+	VMOVUPS 1696(R12), Y4
 	VBLENDVPS Y4, Y3, Y5, Y3
 	VMOVUPS Y0, 320(R12)
 	VMOVUPS Y3, 352(R12)
-	label4:
+	label5:
 	VMOVUPS 320(R12), Y0
 	VMOVUPS 352(R12), Y1
 	VMOVUPS 0(R8), Y2
-	VBROADCASTSD constants<>+1744(SB), Y3
+	VBROADCASTSD constants<>+1272(SB), Y3
 	VADDPD Y3, Y2, Y4
 	VMOVUPS 32(R8), Y5
 	VADDPD Y3, Y5, Y6
-	VBROADCASTSD constants<>+2576(SB), Y7
-	VMOVUPS 704(R12), Y8
+	VBROADCASTSD constants<>+2632(SB), Y7
+	VMOVUPS 2048(R12), Y8
 	VMULPD Y8, Y7, Y9
-	VMOVUPS 736(R12), Y10
+	VMOVUPS 2080(R12), Y10
 	VMULPD Y10, Y7, Y7
 	VDIVPD Y9, Y4, Y4
 	VDIVPD Y7, Y6, Y6
@@ -64811,18 +71232,18 @@ step:
 	VCMPPD $0x1e, Y15, Y1, Y15
 	VMULPD Y9, Y0, Y9
 	VMULPD Y11, Y1, Y11
-	VMOVUPS 640(R12), Y5
+	VMOVUPS 1984(R12), Y5
 	VADDPD Y0, Y5, Y2
-	VMOVUPS 672(R12), Y12
-	VMOVUPS Y6, 768(R12)
+	VMOVUPS 2016(R12), Y12
+	VMOVUPS Y6, 2112(R12)
 	VADDPD Y1, Y12, Y6
-	VMOVUPS Y4, 800(R12)
+	VMOVUPS Y4, 2144(R12)
 	VBROADCASTSD constants<>+48(SB), Y4
-	VMOVUPS Y1, 832(R12)
+	VMOVUPS Y1, 2176(R12)
 	VPANDN Y2, Y4, Y1
 	VPANDN Y6, Y4, Y4
-	VMOVUPS Y0, 864(R12)
-	VBROADCASTSD constants<>+2568(SB), Y0
+	VMOVUPS Y0, 2208(R12)
+	VBROADCASTSD constants<>+2624(SB), Y0
 	VMULPD Y1, Y0, Y1
 	VMULPD Y4, Y0, Y0
 	VCMPPD $0x1e, Y1, Y9, Y9
@@ -64837,21 +71258,21 @@ step:
 	VADDPD Y7, Y10, Y1
 	VBLENDVPS Y13, Y0, Y8, Y0
 	VBLENDVPS Y14, Y1, Y10, Y1
-	VMOVUPS 576(R12), Y3
-	VMOVUPS 864(R12), Y4
-	VMOVUPS 448(R12), Y9
+	VMOVUPS 1920(R12), Y3
+	VMOVUPS 2208(R12), Y4
+	VMOVUPS 1792(R12), Y9
 	VBLENDVPS Y3, Y4, Y9, Y4
-	VMOVUPS 608(R12), Y9
-	VMOVUPS 832(R12), Y11
-	VMOVUPS 480(R12), Y15
+	VMOVUPS 1952(R12), Y9
+	VMOVUPS 2176(R12), Y11
+	VMOVUPS 1824(R12), Y15
 	VBLENDVPS Y9, Y11, Y15, Y11
 	VMOVUPS Y4, 0(R12)
 	VMOVUPS Y11, 32(R12)
-	VMOVUPS 800(R12), Y4
-	VMOVUPS 512(R12), Y11
+	VMOVUPS 2144(R12), Y4
+	VMOVUPS 1856(R12), Y11
 	VBLENDVPS Y3, Y4, Y11, Y4
-	VMOVUPS 768(R12), Y11
-	VMOVUPS 544(R12), Y15
+	VMOVUPS 2112(R12), Y11
+	VMOVUPS 1888(R12), Y15
 	VBLENDVPS Y9, Y11, Y15, Y11
 	VMOVUPS Y4, 64(R12)
 	VMOVUPS Y11, 96(R12)
@@ -64867,7 +71288,7 @@ step:
 	VBLENDVPS Y9, Y1, Y10, Y9
 	VMOVUPS Y3, 256(R12)
 	VMOVUPS Y9, 288(R12)
-	JMP label1; label2:
+	JMP label2; label3:
 	VMOVUPS 0(R12), Y0
 	VMOVUPS 32(R12), Y1
 	VMOVUPS 64(R12), Y2
@@ -64885,70 +71306,2327 @@ step:
 	VMULPD Y10, Y10, Y12
 	VBROADCASTSD constants<>+0(SB), Y13
 	VMULPD Y11, Y13, Y14
-	VMULPD Y12, Y13, Y13
-	VMOVUPS 0(R8), Y15
-	VMOVUPS Y5, 384(R12)
-	VBROADCASTSD constants<>+2584(SB), Y5
-	VMOVUPS Y4, 416(R12)
-	VADDPD Y5, Y15, Y4
-	VMOVUPS Y10, 448(R12)
+	VMULPD Y12, Y13, Y15
+	VMOVUPS 0(R8), Y13
+	VMOVUPS Y5, 1792(R12)
+	VBROADCASTSD constants<>+2640(SB), Y5
+	VMOVUPS Y4, 1824(R12)
+	VADDPD Y5, Y13, Y4
+	VMOVUPS Y10, 1856(R12)
 	VMOVUPS 32(R8), Y10
 	VADDPD Y5, Y10, Y5
-	VMOVUPS Y9, 480(R12)
-	VBROADCASTSD constants<>+2592(SB), Y9
-	VMOVUPS Y3, 512(R12)
+	VMOVUPS Y9, 1888(R12)
+	VBROADCASTSD constants<>+2648(SB), Y9
+	VMOVUPS Y3, 1920(R12)
+	VADDPD Y9, Y13, Y3
+	VADDPD Y9, Y10, Y9
+	VMULPD Y3, Y4, Y4
+	VMULPD Y9, Y5, Y5
+	VBROADCASTSD constants<>+2656(SB), Y3
+	VFMADD213PD Y3, Y4, Y14
+	VFMADD213PD Y3, Y5, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VBROADCASTSD constants<>+2664(SB), Y9
+	VMOVUPS Y5, 1952(R12)
+	VADDPD Y9, Y13, Y5
+	VADDPD Y9, Y10, Y9
+	VBROADCASTSD constants<>+2672(SB), Y3
+	VMOVUPS Y4, 1984(R12)
+	VADDPD Y3, Y13, Y4
+	VADDPD Y3, Y10, Y3
+	VMULPD Y4, Y5, Y5
+	VMULPD Y3, Y9, Y9
+	VBROADCASTSD constants<>+2680(SB), Y3
+	VFMADD213PD Y3, Y5, Y14
+	VFMADD213PD Y3, Y9, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VBROADCASTSD constants<>+2688(SB), Y4
+	VMOVUPS Y9, 2016(R12)
+	VADDPD Y4, Y13, Y9
+	VADDPD Y4, Y10, Y4
+	VBROADCASTSD constants<>+2696(SB), Y3
+	VMOVUPS Y5, 2048(R12)
+	VADDPD Y3, Y13, Y5
+	VADDPD Y3, Y10, Y3
+	VMULPD Y5, Y9, Y9
+	VMULPD Y3, Y4, Y4
+	VBROADCASTSD constants<>+2704(SB), Y3
+	VFMADD213PD Y3, Y9, Y14
+	VFMADD213PD Y3, Y4, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VBROADCASTSD constants<>+2712(SB), Y5
+	VMOVUPS Y4, 2080(R12)
+	VADDPD Y5, Y13, Y4
+	VADDPD Y5, Y10, Y5
+	VBROADCASTSD constants<>+2720(SB), Y3
+	VMOVUPS Y9, 2112(R12)
+	VADDPD Y3, Y13, Y9
+	VADDPD Y3, Y10, Y3
+	VMULPD Y9, Y4, Y4
+	VMULPD Y3, Y5, Y5
+	VBROADCASTSD constants<>+2728(SB), Y3
+	VFMADD213PD Y3, Y4, Y14
+	VFMADD213PD Y3, Y5, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VBROADCASTSD constants<>+2056(SB), Y9
+	VMOVUPS Y5, 2144(R12)
+	VADDPD Y9, Y13, Y5
+	VADDPD Y9, Y10, Y9
+	VBROADCASTSD constants<>+1272(SB), Y3
+	VMOVUPS Y4, 2176(R12)
+	VADDPD Y3, Y13, Y4
+	VADDPD Y3, Y10, Y3
+	VMULPD Y4, Y5, Y5
+	VMULPD Y3, Y9, Y9
+	VMOVUPS Y3, 2208(R12)
+	VBROADCASTSD constants<>+2736(SB), Y3
+	VFMADD213PD Y3, Y5, Y14
+	VFMADD213PD Y3, Y9, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS Y9, 2240(R12)
+	VBROADCASTSD constants<>+2048(SB), Y9
+	VADDPD Y9, Y13, Y3
+	VADDPD Y9, Y10, Y9
+	VMOVUPS Y5, 2272(R12)
+	VBROADCASTSD constants<>+424(SB), Y5
+	VMOVUPS Y4, 2304(R12)
+	VADDPD Y5, Y13, Y4
+	VADDPD Y5, Y10, Y5
+	VMULPD Y4, Y3, Y3
+	VMULPD Y5, Y9, Y9
+	VBROADCASTSD constants<>+2744(SB), Y4
+	VFMADD213PD Y4, Y3, Y14
+	VFMADD213PD Y4, Y9, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VBROADCASTSD constants<>+416(SB), Y5
+	VMOVUPS Y9, 2336(R12)
+	VADDPD Y5, Y13, Y9
+	VADDPD Y5, Y10, Y5
+	VMOVUPS Y3, 2368(R12)
+	VBROADCASTSD constants<>+1568(SB), Y3
+	VADDPD Y3, Y13, Y4
+	VADDPD Y3, Y10, Y3
+	VMULPD Y4, Y9, Y9
+	VMULPD Y3, Y5, Y5
+	VBROADCASTSD constants<>+2752(SB), Y3
+	VFMADD213PD Y3, Y9, Y14
+	VFMADD213PD Y3, Y5, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VADDPD Y8, Y13, Y4
+	VADDPD Y8, Y10, Y11
+	VBROADCASTSD constants<>+352(SB), Y12
+	VMOVUPS Y5, 2400(R12)
+	VADDPD Y12, Y13, Y5
+	VADDPD Y12, Y10, Y3
+	VMULPD Y5, Y4, Y4
+	VMULPD Y3, Y11, Y11
+	VBROADCASTSD constants<>+872(SB), Y3
+	VFMADD213PD Y3, Y4, Y14
+	VFMADD213PD Y3, Y11, Y15
+	VCMPPD $3, Y6, Y6, Y5
+	VMOVUPS Y11, 2432(R12)
+	VCMPPD $3, Y7, Y7, Y11
+	VMOVUPS Y4, 2464(R12)
+	VBROADCASTSD constants<>+1200(SB), Y4
+	VMOVUPS Y9, 2496(R12)
+	VCMPPD $0x1e, Y4, Y0, Y9
+	VCMPPD $0x1e, Y4, Y1, Y3
+	VBROADCASTSD constants<>+40(SB), Y4
+	VPXOR Y4, Y9, Y9
+	VPXOR Y4, Y3, Y3
+	VPOR Y9, Y5, Y5
+	VPOR Y3, Y11, Y11
+	VCMPPD $0x11, Y8, Y2, Y2
+	VMOVUPS 1920(R12), Y3
+	VCMPPD $0x11, Y8, Y3, Y3
+	VSUBPD Y8, Y13, Y9
+	VSUBPD Y8, Y10, Y12
+	VDIVPD Y9, Y6, Y6
+	VDIVPD Y12, Y7, Y7
+	VMOVUPS Y12, 1920(R12)
+	VMOVUPS 1888(R12), Y12
+	VMULPD Y12, Y13, Y12
+	VMOVUPS Y9, 1888(R12)
+	VMOVUPS 1856(R12), Y9
+	VMULPD Y9, Y10, Y9
+	VBROADCASTSD constants<>+224(SB), Y10
+	VFMADD213PD Y10, Y12, Y14
+	VFMADD213PD Y10, Y9, Y15
+	VADDPD Y14, Y6, Y6
+	VADDPD Y15, Y7, Y7
+	VBLENDVPS Y2, Y6, Y8, Y2
+	VBLENDVPS Y3, Y7, Y8, Y3
+	VMOVUPS 1824(R12), Y6
+	VFMADD213PD Y6, Y2, Y0
+	VMOVUPS 1792(R12), Y2
+	VFMADD213PD Y2, Y3, Y1
+	VPOR Y0, Y5, Y5
+	VPOR Y1, Y11, Y11
+	VMOVUPS 0(R9), Y0
+	VSUBPD Y0, Y8, Y1
+	VMOVUPS 32(R9), Y2
+	VSUBPD Y2, Y8, Y3
+	VBROADCASTSD constants<>+0(SB), Y6
+	VCMPPD $0x1e, Y6, Y1, Y7
+	VCMPPD $0x1e, Y6, Y3, Y9
+	VPXOR Y4, Y7, Y7
+	VPXOR Y4, Y9, Y9
+	VMOVUPS 1728(R12), Y12
+	VPOR Y7, Y12, Y7
+	VMOVUPS 1760(R12), Y14
+	VPOR Y9, Y14, Y9
+	VPOR Y1, Y7, Y7
+	VPOR Y3, Y9, Y9
+	VMOVUPS Y6, 384(R12)
+	VMOVUPS Y6, 416(R12)
+	VMOVUPS Y6, 448(R12)
+	VMOVUPS Y6, 480(R12)
+	VMOVUPS Y4, 512(R12)
+	VMOVUPS Y4, 544(R12)
+	VMOVUPS Y6, 576(R12)
+	VMOVUPS Y6, 608(R12)
+	VMOVUPS Y7, 640(R12)
+	VMOVUPS Y9, 672(R12)
+	VMOVUPS Y5, 1792(R12)
+	VMOVUPS Y11, 1824(R12)
+	label6:
+	VMOVUPS 384(R12), Y0
+	VMOVUPS 416(R12), Y1
+	VMOVUPS 448(R12), Y2
+	VMOVUPS 480(R12), Y3
+	VMOVUPS 512(R12), Y4
+	VMOVUPS 544(R12), Y5
+	VMOVUPS 576(R12), Y6
+	VMOVUPS 608(R12), Y7
+	VMOVUPS 640(R12), Y8
+	VMOVUPS 672(R12), Y9
+	VMOVUPS 1600(R12), Y10
+	VPAND Y4, Y10, Y11
+	VMOVUPS 1632(R12), Y12
+	VPAND Y5, Y12, Y13
+	VPOR Y13, Y11, Y14
+	VTESTPD Y14, Y14; JZ label7
+	VMOVUPS 1664(R12), Y14
+	VPAND Y14, Y11, Y15
+	VMOVUPS 1696(R12), Y10
+	VPAND Y10, Y13, Y12
+	VPOR Y12, Y15, Y15
+	VMOVUPS Y0, 1856(R12)
+	VMOVUPS Y1, 2528(R12)
+	VMOVUPS Y2, 2560(R12)
+	VMOVUPS Y3, 2592(R12)
+	VMOVUPS Y4, 2624(R12)
+	VMOVUPS Y5, 2656(R12)
+	VMOVUPS Y6, 2688(R12)
+	VMOVUPS Y7, 2720(R12)
+	VMOVUPS Y8, 2752(R12)
+	VMOVUPS Y9, 2784(R12)
+	VMOVUPS Y11, 2816(R12)
+	VMOVUPS Y13, 2848(R12)
+	VTESTPD Y15, Y15; JZ label8
+	VMOVUPS 0(R8), Y12
+	VBROADCASTSD constants<>+224(SB), Y15
+	VMULPD Y15, Y12, Y3
+	VMOVUPS 32(R8), Y2
+	VMULPD Y15, Y2, Y1
+	VROUNDPD $1, Y3, Y5
+	VROUNDPD $1, Y1, Y0
+	VCMPPD $0x4, Y5, Y3, Y3
+	VCMPPD $0x4, Y0, Y1, Y1
+	VBROADCASTSD constants<>+216(SB), Y4
+	VMULPD Y8, Y4, Y7
+	VMULPD Y9, Y4, Y6
+	VBLENDVPS Y3, Y7, Y4, Y3
+	VBLENDVPS Y1, Y6, Y4, Y1
+	VMULPD Y8, Y8, Y6
+	VMULPD Y9, Y9, Y7
+	VMULPD Y15, Y5, Y5
+	VMULPD Y15, Y0, Y0
+	VROUNDPD $1, Y5, Y9
+	VROUNDPD $1, Y0, Y8
+	VCMPPD $0x4, Y9, Y5, Y5
+	VCMPPD $0x4, Y8, Y0, Y0
+	VMULPD Y6, Y3, Y2
+	VMULPD Y7, Y1, Y12
+	VBLENDVPS Y5, Y2, Y3, Y5
+	VBLENDVPS Y0, Y12, Y1, Y0
+	VMULPD Y6, Y6, Y6
+	VMULPD Y7, Y7, Y7
+	VMULPD Y15, Y9, Y9
+	VMULPD Y15, Y8, Y8
+	VROUNDPD $1, Y9, Y1
+	VROUNDPD $1, Y8, Y2
+	VCMPPD $0x4, Y1, Y9, Y9
+	VCMPPD $0x4, Y2, Y8, Y8
+	VMULPD Y6, Y5, Y3
+	VMULPD Y7, Y0, Y12
+	VBLENDVPS Y9, Y3, Y5, Y9
+	VBLENDVPS Y8, Y12, Y0, Y8
+	VMULPD Y6, Y6, Y6
+	VMULPD Y7, Y7, Y7
+	VMULPD Y15, Y1, Y1
+	VMULPD Y15, Y2, Y2
+	VROUNDPD $1, Y1, Y0
+	VROUNDPD $1, Y2, Y3
+	VCMPPD $0x4, Y0, Y1, Y1
+	VCMPPD $0x4, Y3, Y2, Y2
+	VMULPD Y6, Y9, Y6
+	VMULPD Y7, Y8, Y7
+	VBLENDVPS Y1, Y6, Y9, Y1
+	VBLENDVPS Y2, Y7, Y8, Y2
+	VDIVPD Y1, Y4, Y1
+	VDIVPD Y2, Y4, Y2
+	VMOVUPS Y1, 704(R12)
+	VMOVUPS Y2, 736(R12)
+	label8:
+	VBROADCASTSD constants<>+40(SB), Y0
+	VPXOR Y0, Y14, Y1
+	VPXOR Y0, Y10, Y2
+	VPAND Y1, Y11, Y11
+	VPAND Y2, Y13, Y13
+	VPOR Y13, Y11, Y11
+	VTESTPD Y11, Y11; JZ label9
+	VMOVUPS 0(R8), Y1
+	VBROADCASTSD constants<>+48(SB), Y2
+	VPXOR Y2, Y1, Y3
+	VMOVUPS 32(R8), Y4
+	VPXOR Y2, Y4, Y5
+	VMOVUPS 2752(R12), Y6
+	VBROADCASTSD constants<>+656(SB), Y7
+	VCMPPD $0x11, Y7, Y6, Y8
+	VMOVUPS 2784(R12), Y9
+	VCMPPD $0x11, Y7, Y9, Y7
+	VBROADCASTSD constants<>+664(SB), Y11
+	VPAND Y11, Y8, Y12
+	VPAND Y11, Y7, Y11
+	VBROADCASTSD constants<>+672(SB), Y13
+	VMULPD Y13, Y6, Y15
+	VMULPD Y13, Y9, Y13
+	VBLENDVPS Y8, Y15, Y6, Y8
+	VBLENDVPS Y7, Y13, Y9, Y7
+	VBROADCASTSD constants<>+512(SB), Y13
+	VPADDQ Y13, Y8, Y15
+	VPADDQ Y13, Y7, Y13
+	VPSRLQ $52, Y15, Y15
+	VPSRLQ $52, Y13, Y13
+	VBROADCASTSD constants<>+472(SB), Y4
+	VPOR Y4, Y15, Y1
+	VPOR Y4, Y13, Y4
+	VBROADCASTSD constants<>+520(SB), Y0
+	VADDPD Y12, Y0, Y12
+	VADDPD Y11, Y0, Y0
+	VSUBPD Y12, Y1, Y1
+	VSUBPD Y0, Y4, Y4
+	VBROADCASTSD constants<>+216(SB), Y0
+	VPADDQ Y0, Y8, Y8
+	VPADDQ Y0, Y7, Y7
+	VPSLLQ $52, Y15, Y15
+	VPSLLQ $52, Y13, Y13
+	VPSUBQ Y15, Y8, Y8
+	VPSUBQ Y13, Y7, Y7
+	VSUBPD Y0, Y8, Y8
+	VSUBPD Y0, Y7, Y7
+	VBROADCASTSD constants<>+352(SB), Y11
+	VADDPD Y11, Y8, Y12
+	VADDPD Y11, Y7, Y13
+	VDIVPD Y12, Y8, Y15
+	VDIVPD Y13, Y7, Y10
+	VPXOR Y2, Y15, Y14
+	VPXOR Y2, Y10, Y0
+	VSUBPD Y11, Y12, Y9
+	VSUBPD Y11, Y13, Y6
+	VSUBPD Y9, Y8, Y9
+	VSUBPD Y6, Y7, Y6
+	VFMADD231PD Y12, Y14, Y8
+	VFMADD231PD Y13, Y0, Y7
+	VFMADD213PD Y8, Y9, Y14
+	VFMADD213PD Y7, Y6, Y0
+	VDIVPD Y12, Y14, Y14
+	VDIVPD Y13, Y0, Y0
+	VMULPD Y15, Y15, Y6
+	VMULPD Y10, Y10, Y7
+	VPXOR Y2, Y6, Y8
+	VPXOR Y2, Y7, Y9
+	VFMADD231PD Y15, Y15, Y8
+	VFMADD231PD Y10, Y10, Y9
+	VFMADD231PD Y15, Y14, Y8
+	VFMADD231PD Y10, Y0, Y9
+	VFMADD231PD Y14, Y15, Y8
+	VFMADD231PD Y0, Y10, Y9
+	VMULPD Y15, Y6, Y12
+	VMULPD Y10, Y7, Y13
+	VMOVUPS Y5, 2816(R12)
+	VPXOR Y2, Y12, Y5
+	VMOVUPS Y3, 2848(R12)
+	VPXOR Y2, Y13, Y3
+	VFMADD231PD Y15, Y6, Y5
+	VFMADD231PD Y10, Y7, Y3
+	VFMADD213PD Y5, Y15, Y8
+	VFMADD213PD Y3, Y10, Y9
+	VFMADD231PD Y14, Y6, Y8
+	VFMADD231PD Y0, Y7, Y9
+	VMULPD Y6, Y6, Y3
+	VMULPD Y7, Y7, Y5
+	VBROADCASTSD constants<>+680(SB), Y11
+	VMOVUPS Y4, 2880(R12)
+	VBROADCASTSD constants<>+688(SB), Y4
+	VMOVUPS Y1, 2912(R12)
+	VMOVAPS Y4, Y1; VFMADD231PD Y3, Y11, Y1
+	VFMADD213PD Y4, Y5, Y11
+	VBROADCASTSD constants<>+696(SB), Y4
+	VMOVUPS Y0, 2944(R12)
+	VBROADCASTSD constants<>+704(SB), Y0
+	VMOVUPS Y14, 2976(R12)
+	VMOVAPS Y0, Y14; VFMADD231PD Y3, Y4, Y14
+	VFMADD213PD Y0, Y5, Y4
+	VBROADCASTSD constants<>+712(SB), Y0
+	VFMADD213PD Y0, Y3, Y1
+	VFMADD213PD Y0, Y5, Y11
+	VBROADCASTSD constants<>+720(SB), Y0
+	VFMADD213PD Y0, Y3, Y14
+	VFMADD213PD Y0, Y5, Y4
+	VBROADCASTSD constants<>+728(SB), Y0
+	VFMADD213PD Y0, Y3, Y1
+	VFMADD213PD Y0, Y5, Y11
+	VBROADCASTSD constants<>+736(SB), Y0
+	VFMADD213PD Y0, Y3, Y14
+	VFMADD213PD Y0, Y5, Y4
+	VBROADCASTSD constants<>+744(SB), Y0
+	VFMADD213PD Y0, Y3, Y1
+	VFMADD213PD Y0, Y5, Y11
+	VBROADCASTSD constants<>+752(SB), Y0
+	VFMADD213PD Y0, Y3, Y14
+	VFMADD213PD Y0, Y5, Y4
+	VFMADD213PD Y14, Y6, Y1
+	VFMADD213PD Y4, Y7, Y11
+	VBROADCASTSD constants<>+760(SB), Y0
+	VFMADD213PD Y0, Y6, Y1
+	VFMADD213PD Y0, Y7, Y11
+	VMULPD Y1, Y6, Y6
+	VMULPD Y11, Y7, Y7
+	VBROADCASTSD constants<>+768(SB), Y0
+	VADDPD Y6, Y0, Y1
+	VADDPD Y7, Y0, Y3
+	VSUBPD Y0, Y1, Y4
+	VSUBPD Y0, Y3, Y5
+	VSUBPD Y4, Y1, Y11
+	VSUBPD Y5, Y3, Y14
+	VSUBPD Y11, Y0, Y11
+	VSUBPD Y14, Y0, Y14
+	VSUBPD Y4, Y6, Y6
+	VSUBPD Y5, Y7, Y7
+	VADDPD Y6, Y11, Y11
+	VADDPD Y7, Y14, Y14
+	VBROADCASTSD constants<>+776(SB), Y4
+	VADDPD Y4, Y11, Y11
+	VADDPD Y4, Y14, Y14
+	VBROADCASTSD constants<>+0(SB), Y4
+	VADDPD Y4, Y11, Y11
+	VADDPD Y4, Y14, Y14
+	VADDPD Y11, Y1, Y5
+	VADDPD Y14, Y3, Y6
+	VSUBPD Y1, Y5, Y1
+	VSUBPD Y3, Y6, Y3
+	VSUBPD Y1, Y11, Y11
+	VSUBPD Y3, Y14, Y14
+	VMULPD Y5, Y12, Y1
+	VMULPD Y6, Y13, Y3
+	VPXOR Y2, Y1, Y7
+	VPXOR Y2, Y3, Y0
+	VFMADD231PD Y5, Y12, Y7
+	VFMADD231PD Y6, Y13, Y0
+	VFMADD213PD Y7, Y5, Y8
+	VFMADD213PD Y0, Y6, Y9
+	VFMADD213PD Y8, Y11, Y12
+	VFMADD213PD Y9, Y14, Y13
+	VADDPD Y1, Y15, Y0
+	VADDPD Y3, Y10, Y5
+	VSUBPD Y15, Y0, Y6
+	VSUBPD Y10, Y5, Y7
+	VSUBPD Y6, Y0, Y8
+	VSUBPD Y7, Y5, Y9
+	VSUBPD Y8, Y15, Y15
+	VSUBPD Y9, Y10, Y10
+	VSUBPD Y6, Y1, Y1
+	VSUBPD Y7, Y3, Y3
+	VADDPD Y1, Y15, Y15
+	VADDPD Y3, Y10, Y10
+	VMOVUPS 2976(R12), Y1
+	VADDPD Y1, Y15, Y15
+	VMOVUPS 2944(R12), Y1
+	VADDPD Y1, Y10, Y10
+	VADDPD Y12, Y15, Y15
+	VADDPD Y13, Y10, Y10
+	VADDPD Y15, Y0, Y1
+	VADDPD Y10, Y5, Y3
+	VSUBPD Y0, Y1, Y0
+	VSUBPD Y5, Y3, Y5
+	VSUBPD Y0, Y15, Y15
+	VSUBPD Y5, Y10, Y10
+	VBROADCASTSD constants<>+560(SB), Y0
+	VMOVUPS 2912(R12), Y5
+	VMULPD Y5, Y0, Y6
+	VMOVUPS 2880(R12), Y7
+	VMULPD Y7, Y0, Y8
+	VPXOR Y2, Y6, Y9
+	VPXOR Y2, Y8, Y11
+	VFMADD231PD Y5, Y0, Y9
+	VFMADD231PD Y7, Y0, Y11
+	VBROADCASTSD constants<>+784(SB), Y12
+	VFMADD213PD Y9, Y12, Y5
+	VFMADD213PD Y11, Y7, Y12
+	VFMADD231PD Y4, Y0, Y5
+	VFMADD213PD Y12, Y4, Y0
+	VBROADCASTSD constants<>+352(SB), Y7
+	VMULPD Y1, Y7, Y1
+	VMULPD Y3, Y7, Y3
+	VMULPD Y15, Y7, Y15
+	VMULPD Y10, Y7, Y10
+	VADDPD Y1, Y6, Y9
+	VADDPD Y3, Y8, Y11
+	VSUBPD Y6, Y9, Y12
+	VSUBPD Y8, Y11, Y13
+	VSUBPD Y12, Y9, Y14
+	VSUBPD Y13, Y11, Y7
+	VSUBPD Y14, Y6, Y6
+	VSUBPD Y7, Y8, Y8
+	VSUBPD Y12, Y1, Y1
+	VSUBPD Y13, Y3, Y3
+	VADDPD Y1, Y6, Y6
+	VADDPD Y3, Y8, Y8
+	VADDPD Y5, Y6, Y6
+	VADDPD Y0, Y8, Y8
+	VADDPD Y15, Y6, Y6
+	VADDPD Y10, Y8, Y8
+	VADDPD Y6, Y9, Y0
+	VADDPD Y8, Y11, Y1
+	VSUBPD Y9, Y0, Y9
+	VSUBPD Y11, Y1, Y11
+	VSUBPD Y9, Y6, Y6
+	VSUBPD Y11, Y8, Y8
+	VMOVUPS 2848(R12), Y3
+	VMULPD Y3, Y0, Y5
+	VMOVUPS 2816(R12), Y7
+	VMULPD Y7, Y1, Y9
+	VPXOR Y2, Y5, Y10
+	VPXOR Y2, Y9, Y11
+	VFMADD231PD Y3, Y0, Y10
+	VFMADD231PD Y7, Y1, Y11
+	VFMADD213PD Y10, Y3, Y6
+	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y6, Y4, Y0
+	VFMADD213PD Y8, Y4, Y1
+	VPANDN Y5, Y2, Y3
+	VPANDN Y9, Y2, Y6
+	VBROADCASTSD constants<>+232(SB), Y7
+	VCMPPD $0x1e, Y7, Y3, Y3
+	VCMPPD $0x1e, Y7, Y6, Y6
+	VMOVUPS 2752(R12), Y7
+	VBROADCASTSD constants<>+568(SB), Y8
+	VCMPPD $0x0, Y8, Y7, Y10
+	VMOVUPS 2784(R12), Y11
+	VCMPPD $0x0, Y8, Y11, Y8
+	VPOR Y10, Y3, Y3
+	VPOR Y8, Y6, Y6
+	VCMPPD $3, Y7, Y7, Y8
+	VCMPPD $3, Y11, Y11, Y10
+	VPOR Y8, Y3, Y3
+	VPOR Y10, Y6, Y6
+	VPOR Y5, Y3, Y3
+	VPOR Y9, Y6, Y6
+	VBROADCASTSD constants<>+240(SB), Y5
+	VMULPD Y5, Y3, Y8
+	VMULPD Y5, Y6, Y5
+	VROUNDPD $0, Y8, Y8
+	VROUNDPD $0, Y5, Y5
+	VBROADCASTSD constants<>+248(SB), Y9
+	VFMADD231PD Y9, Y8, Y3
+	VFMADD213PD Y6, Y5, Y9
+	VBROADCASTSD constants<>+256(SB), Y6
+	VFMADD231PD Y6, Y8, Y0
+	VFMADD213PD Y1, Y5, Y6
+	VADDPD Y0, Y3, Y1
+	VADDPD Y6, Y9, Y10
+	VSUBPD Y3, Y1, Y12
+	VSUBPD Y9, Y10, Y13
+	VSUBPD Y12, Y1, Y14
+	VSUBPD Y13, Y10, Y15
+	VSUBPD Y14, Y3, Y3
+	VSUBPD Y15, Y9, Y9
+	VSUBPD Y12, Y0, Y0
+	VSUBPD Y13, Y6, Y6
+	VADDPD Y0, Y3, Y3
+	VADDPD Y6, Y9, Y9
+	VADDPD Y4, Y3, Y3
+	VADDPD Y4, Y9, Y9
+	VADDPD Y4, Y3, Y3
+	VADDPD Y4, Y9, Y9
+	VADDPD Y3, Y1, Y0
+	VADDPD Y9, Y10, Y6
+	VSUBPD Y1, Y0, Y1
+	VSUBPD Y10, Y6, Y10
+	VSUBPD Y1, Y3, Y3
+	VSUBPD Y10, Y9, Y9
+	VMULPD Y0, Y0, Y1
+	VMULPD Y6, Y6, Y10
+	VPXOR Y2, Y1, Y12
+	VPXOR Y2, Y10, Y13
+	VFMADD231PD Y0, Y0, Y12
+	VFMADD231PD Y6, Y6, Y13
+	VFMADD231PD Y0, Y3, Y12
+	VFMADD231PD Y6, Y9, Y13
+	VFMADD231PD Y3, Y0, Y12
+	VFMADD231PD Y9, Y6, Y13
+	VBROADCASTSD constants<>+224(SB), Y14
+	VMULPD Y14, Y1, Y15
+	VMULPD Y14, Y10, Y11
+	VPXOR Y2, Y15, Y7
+	VPXOR Y2, Y11, Y2
+	VFMADD231PD Y14, Y1, Y7
+	VFMADD231PD Y14, Y10, Y2
+	VFMADD213PD Y7, Y14, Y12
+	VFMADD213PD Y2, Y14, Y13
+	VFMADD231PD Y4, Y1, Y12
+	VFMADD231PD Y4, Y10, Y13
+	VMULPD Y0, Y15, Y2
+	VMULPD Y6, Y11, Y7
+	VBROADCASTSD constants<>+792(SB), Y14
+	VMOVUPS Y5, 2816(R12)
+	VBROADCASTSD constants<>+800(SB), Y5
+	VMOVUPS Y8, 2848(R12)
+	VMOVAPS Y5, Y8; VFMADD231PD Y1, Y14, Y8
+	VFMADD213PD Y5, Y10, Y14
+	VBROADCASTSD constants<>+808(SB), Y5
+	VBROADCASTSD constants<>+816(SB), Y4
+	VMOVUPS Y9, 2880(R12)
+	VMOVAPS Y4, Y9; VFMADD231PD Y1, Y5, Y9
+	VFMADD213PD Y4, Y10, Y5
+	VBROADCASTSD constants<>+824(SB), Y4
+	VFMADD213PD Y4, Y1, Y8
+	VFMADD213PD Y4, Y10, Y14
+	VBROADCASTSD constants<>+832(SB), Y4
+	VFMADD213PD Y4, Y1, Y9
+	VFMADD213PD Y4, Y10, Y5
+	VBROADCASTSD constants<>+840(SB), Y4
+	VFMADD213PD Y4, Y1, Y8
+	VFMADD213PD Y4, Y10, Y14
+	VBROADCASTSD constants<>+848(SB), Y4
+	VFMADD213PD Y4, Y1, Y9
+	VFMADD213PD Y4, Y10, Y5
+	VBROADCASTSD constants<>+856(SB), Y4
+	VFMADD213PD Y4, Y1, Y8
+	VFMADD213PD Y4, Y10, Y14
+	VBROADCASTSD constants<>+864(SB), Y4
+	VFMADD213PD Y4, Y1, Y9
+	VFMADD213PD Y4, Y10, Y5
+	VBROADCASTSD constants<>+872(SB), Y4
+	VFMADD213PD Y4, Y1, Y8
+	VFMADD213PD Y4, Y10, Y14
+	VFMADD213PD Y8, Y0, Y9
+	VFMADD213PD Y14, Y6, Y5
+	VBROADCASTSD constants<>+768(SB), Y1
+	VFMADD213PD Y1, Y0, Y9
+	VFMADD213PD Y1, Y6, Y5
+	VFMADD213PD Y12, Y9, Y2
+	VFMADD213PD Y13, Y5, Y7
+	VADDPD Y15, Y0, Y1
+	VADDPD Y11, Y6, Y5
+	VSUBPD Y0, Y1, Y8
+	VSUBPD Y6, Y5, Y9
+	VSUBPD Y8, Y1, Y10
+	VSUBPD Y9, Y5, Y12
+	VSUBPD Y10, Y0, Y0
+	VSUBPD Y12, Y6, Y6
+	VSUBPD Y8, Y15, Y15
+	VSUBPD Y9, Y11, Y11
+	VADDPD Y15, Y0, Y0
+	VADDPD Y11, Y6, Y6
+	VADDPD Y3, Y0, Y0
+	VMOVUPS 2880(R12), Y3
+	VADDPD Y3, Y6, Y6
+	VADDPD Y2, Y0, Y0
+	VADDPD Y7, Y6, Y6
+	VADDPD Y0, Y1, Y2
+	VADDPD Y6, Y5, Y3
+	VSUBPD Y1, Y2, Y1
+	VSUBPD Y5, Y3, Y5
+	VSUBPD Y1, Y0, Y0
+	VSUBPD Y5, Y6, Y6
+	VBROADCASTSD constants<>+216(SB), Y1
+	VADDPD Y2, Y1, Y5
+	VADDPD Y3, Y1, Y7
+	VSUBPD Y1, Y5, Y8
+	VSUBPD Y1, Y7, Y9
+	VSUBPD Y8, Y5, Y10
+	VSUBPD Y9, Y7, Y11
+	VSUBPD Y10, Y1, Y10
+	VSUBPD Y11, Y1, Y11
+	VSUBPD Y8, Y2, Y2
+	VSUBPD Y9, Y3, Y3
+	VADDPD Y2, Y10, Y10
+	VADDPD Y3, Y11, Y11
+	VBROADCASTSD constants<>+0(SB), Y2
+	VADDPD Y2, Y10, Y10
+	VADDPD Y2, Y11, Y11
+	VADDPD Y0, Y10, Y10
+	VADDPD Y6, Y11, Y11
+	VADDPD Y10, Y5, Y5
+	VADDPD Y11, Y7, Y7
+	VMOVUPS 2848(R12), Y0
+	VBROADCASTSD constants<>+344(SB), Y3
+	VADDPD Y3, Y0, Y0
+	VMOVUPS 2816(R12), Y6
+	VADDPD Y3, Y6, Y6
+	VPSLLQ $52, Y0, Y0
+	VPSLLQ $52, Y6, Y6
+	VMULPD Y0, Y5, Y5
+	VMULPD Y6, Y7, Y7
+	VMOVUPS 704(R12), Y0
+	VMOVUPS 736(R12), Y3
+	VMOVUPS 1664(R12), Y6
+	VBLENDVPS Y6, Y0, Y5, Y0
+	VMOVUPS 1696(R12), Y5
+	VBLENDVPS Y5, Y3, Y7, Y3
+	VMOVUPS Y0, 704(R12)
+	VMOVUPS Y3, 736(R12)
+	label9:
+	VMOVUPS 704(R12), Y0
+	VMOVUPS 736(R12), Y1
+	VBROADCASTSD constants<>+2632(SB), Y2
+	VMOVUPS 2752(R12), Y3
+	VMULPD Y3, Y2, Y4
+	VMOVUPS 2784(R12), Y5
+	VMULPD Y5, Y2, Y2
+	VMOVUPS 2304(R12), Y6
+	VDIVPD Y4, Y6, Y4
+	VMOVUPS 2208(R12), Y7
+	VDIVPD Y2, Y7, Y2
+	VBROADCASTSD constants<>+216(SB), Y8
+	VMINPD Y4, Y8, Y9
+	VMINPD Y2, Y8, Y10
+	VMULPD Y9, Y9, Y9
+	VMULPD Y10, Y10, Y10
+	VMULPD Y9, Y9, Y9
+	VMULPD Y10, Y10, Y10
+	VMULPD Y9, Y9, Y9
+	VMULPD Y10, Y10, Y10
+	VMULPD Y9, Y9, Y9
+	VMULPD Y10, Y10, Y10
+	VBROADCASTSD constants<>+0(SB), Y11
+	VCMPPD $0x11, Y11, Y3, Y12
+	VCMPPD $0x11, Y11, Y5, Y13
+	VBROADCASTSD constants<>+1200(SB), Y14
+	VCMPPD $0x1e, Y14, Y0, Y15
+	VCMPPD $0x1e, Y14, Y1, Y11
+	VMULPD Y9, Y0, Y9
+	VMULPD Y10, Y1, Y10
+	VMOVUPS 2688(R12), Y14
+	VADDPD Y0, Y14, Y6
+	VMOVUPS 2720(R12), Y7
+	VMOVUPS Y2, 2816(R12)
+	VADDPD Y1, Y7, Y2
+	VMOVUPS Y4, 2848(R12)
+	VBROADCASTSD constants<>+48(SB), Y4
+	VMOVUPS Y1, 2880(R12)
+	VPANDN Y6, Y4, Y1
+	VPANDN Y2, Y4, Y4
+	VMOVUPS Y0, 2912(R12)
+	VBROADCASTSD constants<>+2624(SB), Y0
+	VMULPD Y1, Y0, Y1
+	VMULPD Y4, Y0, Y0
+	VCMPPD $0x1e, Y1, Y9, Y9
+	VCMPPD $0x1e, Y0, Y10, Y10
+	VPAND Y9, Y15, Y15
+	VPAND Y10, Y11, Y11
+	VPOR Y15, Y12, Y12
+	VPOR Y11, Y13, Y13
+	VBLENDVPS Y12, Y6, Y14, Y6
+	VBLENDVPS Y13, Y2, Y7, Y2
+	VADDPD Y8, Y3, Y0
+	VADDPD Y8, Y5, Y1
+	VBLENDVPS Y12, Y0, Y3, Y0
+	VBLENDVPS Y13, Y1, Y5, Y1
+	VMOVUPS 2624(R12), Y4
+	VMOVUPS 2912(R12), Y9
+	VMOVUPS 1856(R12), Y10
+	VBLENDVPS Y4, Y9, Y10, Y9
+	VMOVUPS 2656(R12), Y10
+	VMOVUPS 2880(R12), Y11
+	VMOVUPS 2528(R12), Y15
+	VBLENDVPS Y10, Y11, Y15, Y11
+	VMOVUPS Y9, 384(R12)
+	VMOVUPS Y11, 416(R12)
+	VMOVUPS 2848(R12), Y9
+	VMOVUPS 2560(R12), Y11
+	VBLENDVPS Y4, Y9, Y11, Y9
+	VMOVUPS 2816(R12), Y11
+	VMOVUPS 2592(R12), Y15
+	VBLENDVPS Y10, Y11, Y15, Y11
+	VMOVUPS Y9, 448(R12)
+	VMOVUPS Y11, 480(R12)
+	VBLENDVPS Y4, Y12, Y4, Y12
+	VBLENDVPS Y10, Y13, Y10, Y13
+	VMOVUPS Y12, 512(R12)
+	VMOVUPS Y13, 544(R12)
+	VBLENDVPS Y4, Y6, Y14, Y6
+	VBLENDVPS Y10, Y2, Y7, Y2
+	VMOVUPS Y6, 576(R12)
+	VMOVUPS Y2, 608(R12)
+	VBLENDVPS Y4, Y0, Y3, Y4
+	VBLENDVPS Y10, Y1, Y5, Y10
+	VMOVUPS Y4, 640(R12)
+	VMOVUPS Y10, 672(R12)
+	JMP label6; label7:
+	VMOVUPS 384(R12), Y0
+	VMOVUPS 416(R12), Y1
+	VMOVUPS 448(R12), Y2
+	VMOVUPS 480(R12), Y3
+	VMOVUPS 512(R12), Y4
+	VMOVUPS 544(R12), Y4
+	VMOVUPS 576(R12), Y4
+	VMOVUPS 608(R12), Y5
+	VMOVUPS 640(R12), Y6
+	VMOVUPS 672(R12), Y7
+	VBROADCASTSD constants<>+216(SB), Y8
+	VDIVPD Y6, Y8, Y9
+	VDIVPD Y7, Y8, Y10
+	VMULPD Y9, Y9, Y11
+	VMULPD Y10, Y10, Y12
+	VBROADCASTSD constants<>+0(SB), Y13
+	VMULPD Y11, Y13, Y14
+	VMULPD Y12, Y13, Y15
+	VMOVUPS 1984(R12), Y13
+	VMOVUPS Y5, 1856(R12)
+	VBROADCASTSD constants<>+2656(SB), Y5
+	VFMADD213PD Y5, Y13, Y14
+	VMOVUPS 1952(R12), Y13
+	VFMADD213PD Y5, Y13, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 2048(R12), Y13
+	VBROADCASTSD constants<>+2680(SB), Y5
+	VFMADD213PD Y5, Y13, Y14
+	VMOVUPS 2016(R12), Y13
+	VFMADD213PD Y5, Y13, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 2112(R12), Y13
+	VBROADCASTSD constants<>+2704(SB), Y5
+	VFMADD213PD Y5, Y13, Y14
+	VMOVUPS 2080(R12), Y13
+	VFMADD213PD Y5, Y13, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 2176(R12), Y13
+	VBROADCASTSD constants<>+2728(SB), Y5
+	VFMADD213PD Y5, Y13, Y14
+	VMOVUPS 2144(R12), Y13
+	VFMADD213PD Y5, Y13, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 2272(R12), Y13
+	VBROADCASTSD constants<>+2736(SB), Y5
+	VFMADD213PD Y5, Y13, Y14
+	VMOVUPS 2240(R12), Y13
+	VFMADD213PD Y5, Y13, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 2368(R12), Y13
+	VBROADCASTSD constants<>+2744(SB), Y5
+	VFMADD213PD Y5, Y13, Y14
+	VMOVUPS 2336(R12), Y13
+	VFMADD213PD Y5, Y13, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 2496(R12), Y13
+	VBROADCASTSD constants<>+2752(SB), Y5
+	VFMADD213PD Y5, Y13, Y14
+	VMOVUPS 2400(R12), Y13
+	VFMADD213PD Y5, Y13, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 2464(R12), Y11
+	VBROADCASTSD constants<>+872(SB), Y12
+	VFMADD213PD Y12, Y11, Y14
+	VMOVUPS 2432(R12), Y11
+	VFMADD213PD Y12, Y11, Y15
+	VCMPPD $3, Y6, Y6, Y11
+	VCMPPD $3, Y7, Y7, Y13
+	VBROADCASTSD constants<>+1200(SB), Y5
+	VCMPPD $0x1e, Y5, Y0, Y12
+	VMOVUPS Y0, 2528(R12)
+	VCMPPD $0x1e, Y5, Y1, Y0
+	VBROADCASTSD constants<>+40(SB), Y5
+	VPXOR Y5, Y12, Y12
+	VPXOR Y5, Y0, Y0
+	VPOR Y12, Y11, Y11
+	VPOR Y0, Y13, Y13
+	VCMPPD $0x11, Y8, Y2, Y2
+	VCMPPD $0x11, Y8, Y3, Y3
+	VMOVUPS 1888(R12), Y0
+	VDIVPD Y0, Y6, Y6
+	VMOVUPS 1920(R12), Y12
+	VDIVPD Y12, Y7, Y7
+	VMOVUPS 0(R8), Y12
+	VMULPD Y9, Y12, Y9
+	VMOVUPS 32(R8), Y0
+	VMULPD Y10, Y0, Y10
+	VBROADCASTSD constants<>+224(SB), Y0
+	VFMADD213PD Y0, Y9, Y14
+	VFMADD213PD Y0, Y10, Y15
+	VADDPD Y14, Y6, Y6
+	VADDPD Y15, Y7, Y7
+	VBLENDVPS Y2, Y6, Y8, Y2
+	VBLENDVPS Y3, Y7, Y8, Y3
+	VMOVUPS 2528(R12), Y6
+	VFMADD213PD Y4, Y2, Y6
+	VMOVUPS 1856(R12), Y2
+	VFMADD213PD Y2, Y3, Y1
+	VPOR Y6, Y11, Y11
+	VPOR Y1, Y13, Y13
+	VMOVUPS 1792(R12), Y1
+	VSUBPD Y11, Y1, Y1
+	VMOVUPS 1824(R12), Y2
+	VSUBPD Y13, Y2, Y2
+	VMOVUPS 1664(R12), Y3
+	VPXOR Y5, Y3, Y4
+	VMOVUPS 1696(R12), Y6
+	VPXOR Y5, Y6, Y7
+	VMOVUPS 0(R9), Y9
+	VROUNDPD $1, Y9, Y10
+	VMOVUPS 32(R9), Y11
+	VROUNDPD $1, Y11, Y13
+	VSUBPD Y10, Y9, Y10
+	VSUBPD Y13, Y11, Y13
+	VBROADCASTSD constants<>+0(SB), Y14
+	VCMPPD $0x1e, Y14, Y10, Y15
+	VCMPPD $0x1e, Y14, Y13, Y11
+	VPXOR Y5, Y15, Y15
+	VPXOR Y5, Y11, Y11
+	VMOVUPS 1728(R12), Y9
+	VPOR Y15, Y9, Y9
+	VMOVUPS 1760(R12), Y15
+	VPOR Y11, Y15, Y15
+	VPOR Y10, Y9, Y9
+	VPOR Y13, Y15, Y15
+	VMOVUPS Y14, 768(R12)
+	VMOVUPS Y14, 800(R12)
+	VMOVUPS Y14, 832(R12)
+	VMOVUPS Y14, 864(R12)
+	VMOVUPS Y5, 896(R12)
+	VMOVUPS Y5, 928(R12)
+	VMOVUPS Y14, 960(R12)
+	VMOVUPS Y14, 992(R12)
+	VMOVUPS Y9, 1024(R12)
+	VMOVUPS Y15, 1056(R12)
+	VMOVUPS Y1, 1728(R12)
+	VMOVUPS Y2, 1760(R12)
+	VMOVUPS Y4, 1792(R12)
+	VMOVUPS Y7, 1824(R12)
+	label10:
+	VMOVUPS 768(R12), Y0
+	VMOVUPS 800(R12), Y1
+	VMOVUPS 832(R12), Y2
+	VMOVUPS 864(R12), Y3
+	VMOVUPS 896(R12), Y4
+	VMOVUPS 928(R12), Y5
+	VMOVUPS 960(R12), Y6
+	VMOVUPS 992(R12), Y7
+	VMOVUPS 1024(R12), Y8
+	VMOVUPS 1056(R12), Y9
+	VMOVUPS 1600(R12), Y10
+	VPAND Y4, Y10, Y11
+	VMOVUPS 1632(R12), Y12
+	VPAND Y5, Y12, Y13
+	VPOR Y13, Y11, Y14
+	VTESTPD Y14, Y14; JZ label11
+	VMOVUPS 1664(R12), Y14
+	VPAND Y14, Y11, Y15
+	VMOVUPS 1696(R12), Y10
+	VPAND Y10, Y13, Y12
+	VPOR Y12, Y15, Y15
+	VMOVUPS Y0, 1856(R12)
+	VMOVUPS Y1, 2528(R12)
+	VMOVUPS Y2, 2560(R12)
+	VMOVUPS Y3, 2592(R12)
+	VMOVUPS Y4, 2624(R12)
+	VMOVUPS Y5, 2656(R12)
+	VMOVUPS Y6, 2688(R12)
+	VMOVUPS Y7, 2720(R12)
+	VMOVUPS Y8, 2752(R12)
+	VMOVUPS Y9, 2784(R12)
+	VMOVUPS Y11, 2816(R12)
+	VMOVUPS Y13, 2848(R12)
+	VTESTPD Y15, Y15; JZ label12
+	VMOVUPS 0(R8), Y12
+	VBROADCASTSD constants<>+224(SB), Y15
+	VMULPD Y15, Y12, Y3
+	VMOVUPS 32(R8), Y2
+	VMULPD Y15, Y2, Y1
+	VROUNDPD $1, Y3, Y5
+	VROUNDPD $1, Y1, Y0
+	VCMPPD $0x4, Y5, Y3, Y3
+	VCMPPD $0x4, Y0, Y1, Y1
+	VBROADCASTSD constants<>+216(SB), Y4
+	VMULPD Y8, Y4, Y7
+	VMULPD Y9, Y4, Y6
+	VBLENDVPS Y3, Y7, Y4, Y3
+	VBLENDVPS Y1, Y6, Y4, Y1
+	VMULPD Y8, Y8, Y6
+	VMULPD Y9, Y9, Y7
+	VMULPD Y15, Y5, Y5
+	VMULPD Y15, Y0, Y0
+	VROUNDPD $1, Y5, Y10
+	VROUNDPD $1, Y0, Y14
+	VCMPPD $0x4, Y10, Y5, Y5
+	VCMPPD $0x4, Y14, Y0, Y0
+	VMULPD Y6, Y3, Y9
+	VMULPD Y7, Y1, Y8
+	VBLENDVPS Y5, Y9, Y3, Y5
+	VBLENDVPS Y0, Y8, Y1, Y0
+	VMULPD Y6, Y6, Y6
+	VMULPD Y7, Y7, Y7
+	VMULPD Y15, Y10, Y10
+	VMULPD Y15, Y14, Y14
+	VROUNDPD $1, Y10, Y1
+	VROUNDPD $1, Y14, Y3
+	VCMPPD $0x4, Y1, Y10, Y10
+	VCMPPD $0x4, Y3, Y14, Y14
+	VMULPD Y6, Y5, Y8
+	VMULPD Y7, Y0, Y9
+	VBLENDVPS Y10, Y8, Y5, Y10
+	VBLENDVPS Y14, Y9, Y0, Y14
+	VMULPD Y6, Y6, Y6
+	VMULPD Y7, Y7, Y7
+	VMULPD Y15, Y1, Y1
+	VMULPD Y15, Y3, Y3
+	VROUNDPD $1, Y1, Y0
+	VROUNDPD $1, Y3, Y5
+	VCMPPD $0x4, Y0, Y1, Y1
+	VCMPPD $0x4, Y5, Y3, Y3
+	VMULPD Y6, Y10, Y6
+	VMULPD Y7, Y14, Y7
+	VBLENDVPS Y1, Y6, Y10, Y1
+	VBLENDVPS Y3, Y7, Y14, Y3
+	VDIVPD Y1, Y4, Y1
+	VDIVPD Y3, Y4, Y3
+	VMOVUPS Y1, 1088(R12)
+	VMOVUPS Y3, 1120(R12)
+	label12:
+	VMOVUPS 1792(R12), Y0
+	VPAND Y0, Y11, Y11
+	VMOVUPS 1824(R12), Y1
+	VPAND Y1, Y13, Y13
+	VPOR Y13, Y11, Y11
+	VTESTPD Y11, Y11; JZ label13
+	VMOVUPS 0(R8), Y2
+	VBROADCASTSD constants<>+48(SB), Y3
+	VPXOR Y3, Y2, Y4
+	VMOVUPS 32(R8), Y5
+	VPXOR Y3, Y5, Y6
+	VMOVUPS 2752(R12), Y7
+	VBROADCASTSD constants<>+656(SB), Y8
+	VCMPPD $0x11, Y8, Y7, Y9
+	VMOVUPS 2784(R12), Y10
+	VCMPPD $0x11, Y8, Y10, Y8
+	VBROADCASTSD constants<>+664(SB), Y11
+	VPAND Y11, Y9, Y12
+	VPAND Y11, Y8, Y11
+	VBROADCASTSD constants<>+672(SB), Y13
+	VMULPD Y13, Y7, Y14
+	VMULPD Y13, Y10, Y13
+	VBLENDVPS Y9, Y14, Y7, Y9
+	VBLENDVPS Y8, Y13, Y10, Y8
+	VBROADCASTSD constants<>+512(SB), Y13
+	VPADDQ Y13, Y9, Y14
+	VPADDQ Y13, Y8, Y13
+	VPSRLQ $52, Y14, Y14
+	VPSRLQ $52, Y13, Y13
+	VBROADCASTSD constants<>+472(SB), Y15
+	VPOR Y15, Y14, Y5
+	VPOR Y15, Y13, Y15
+	VBROADCASTSD constants<>+520(SB), Y2
+	VADDPD Y12, Y2, Y12
+	VADDPD Y11, Y2, Y2
+	VSUBPD Y12, Y5, Y5
+	VSUBPD Y2, Y15, Y15
+	VBROADCASTSD constants<>+216(SB), Y2
+	VPADDQ Y2, Y9, Y9
+	VPADDQ Y2, Y8, Y8
+	VPSLLQ $52, Y14, Y14
+	VPSLLQ $52, Y13, Y13
+	VPSUBQ Y14, Y9, Y9
+	VPSUBQ Y13, Y8, Y8
+	VSUBPD Y2, Y9, Y9
+	VSUBPD Y2, Y8, Y8
+	VBROADCASTSD constants<>+352(SB), Y11
+	VADDPD Y11, Y9, Y12
+	VADDPD Y11, Y8, Y13
+	VDIVPD Y12, Y9, Y14
+	VDIVPD Y13, Y8, Y0
+	VPXOR Y3, Y14, Y1
+	VPXOR Y3, Y0, Y2
+	VSUBPD Y11, Y12, Y10
+	VSUBPD Y11, Y13, Y7
+	VSUBPD Y10, Y9, Y10
+	VSUBPD Y7, Y8, Y7
+	VFMADD231PD Y12, Y1, Y9
+	VFMADD231PD Y13, Y2, Y8
+	VFMADD213PD Y9, Y10, Y1
+	VFMADD213PD Y8, Y7, Y2
+	VDIVPD Y12, Y1, Y1
+	VDIVPD Y13, Y2, Y2
+	VMULPD Y14, Y14, Y7
+	VMULPD Y0, Y0, Y8
+	VPXOR Y3, Y7, Y9
+	VPXOR Y3, Y8, Y10
+	VFMADD231PD Y14, Y14, Y9
+	VFMADD231PD Y0, Y0, Y10
+	VFMADD231PD Y14, Y1, Y9
+	VFMADD231PD Y0, Y2, Y10
+	VFMADD231PD Y1, Y14, Y9
+	VFMADD231PD Y2, Y0, Y10
+	VMULPD Y14, Y7, Y12
+	VMULPD Y0, Y8, Y13
+	VMOVUPS Y6, 2816(R12)
+	VPXOR Y3, Y12, Y6
+	VMOVUPS Y4, 2848(R12)
+	VPXOR Y3, Y13, Y4
+	VFMADD231PD Y14, Y7, Y6
+	VFMADD231PD Y0, Y8, Y4
+	VFMADD213PD Y6, Y14, Y9
+	VFMADD213PD Y4, Y0, Y10
+	VFMADD231PD Y1, Y7, Y9
+	VFMADD231PD Y2, Y8, Y10
+	VMULPD Y7, Y7, Y4
+	VMULPD Y8, Y8, Y6
+	VBROADCASTSD constants<>+680(SB), Y11
+	VMOVUPS Y15, 2880(R12)
+	VBROADCASTSD constants<>+688(SB), Y15
+	VMOVUPS Y5, 2912(R12)
+	VMOVAPS Y15, Y5; VFMADD231PD Y4, Y11, Y5
+	VFMADD213PD Y15, Y6, Y11
+	VBROADCASTSD constants<>+696(SB), Y15
+	VMOVUPS Y2, 2944(R12)
+	VBROADCASTSD constants<>+704(SB), Y2
+	VMOVUPS Y1, 2976(R12)
+	VMOVAPS Y2, Y1; VFMADD231PD Y4, Y15, Y1
+	VFMADD213PD Y2, Y6, Y15
+	VBROADCASTSD constants<>+712(SB), Y2
+	VFMADD213PD Y2, Y4, Y5
+	VFMADD213PD Y2, Y6, Y11
+	VBROADCASTSD constants<>+720(SB), Y2
+	VFMADD213PD Y2, Y4, Y1
+	VFMADD213PD Y2, Y6, Y15
+	VBROADCASTSD constants<>+728(SB), Y2
+	VFMADD213PD Y2, Y4, Y5
+	VFMADD213PD Y2, Y6, Y11
+	VBROADCASTSD constants<>+736(SB), Y2
+	VFMADD213PD Y2, Y4, Y1
+	VFMADD213PD Y2, Y6, Y15
+	VBROADCASTSD constants<>+744(SB), Y2
+	VFMADD213PD Y2, Y4, Y5
+	VFMADD213PD Y2, Y6, Y11
+	VBROADCASTSD constants<>+752(SB), Y2
+	VFMADD213PD Y2, Y4, Y1
+	VFMADD213PD Y2, Y6, Y15
+	VFMADD213PD Y1, Y7, Y5
+	VFMADD213PD Y15, Y8, Y11
+	VBROADCASTSD constants<>+760(SB), Y1
+	VFMADD213PD Y1, Y7, Y5
+	VFMADD213PD Y1, Y8, Y11
+	VMULPD Y5, Y7, Y7
+	VMULPD Y11, Y8, Y8
+	VBROADCASTSD constants<>+768(SB), Y1
+	VADDPD Y7, Y1, Y2
+	VADDPD Y8, Y1, Y4
+	VSUBPD Y1, Y2, Y5
+	VSUBPD Y1, Y4, Y6
+	VSUBPD Y5, Y2, Y11
+	VSUBPD Y6, Y4, Y15
+	VSUBPD Y11, Y1, Y11
+	VSUBPD Y15, Y1, Y15
+	VSUBPD Y5, Y7, Y7
+	VSUBPD Y6, Y8, Y8
+	VADDPD Y7, Y11, Y11
+	VADDPD Y8, Y15, Y15
+	VBROADCASTSD constants<>+776(SB), Y5
+	VADDPD Y5, Y11, Y11
+	VADDPD Y5, Y15, Y15
+	VBROADCASTSD constants<>+0(SB), Y5
+	VADDPD Y5, Y11, Y11
+	VADDPD Y5, Y15, Y15
+	VADDPD Y11, Y2, Y6
+	VADDPD Y15, Y4, Y7
+	VSUBPD Y2, Y6, Y2
+	VSUBPD Y4, Y7, Y4
+	VSUBPD Y2, Y11, Y11
+	VSUBPD Y4, Y15, Y15
+	VMULPD Y6, Y12, Y2
+	VMULPD Y7, Y13, Y4
+	VPXOR Y3, Y2, Y8
+	VPXOR Y3, Y4, Y1
+	VFMADD231PD Y6, Y12, Y8
+	VFMADD231PD Y7, Y13, Y1
+	VFMADD213PD Y8, Y6, Y9
+	VFMADD213PD Y1, Y7, Y10
+	VFMADD213PD Y9, Y11, Y12
+	VFMADD213PD Y10, Y15, Y13
+	VADDPD Y2, Y14, Y1
+	VADDPD Y4, Y0, Y6
+	VSUBPD Y14, Y1, Y7
+	VSUBPD Y0, Y6, Y8
+	VSUBPD Y7, Y1, Y9
+	VSUBPD Y8, Y6, Y10
+	VSUBPD Y9, Y14, Y14
+	VSUBPD Y10, Y0, Y0
+	VSUBPD Y7, Y2, Y2
+	VSUBPD Y8, Y4, Y4
+	VADDPD Y2, Y14, Y14
+	VADDPD Y4, Y0, Y0
+	VMOVUPS 2976(R12), Y2
+	VADDPD Y2, Y14, Y14
+	VMOVUPS 2944(R12), Y2
+	VADDPD Y2, Y0, Y0
+	VADDPD Y12, Y14, Y14
+	VADDPD Y13, Y0, Y0
+	VADDPD Y14, Y1, Y2
+	VADDPD Y0, Y6, Y4
+	VSUBPD Y1, Y2, Y1
+	VSUBPD Y6, Y4, Y6
+	VSUBPD Y1, Y14, Y14
+	VSUBPD Y6, Y0, Y0
+	VBROADCASTSD constants<>+560(SB), Y1
+	VMOVUPS 2912(R12), Y6
+	VMULPD Y6, Y1, Y7
+	VMOVUPS 2880(R12), Y8
+	VMULPD Y8, Y1, Y9
+	VPXOR Y3, Y7, Y10
+	VPXOR Y3, Y9, Y11
+	VFMADD231PD Y6, Y1, Y10
+	VFMADD231PD Y8, Y1, Y11
+	VBROADCASTSD constants<>+784(SB), Y12
+	VFMADD213PD Y10, Y12, Y6
+	VFMADD213PD Y11, Y8, Y12
+	VFMADD231PD Y5, Y1, Y6
+	VFMADD213PD Y12, Y5, Y1
+	VBROADCASTSD constants<>+352(SB), Y8
+	VMULPD Y2, Y8, Y2
+	VMULPD Y4, Y8, Y4
+	VMULPD Y14, Y8, Y14
+	VMULPD Y0, Y8, Y8
+	VADDPD Y2, Y7, Y0
+	VADDPD Y4, Y9, Y10
+	VSUBPD Y7, Y0, Y11
+	VSUBPD Y9, Y10, Y12
+	VSUBPD Y11, Y0, Y13
+	VSUBPD Y12, Y10, Y15
+	VSUBPD Y13, Y7, Y7
+	VSUBPD Y15, Y9, Y9
+	VSUBPD Y11, Y2, Y2
+	VSUBPD Y12, Y4, Y4
+	VADDPD Y2, Y7, Y7
+	VADDPD Y4, Y9, Y9
+	VADDPD Y6, Y7, Y7
+	VADDPD Y1, Y9, Y9
+	VADDPD Y14, Y7, Y7
+	VADDPD Y8, Y9, Y9
+	VADDPD Y7, Y0, Y1
+	VADDPD Y9, Y10, Y2
+	VSUBPD Y0, Y1, Y0
+	VSUBPD Y10, Y2, Y10
+	VSUBPD Y0, Y7, Y7
+	VSUBPD Y10, Y9, Y9
+	VMOVUPS 2848(R12), Y0
+	VMULPD Y0, Y1, Y4
+	VMOVUPS 2816(R12), Y6
+	VMULPD Y6, Y2, Y8
+	VPXOR Y3, Y4, Y10
+	VPXOR Y3, Y8, Y11
+	VFMADD231PD Y0, Y1, Y10
+	VFMADD231PD Y6, Y2, Y11
+	VFMADD213PD Y10, Y0, Y7
+	VFMADD213PD Y11, Y6, Y9
+	VFMADD213PD Y7, Y5, Y1
+	VFMADD213PD Y9, Y5, Y2
+	VPANDN Y4, Y3, Y0
+	VPANDN Y8, Y3, Y6
+	VBROADCASTSD constants<>+232(SB), Y7
+	VCMPPD $0x1e, Y7, Y0, Y0
+	VCMPPD $0x1e, Y7, Y6, Y6
+	VMOVUPS 2752(R12), Y7
+	VBROADCASTSD constants<>+568(SB), Y9
+	VCMPPD $0x0, Y9, Y7, Y10
+	VMOVUPS 2784(R12), Y11
+	VCMPPD $0x0, Y9, Y11, Y9
+	VPOR Y10, Y0, Y0
+	VPOR Y9, Y6, Y6
+	VCMPPD $3, Y7, Y7, Y9
+	VCMPPD $3, Y11, Y11, Y10
+	VPOR Y9, Y0, Y0
+	VPOR Y10, Y6, Y6
+	VPOR Y4, Y0, Y0
+	VPOR Y8, Y6, Y6
+	VBROADCASTSD constants<>+240(SB), Y4
+	VMULPD Y4, Y0, Y8
+	VMULPD Y4, Y6, Y4
+	VROUNDPD $0, Y8, Y8
+	VROUNDPD $0, Y4, Y4
+	VBROADCASTSD constants<>+248(SB), Y9
+	VFMADD231PD Y9, Y8, Y0
+	VFMADD213PD Y6, Y4, Y9
+	VBROADCASTSD constants<>+256(SB), Y6
+	VFMADD231PD Y6, Y8, Y1
+	VFMADD213PD Y2, Y4, Y6
+	VADDPD Y1, Y0, Y2
+	VADDPD Y6, Y9, Y10
+	VSUBPD Y0, Y2, Y12
+	VSUBPD Y9, Y10, Y13
+	VSUBPD Y12, Y2, Y14
+	VSUBPD Y13, Y10, Y15
+	VSUBPD Y14, Y0, Y0
+	VSUBPD Y15, Y9, Y9
+	VSUBPD Y12, Y1, Y1
+	VSUBPD Y13, Y6, Y6
+	VADDPD Y1, Y0, Y0
+	VADDPD Y6, Y9, Y9
+	VADDPD Y5, Y0, Y0
+	VADDPD Y5, Y9, Y9
+	VADDPD Y5, Y0, Y0
+	VADDPD Y5, Y9, Y9
+	VADDPD Y0, Y2, Y1
+	VADDPD Y9, Y10, Y6
+	VSUBPD Y2, Y1, Y2
+	VSUBPD Y10, Y6, Y10
+	VSUBPD Y2, Y0, Y0
+	VSUBPD Y10, Y9, Y9
+	VMULPD Y1, Y1, Y2
+	VMULPD Y6, Y6, Y10
+	VPXOR Y3, Y2, Y12
+	VPXOR Y3, Y10, Y13
+	VFMADD231PD Y1, Y1, Y12
+	VFMADD231PD Y6, Y6, Y13
+	VFMADD231PD Y1, Y0, Y12
+	VFMADD231PD Y6, Y9, Y13
+	VFMADD231PD Y0, Y1, Y12
+	VFMADD231PD Y9, Y6, Y13
+	VBROADCASTSD constants<>+224(SB), Y14
+	VMULPD Y14, Y2, Y15
+	VMULPD Y14, Y10, Y11
+	VPXOR Y3, Y15, Y7
+	VPXOR Y3, Y11, Y3
+	VFMADD231PD Y14, Y2, Y7
+	VFMADD231PD Y14, Y10, Y3
+	VFMADD213PD Y7, Y14, Y12
+	VFMADD213PD Y3, Y14, Y13
+	VFMADD231PD Y5, Y2, Y12
+	VFMADD231PD Y5, Y10, Y13
+	VMULPD Y1, Y15, Y3
+	VMULPD Y6, Y11, Y7
+	VBROADCASTSD constants<>+792(SB), Y14
+	VMOVUPS Y4, 2816(R12)
+	VBROADCASTSD constants<>+800(SB), Y4
+	VMOVUPS Y8, 2848(R12)
+	VMOVAPS Y4, Y8; VFMADD231PD Y2, Y14, Y8
+	VFMADD213PD Y4, Y10, Y14
+	VBROADCASTSD constants<>+808(SB), Y4
+	VBROADCASTSD constants<>+816(SB), Y5
+	VMOVUPS Y9, 2880(R12)
+	VMOVAPS Y5, Y9; VFMADD231PD Y2, Y4, Y9
+	VFMADD213PD Y5, Y10, Y4
+	VBROADCASTSD constants<>+824(SB), Y5
+	VFMADD213PD Y5, Y2, Y8
+	VFMADD213PD Y5, Y10, Y14
+	VBROADCASTSD constants<>+832(SB), Y5
+	VFMADD213PD Y5, Y2, Y9
+	VFMADD213PD Y5, Y10, Y4
+	VBROADCASTSD constants<>+840(SB), Y5
+	VFMADD213PD Y5, Y2, Y8
+	VFMADD213PD Y5, Y10, Y14
+	VBROADCASTSD constants<>+848(SB), Y5
+	VFMADD213PD Y5, Y2, Y9
+	VFMADD213PD Y5, Y10, Y4
+	VBROADCASTSD constants<>+856(SB), Y5
+	VFMADD213PD Y5, Y2, Y8
+	VFMADD213PD Y5, Y10, Y14
+	VBROADCASTSD constants<>+864(SB), Y5
+	VFMADD213PD Y5, Y2, Y9
+	VFMADD213PD Y5, Y10, Y4
+	VBROADCASTSD constants<>+872(SB), Y5
+	VFMADD213PD Y5, Y2, Y8
+	VFMADD213PD Y5, Y10, Y14
+	VFMADD213PD Y8, Y1, Y9
+	VFMADD213PD Y14, Y6, Y4
+	VBROADCASTSD constants<>+768(SB), Y2
+	VFMADD213PD Y2, Y1, Y9
+	VFMADD213PD Y2, Y6, Y4
+	VFMADD213PD Y12, Y9, Y3
+	VFMADD213PD Y13, Y4, Y7
+	VADDPD Y15, Y1, Y2
+	VADDPD Y11, Y6, Y4
+	VSUBPD Y1, Y2, Y8
+	VSUBPD Y6, Y4, Y9
+	VSUBPD Y8, Y2, Y10
+	VSUBPD Y9, Y4, Y12
+	VSUBPD Y10, Y1, Y1
+	VSUBPD Y12, Y6, Y6
+	VSUBPD Y8, Y15, Y15
+	VSUBPD Y9, Y11, Y11
+	VADDPD Y15, Y1, Y1
+	VADDPD Y11, Y6, Y6
+	VADDPD Y0, Y1, Y1
+	VMOVUPS 2880(R12), Y0
+	VADDPD Y0, Y6, Y6
+	VADDPD Y3, Y1, Y1
+	VADDPD Y7, Y6, Y6
+	VADDPD Y1, Y2, Y0
+	VADDPD Y6, Y4, Y3
+	VSUBPD Y2, Y0, Y2
+	VSUBPD Y4, Y3, Y4
+	VSUBPD Y2, Y1, Y1
+	VSUBPD Y4, Y6, Y6
+	VBROADCASTSD constants<>+216(SB), Y2
+	VADDPD Y0, Y2, Y4
+	VADDPD Y3, Y2, Y7
+	VSUBPD Y2, Y4, Y8
+	VSUBPD Y2, Y7, Y9
+	VSUBPD Y8, Y4, Y10
+	VSUBPD Y9, Y7, Y11
+	VSUBPD Y10, Y2, Y10
+	VSUBPD Y11, Y2, Y11
+	VSUBPD Y8, Y0, Y0
+	VSUBPD Y9, Y3, Y3
+	VADDPD Y0, Y10, Y10
+	VADDPD Y3, Y11, Y11
+	VBROADCASTSD constants<>+0(SB), Y0
+	VADDPD Y0, Y10, Y10
+	VADDPD Y0, Y11, Y11
+	VADDPD Y1, Y10, Y10
+	VADDPD Y6, Y11, Y11
+	VADDPD Y10, Y4, Y4
+	VADDPD Y11, Y7, Y7
+	VMOVUPS 2848(R12), Y1
+	VBROADCASTSD constants<>+344(SB), Y3
+	VADDPD Y3, Y1, Y1
+	VMOVUPS 2816(R12), Y6
+	VADDPD Y3, Y6, Y6
+	VPSLLQ $52, Y1, Y1
+	VPSLLQ $52, Y6, Y6
+	VMULPD Y1, Y4, Y4
+	VMULPD Y6, Y7, Y7
+	VMOVUPS 1088(R12), Y1
+	VMOVUPS 1120(R12), Y3
+	VMOVUPS 1664(R12), Y6
+	VBLENDVPS Y6, Y1, Y4, Y1
+	VMOVUPS 1696(R12), Y4
+	VBLENDVPS Y4, Y3, Y7, Y3
+	VMOVUPS Y1, 1088(R12)
+	VMOVUPS Y3, 1120(R12)
+	label13:
+	VMOVUPS 1088(R12), Y0
+	VMOVUPS 1120(R12), Y1
+	VBROADCASTSD constants<>+2632(SB), Y2
+	VMOVUPS 2752(R12), Y3
+	VMULPD Y3, Y2, Y4
+	VMOVUPS 2784(R12), Y5
+	VMULPD Y5, Y2, Y2
+	VMOVUPS 2304(R12), Y6
+	VDIVPD Y4, Y6, Y4
+	VMOVUPS 2208(R12), Y7
+	VDIVPD Y2, Y7, Y2
+	VBROADCASTSD constants<>+216(SB), Y8
+	VMINPD Y4, Y8, Y9
+	VMINPD Y2, Y8, Y10
+	VMULPD Y9, Y9, Y9
+	VMULPD Y10, Y10, Y10
+	VMULPD Y9, Y9, Y9
+	VMULPD Y10, Y10, Y10
+	VMULPD Y9, Y9, Y9
+	VMULPD Y10, Y10, Y10
+	VMULPD Y9, Y9, Y9
+	VMULPD Y10, Y10, Y10
+	VBROADCASTSD constants<>+0(SB), Y11
+	VCMPPD $0x11, Y11, Y3, Y12
+	VCMPPD $0x11, Y11, Y5, Y13
+	VBROADCASTSD constants<>+1200(SB), Y14
+	VCMPPD $0x1e, Y14, Y0, Y15
+	VCMPPD $0x1e, Y14, Y1, Y11
+	VMULPD Y9, Y0, Y9
+	VMULPD Y10, Y1, Y10
+	VMOVUPS 2688(R12), Y14
+	VADDPD Y0, Y14, Y6
+	VMOVUPS 2720(R12), Y7
+	VMOVUPS Y2, 2816(R12)
+	VADDPD Y1, Y7, Y2
+	VMOVUPS Y4, 2848(R12)
+	VBROADCASTSD constants<>+48(SB), Y4
+	VMOVUPS Y1, 2880(R12)
+	VPANDN Y6, Y4, Y1
+	VPANDN Y2, Y4, Y4
+	VMOVUPS Y0, 2912(R12)
+	VBROADCASTSD constants<>+2624(SB), Y0
+	VMULPD Y1, Y0, Y1
+	VMULPD Y4, Y0, Y0
+	VCMPPD $0x1e, Y1, Y9, Y9
+	VCMPPD $0x1e, Y0, Y10, Y10
+	VPAND Y9, Y15, Y15
+	VPAND Y10, Y11, Y11
+	VPOR Y15, Y12, Y12
+	VPOR Y11, Y13, Y13
+	VBLENDVPS Y12, Y6, Y14, Y6
+	VBLENDVPS Y13, Y2, Y7, Y2
+	VADDPD Y8, Y3, Y0
+	VADDPD Y8, Y5, Y1
+	VBLENDVPS Y12, Y0, Y3, Y0
+	VBLENDVPS Y13, Y1, Y5, Y1
+	VMOVUPS 2624(R12), Y4
+	VMOVUPS 2912(R12), Y9
+	VMOVUPS 1856(R12), Y10
+	VBLENDVPS Y4, Y9, Y10, Y9
+	VMOVUPS 2656(R12), Y10
+	VMOVUPS 2880(R12), Y11
+	VMOVUPS 2528(R12), Y15
+	VBLENDVPS Y10, Y11, Y15, Y11
+	VMOVUPS Y9, 768(R12)
+	VMOVUPS Y11, 800(R12)
+	VMOVUPS 2848(R12), Y9
+	VMOVUPS 2560(R12), Y11
+	VBLENDVPS Y4, Y9, Y11, Y9
+	VMOVUPS 2816(R12), Y11
+	VMOVUPS 2592(R12), Y15
+	VBLENDVPS Y10, Y11, Y15, Y11
+	VMOVUPS Y9, 832(R12)
+	VMOVUPS Y11, 864(R12)
+	VBLENDVPS Y4, Y12, Y4, Y12
+	VBLENDVPS Y10, Y13, Y10, Y13
+	VMOVUPS Y12, 896(R12)
+	VMOVUPS Y13, 928(R12)
+	VBLENDVPS Y4, Y6, Y14, Y6
+	VBLENDVPS Y10, Y2, Y7, Y2
+	VMOVUPS Y6, 960(R12)
+	VMOVUPS Y2, 992(R12)
+	VBLENDVPS Y4, Y0, Y3, Y4
+	VBLENDVPS Y10, Y1, Y5, Y10
+	VMOVUPS Y4, 1024(R12)
+	VMOVUPS Y10, 1056(R12)
+	JMP label10; label11:
+	VMOVUPS 768(R12), Y0
+	VMOVUPS 800(R12), Y1
+	VMOVUPS 832(R12), Y2
+	VMOVUPS 864(R12), Y3
+	VMOVUPS 896(R12), Y4
+	VMOVUPS 928(R12), Y4
+	VMOVUPS 960(R12), Y4
+	VMOVUPS 992(R12), Y5
+	VMOVUPS 1024(R12), Y6
+	VMOVUPS 1056(R12), Y7
+	VBROADCASTSD constants<>+216(SB), Y8
+	VDIVPD Y6, Y8, Y9
+	VDIVPD Y7, Y8, Y10
+	VMULPD Y9, Y9, Y11
+	VMULPD Y10, Y10, Y12
+	VBROADCASTSD constants<>+0(SB), Y13
+	VMULPD Y11, Y13, Y14
+	VMULPD Y12, Y13, Y15
+	VMOVUPS 1984(R12), Y13
+	VMOVUPS Y5, 1664(R12)
+	VBROADCASTSD constants<>+2656(SB), Y5
+	VFMADD213PD Y5, Y13, Y14
+	VMOVUPS 1952(R12), Y13
+	VFMADD213PD Y5, Y13, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 2048(R12), Y5
+	VBROADCASTSD constants<>+2680(SB), Y13
+	VFMADD213PD Y13, Y5, Y14
+	VMOVUPS 2016(R12), Y5
+	VFMADD213PD Y13, Y5, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 2112(R12), Y5
+	VBROADCASTSD constants<>+2704(SB), Y13
+	VFMADD213PD Y13, Y5, Y14
+	VMOVUPS 2080(R12), Y5
+	VFMADD213PD Y13, Y5, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 2176(R12), Y5
+	VBROADCASTSD constants<>+2728(SB), Y13
+	VFMADD213PD Y13, Y5, Y14
+	VMOVUPS 2144(R12), Y5
+	VFMADD213PD Y13, Y5, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 2272(R12), Y5
+	VBROADCASTSD constants<>+2736(SB), Y13
+	VFMADD213PD Y13, Y5, Y14
+	VMOVUPS 2240(R12), Y5
+	VFMADD213PD Y13, Y5, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 2368(R12), Y5
+	VBROADCASTSD constants<>+2744(SB), Y13
+	VFMADD213PD Y13, Y5, Y14
+	VMOVUPS 2336(R12), Y5
+	VFMADD213PD Y13, Y5, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 2496(R12), Y5
+	VBROADCASTSD constants<>+2752(SB), Y13
+	VFMADD213PD Y13, Y5, Y14
+	VMOVUPS 2400(R12), Y5
+	VFMADD213PD Y13, Y5, Y15
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y15, Y15
+	VMOVUPS 2464(R12), Y5
+	VBROADCASTSD constants<>+872(SB), Y11
+	VFMADD213PD Y11, Y5, Y14
+	VMOVUPS 2432(R12), Y5
+	VFMADD213PD Y11, Y5, Y15
+	VCMPPD $3, Y6, Y6, Y5
+	VCMPPD $3, Y7, Y7, Y11
+	VBROADCASTSD constants<>+1200(SB), Y12
+	VCMPPD $0x1e, Y12, Y0, Y13
+	VCMPPD $0x1e, Y12, Y1, Y12
+	VMOVUPS Y1, 1696(R12)
+	VBROADCASTSD constants<>+40(SB), Y1
+	VPXOR Y1, Y13, Y13
+	VPXOR Y1, Y12, Y12
+	VPOR Y13, Y5, Y5
+	VPOR Y12, Y11, Y11
+	VCMPPD $0x11, Y8, Y2, Y2
+	VCMPPD $0x11, Y8, Y3, Y3
+	VMOVUPS 1888(R12), Y1
+	VDIVPD Y1, Y6, Y6
+	VMOVUPS 1920(R12), Y1
+	VDIVPD Y1, Y7, Y7
+	VMOVUPS 0(R8), Y1
+	VMULPD Y9, Y1, Y9
+	VMOVUPS 32(R8), Y12
+	VMULPD Y10, Y12, Y10
+	VBROADCASTSD constants<>+224(SB), Y13
+	VFMADD213PD Y13, Y9, Y14
+	VFMADD213PD Y13, Y10, Y15
+	VADDPD Y14, Y6, Y6
+	VADDPD Y15, Y7, Y7
+	VBLENDVPS Y2, Y6, Y8, Y2
+	VBLENDVPS Y3, Y7, Y8, Y3
+	VFMADD213PD Y4, Y2, Y0
+	VMOVUPS 1696(R12), Y2
+	VMOVUPS 1664(R12), Y4
+	VFMADD213PD Y4, Y3, Y2
+	VPOR Y0, Y5, Y5
+	VPOR Y2, Y11, Y11
+	VMULPD Y13, Y1, Y0
+	VMULPD Y13, Y12, Y13
+	VROUNDPD $1, Y0, Y2
+	VROUNDPD $1, Y13, Y3
+	VCMPPD $0x4, Y2, Y0, Y0
+	VCMPPD $0x4, Y3, Y13, Y13
+	VMOVUPS 1728(R12), Y2
+	VBROADCASTSD constants<>+48(SB), Y3
+	VPXOR Y3, Y2, Y4
+	VMOVUPS 1760(R12), Y6
+	VPXOR Y3, Y6, Y3
+	VBLENDVPS Y0, Y4, Y2, Y0
+	VBLENDVPS Y13, Y3, Y6, Y13
+	VADDPD Y0, Y5, Y5
+	VADDPD Y13, Y11, Y11
+	VMOVUPS 1792(R12), Y0
+	VPOR Y5, Y0, Y0
+	VMOVUPS 1824(R12), Y2
+	VPOR Y11, Y2, Y2
+	VMOVUPS Y0, 1152(R12)
+	VMOVUPS Y2, 1184(R12)
+	label1:
+	VMOVUPS 1600(R12), Y0
+	VBROADCASTSD constants<>+40(SB), Y1
+	VPXOR Y1, Y0, Y2
+	VMOVUPS 1632(R12), Y3
+	VPXOR Y1, Y3, Y4
+	VPOR Y4, Y2, Y5
+	VMOVUPS Y2, 1664(R12)
+	VMOVUPS Y4, 1696(R12)
+	VTESTPD Y5, Y5; JZ label14
+	VMOVUPS 0(R8), Y5
+	VBROADCASTSD constants<>+1272(SB), Y6
+	VCMPPD $0x12, Y6, Y5, Y7
+	VMOVUPS 32(R8), Y8
+	VCMPPD $0x12, Y6, Y8, Y9
+	VROUNDPD $1, Y5, Y10
+	VROUNDPD $1, Y8, Y11
+	VCMPPD $0x0, Y10, Y5, Y10
+	VCMPPD $0x0, Y11, Y8, Y11
+	VPAND Y10, Y7, Y7
+	VPAND Y11, Y9, Y9
+	VBROADCASTSD constants<>+216(SB), Y10
+	VCMPPD $0x1e, Y10, Y5, Y11
+	VCMPPD $0x1e, Y10, Y8, Y12
+	VPXOR Y1, Y11, Y11
+	VPXOR Y1, Y12, Y12
+	VMOVUPS 0(R9), Y13
+	VBROADCASTSD constants<>+0(SB), Y14
+	VCMPPD $0x1e, Y14, Y13, Y15
+	VMOVUPS 32(R9), Y3
+	VCMPPD $0x1e, Y14, Y3, Y0
+	VPXOR Y1, Y15, Y15
+	VPXOR Y1, Y0, Y0
+	VPOR Y15, Y11, Y11
+	VPOR Y0, Y12, Y12
+	VPOR Y13, Y11, Y11
+	VPOR Y3, Y12, Y12
+	VMOVUPS Y14, 1216(R12)
+	VMOVUPS Y14, 1248(R12)
+	VMOVUPS Y14, 1280(R12)
+	VMOVUPS Y14, 1312(R12)
+	VMOVUPS Y1, 1344(R12)
+	VMOVUPS Y1, 1376(R12)
+	VMOVUPS Y14, 1408(R12)
+	VMOVUPS Y14, 1440(R12)
+	VMOVUPS Y11, 1472(R12)
+	VMOVUPS Y12, 1504(R12)
+	VMOVUPS Y7, 1728(R12)
+	VMOVUPS Y9, 1760(R12)
+	label15:
+	VMOVUPS 1216(R12), Y0
+	VMOVUPS 1248(R12), Y1
+	VMOVUPS 1280(R12), Y2
+	VMOVUPS 1312(R12), Y3
+	VMOVUPS 1344(R12), Y4
+	VMOVUPS 1376(R12), Y5
+	VMOVUPS 1408(R12), Y6
+	VMOVUPS 1440(R12), Y7
+	VMOVUPS 1472(R12), Y8
+	VMOVUPS 1504(R12), Y9
+	VMOVUPS 1664(R12), Y10
+	VPAND Y4, Y10, Y11
+	VMOVUPS 1696(R12), Y12
+	VPAND Y5, Y12, Y13
+	VPOR Y13, Y11, Y14
+	VTESTPD Y14, Y14; JZ label16
+	VMOVUPS 1728(R12), Y14
+	VPAND Y14, Y11, Y15
+	VMOVUPS 1760(R12), Y10
+	VPAND Y10, Y13, Y12
+	VPOR Y12, Y15, Y15
+	VMOVUPS Y0, 1792(R12)
+	VMOVUPS Y1, 1824(R12)
+	VMOVUPS Y2, 1856(R12)
+	VMOVUPS Y3, 1888(R12)
+	VMOVUPS Y4, 1920(R12)
+	VMOVUPS Y5, 1952(R12)
+	VMOVUPS Y6, 1984(R12)
+	VMOVUPS Y7, 2016(R12)
+	VMOVUPS Y8, 2048(R12)
+	VMOVUPS Y9, 2080(R12)
+	VMOVUPS Y11, 2112(R12)
+	VMOVUPS Y13, 2144(R12)
+	VTESTPD Y15, Y15; JZ label17
+	VMOVUPS 0(R8), Y12
+	VBROADCASTSD constants<>+224(SB), Y15
+	VMULPD Y15, Y12, Y3
+	VMOVUPS 32(R8), Y2
+	VMULPD Y15, Y2, Y1
+	VROUNDPD $1, Y3, Y5
+	VROUNDPD $1, Y1, Y0
+	VCMPPD $0x4, Y5, Y3, Y3
+	VCMPPD $0x4, Y0, Y1, Y1
+	VBROADCASTSD constants<>+216(SB), Y4
+	VMULPD Y8, Y4, Y7
+	VMULPD Y9, Y4, Y6
+	VBLENDVPS Y3, Y7, Y4, Y3
+	VBLENDVPS Y1, Y6, Y4, Y1
+	VMULPD Y8, Y8, Y6
+	VMULPD Y9, Y9, Y7
+	VMULPD Y15, Y5, Y5
+	VMULPD Y15, Y0, Y0
+	VROUNDPD $1, Y5, Y9
+	VROUNDPD $1, Y0, Y8
+	VCMPPD $0x4, Y9, Y5, Y5
+	VCMPPD $0x4, Y8, Y0, Y0
+	VMULPD Y6, Y3, Y2
+	VMULPD Y7, Y1, Y12
+	VBLENDVPS Y5, Y2, Y3, Y5
+	VBLENDVPS Y0, Y12, Y1, Y0
+	VMULPD Y6, Y6, Y6
+	VMULPD Y7, Y7, Y7
+	VMULPD Y15, Y9, Y9
+	VMULPD Y15, Y8, Y8
+	VROUNDPD $1, Y9, Y1
+	VROUNDPD $1, Y8, Y2
+	VCMPPD $0x4, Y1, Y9, Y9
+	VCMPPD $0x4, Y2, Y8, Y8
+	VMULPD Y6, Y5, Y3
+	VMULPD Y7, Y0, Y12
+	VBLENDVPS Y9, Y3, Y5, Y9
+	VBLENDVPS Y8, Y12, Y0, Y8
+	VMULPD Y6, Y6, Y6
+	VMULPD Y7, Y7, Y7
+	VMULPD Y15, Y1, Y1
+	VMULPD Y15, Y2, Y2
+	VROUNDPD $1, Y1, Y0
+	VROUNDPD $1, Y2, Y3
+	VCMPPD $0x4, Y0, Y1, Y1
+	VCMPPD $0x4, Y3, Y2, Y2
+	VMULPD Y6, Y9, Y6
+	VMULPD Y7, Y8, Y7
+	VBLENDVPS Y1, Y6, Y9, Y1
+	VBLENDVPS Y2, Y7, Y8, Y2
+	VDIVPD Y1, Y4, Y1
+	VDIVPD Y2, Y4, Y2
+	VMOVUPS Y1, 1536(R12)
+	VMOVUPS Y2, 1568(R12)
+	label17:
+	VBROADCASTSD constants<>+40(SB), Y0
+	VPXOR Y0, Y14, Y1
+	VPXOR Y0, Y10, Y2
+	VPAND Y1, Y11, Y11
+	VPAND Y2, Y13, Y13
+	VPOR Y13, Y11, Y11
+	VTESTPD Y11, Y11; JZ label18
+	VMOVUPS 0(R8), Y1
+	VBROADCASTSD constants<>+48(SB), Y2
+	VPXOR Y2, Y1, Y3
+	VMOVUPS 32(R8), Y4
+	VPXOR Y2, Y4, Y5
+	VMOVUPS 2048(R12), Y6
+	VBROADCASTSD constants<>+656(SB), Y7
+	VCMPPD $0x11, Y7, Y6, Y8
+	VMOVUPS 2080(R12), Y9
+	VCMPPD $0x11, Y7, Y9, Y7
+	VBROADCASTSD constants<>+664(SB), Y11
+	VPAND Y11, Y8, Y12
+	VPAND Y11, Y7, Y11
+	VBROADCASTSD constants<>+672(SB), Y13
+	VMULPD Y13, Y6, Y15
+	VMULPD Y13, Y9, Y13
+	VBLENDVPS Y8, Y15, Y6, Y8
+	VBLENDVPS Y7, Y13, Y9, Y7
+	VBROADCASTSD constants<>+512(SB), Y13
+	VPADDQ Y13, Y8, Y15
+	VPADDQ Y13, Y7, Y13
+	VPSRLQ $52, Y15, Y15
+	VPSRLQ $52, Y13, Y13
+	VBROADCASTSD constants<>+472(SB), Y0
+	VPOR Y0, Y15, Y4
+	VPOR Y0, Y13, Y0
+	VBROADCASTSD constants<>+520(SB), Y1
+	VADDPD Y12, Y1, Y12
+	VADDPD Y11, Y1, Y1
+	VSUBPD Y12, Y4, Y4
+	VSUBPD Y1, Y0, Y0
+	VBROADCASTSD constants<>+216(SB), Y1
+	VPADDQ Y1, Y8, Y8
+	VPADDQ Y1, Y7, Y7
+	VPSLLQ $52, Y15, Y15
+	VPSLLQ $52, Y13, Y13
+	VPSUBQ Y15, Y8, Y8
+	VPSUBQ Y13, Y7, Y7
+	VSUBPD Y1, Y8, Y8
+	VSUBPD Y1, Y7, Y7
+	VBROADCASTSD constants<>+352(SB), Y11
+	VADDPD Y11, Y8, Y12
+	VADDPD Y11, Y7, Y13
+	VDIVPD Y12, Y8, Y15
+	VDIVPD Y13, Y7, Y10
+	VPXOR Y2, Y15, Y14
+	VPXOR Y2, Y10, Y1
+	VSUBPD Y11, Y12, Y9
+	VSUBPD Y11, Y13, Y6
+	VSUBPD Y9, Y8, Y9
+	VSUBPD Y6, Y7, Y6
+	VFMADD231PD Y12, Y14, Y8
+	VFMADD231PD Y13, Y1, Y7
+	VFMADD213PD Y8, Y9, Y14
+	VFMADD213PD Y7, Y6, Y1
+	VDIVPD Y12, Y14, Y14
+	VDIVPD Y13, Y1, Y1
+	VMULPD Y15, Y15, Y6
+	VMULPD Y10, Y10, Y7
+	VPXOR Y2, Y6, Y8
+	VPXOR Y2, Y7, Y9
+	VFMADD231PD Y15, Y15, Y8
+	VFMADD231PD Y10, Y10, Y9
+	VFMADD231PD Y15, Y14, Y8
+	VFMADD231PD Y10, Y1, Y9
+	VFMADD231PD Y14, Y15, Y8
+	VFMADD231PD Y1, Y10, Y9
+	VMULPD Y15, Y6, Y12
+	VMULPD Y10, Y7, Y13
+	VMOVUPS Y5, 2112(R12)
+	VPXOR Y2, Y12, Y5
+	VMOVUPS Y3, 2144(R12)
+	VPXOR Y2, Y13, Y3
+	VFMADD231PD Y15, Y6, Y5
+	VFMADD231PD Y10, Y7, Y3
+	VFMADD213PD Y5, Y15, Y8
+	VFMADD213PD Y3, Y10, Y9
+	VFMADD231PD Y14, Y6, Y8
+	VFMADD231PD Y1, Y7, Y9
+	VMULPD Y6, Y6, Y3
+	VMULPD Y7, Y7, Y5
+	VBROADCASTSD constants<>+680(SB), Y11
+	VMOVUPS Y0, 2176(R12)
+	VBROADCASTSD constants<>+688(SB), Y0
+	VMOVUPS Y4, 2208(R12)
+	VMOVAPS Y0, Y4; VFMADD231PD Y3, Y11, Y4
+	VFMADD213PD Y0, Y5, Y11
+	VBROADCASTSD constants<>+696(SB), Y0
+	VMOVUPS Y1, 2240(R12)
+	VBROADCASTSD constants<>+704(SB), Y1
+	VMOVUPS Y14, 2272(R12)
+	VMOVAPS Y1, Y14; VFMADD231PD Y3, Y0, Y14
+	VFMADD213PD Y1, Y5, Y0
+	VBROADCASTSD constants<>+712(SB), Y1
+	VFMADD213PD Y1, Y3, Y4
+	VFMADD213PD Y1, Y5, Y11
+	VBROADCASTSD constants<>+720(SB), Y1
+	VFMADD213PD Y1, Y3, Y14
+	VFMADD213PD Y1, Y5, Y0
+	VBROADCASTSD constants<>+728(SB), Y1
+	VFMADD213PD Y1, Y3, Y4
+	VFMADD213PD Y1, Y5, Y11
+	VBROADCASTSD constants<>+736(SB), Y1
+	VFMADD213PD Y1, Y3, Y14
+	VFMADD213PD Y1, Y5, Y0
+	VBROADCASTSD constants<>+744(SB), Y1
+	VFMADD213PD Y1, Y3, Y4
+	VFMADD213PD Y1, Y5, Y11
+	VBROADCASTSD constants<>+752(SB), Y1
+	VFMADD213PD Y1, Y3, Y14
+	VFMADD213PD Y1, Y5, Y0
+	VFMADD213PD Y14, Y6, Y4
+	VFMADD213PD Y0, Y7, Y11
+	VBROADCASTSD constants<>+760(SB), Y0
+	VFMADD213PD Y0, Y6, Y4
+	VFMADD213PD Y0, Y7, Y11
+	VMULPD Y4, Y6, Y6
+	VMULPD Y11, Y7, Y7
+	VBROADCASTSD constants<>+768(SB), Y0
+	VADDPD Y6, Y0, Y1
+	VADDPD Y7, Y0, Y3
+	VSUBPD Y0, Y1, Y4
+	VSUBPD Y0, Y3, Y5
+	VSUBPD Y4, Y1, Y11
+	VSUBPD Y5, Y3, Y14
+	VSUBPD Y11, Y0, Y11
+	VSUBPD Y14, Y0, Y14
+	VSUBPD Y4, Y6, Y6
+	VSUBPD Y5, Y7, Y7
+	VADDPD Y6, Y11, Y11
+	VADDPD Y7, Y14, Y14
+	VBROADCASTSD constants<>+776(SB), Y4
+	VADDPD Y4, Y11, Y11
+	VADDPD Y4, Y14, Y14
+	VBROADCASTSD constants<>+0(SB), Y4
+	VADDPD Y4, Y11, Y11
+	VADDPD Y4, Y14, Y14
+	VADDPD Y11, Y1, Y5
+	VADDPD Y14, Y3, Y6
+	VSUBPD Y1, Y5, Y1
+	VSUBPD Y3, Y6, Y3
+	VSUBPD Y1, Y11, Y11
+	VSUBPD Y3, Y14, Y14
+	VMULPD Y5, Y12, Y1
+	VMULPD Y6, Y13, Y3
+	VPXOR Y2, Y1, Y7
+	VPXOR Y2, Y3, Y0
+	VFMADD231PD Y5, Y12, Y7
+	VFMADD231PD Y6, Y13, Y0
+	VFMADD213PD Y7, Y5, Y8
+	VFMADD213PD Y0, Y6, Y9
+	VFMADD213PD Y8, Y11, Y12
+	VFMADD213PD Y9, Y14, Y13
+	VADDPD Y1, Y15, Y0
+	VADDPD Y3, Y10, Y5
+	VSUBPD Y15, Y0, Y6
+	VSUBPD Y10, Y5, Y7
+	VSUBPD Y6, Y0, Y8
+	VSUBPD Y7, Y5, Y9
+	VSUBPD Y8, Y15, Y15
+	VSUBPD Y9, Y10, Y10
+	VSUBPD Y6, Y1, Y1
+	VSUBPD Y7, Y3, Y3
+	VADDPD Y1, Y15, Y15
+	VADDPD Y3, Y10, Y10
+	VMOVUPS 2272(R12), Y1
+	VADDPD Y1, Y15, Y15
+	VMOVUPS 2240(R12), Y1
+	VADDPD Y1, Y10, Y10
+	VADDPD Y12, Y15, Y15
+	VADDPD Y13, Y10, Y10
+	VADDPD Y15, Y0, Y1
+	VADDPD Y10, Y5, Y3
+	VSUBPD Y0, Y1, Y0
+	VSUBPD Y5, Y3, Y5
+	VSUBPD Y0, Y15, Y15
+	VSUBPD Y5, Y10, Y10
+	VBROADCASTSD constants<>+560(SB), Y0
+	VMOVUPS 2208(R12), Y5
+	VMULPD Y5, Y0, Y6
+	VMOVUPS 2176(R12), Y7
+	VMULPD Y7, Y0, Y8
+	VPXOR Y2, Y6, Y9
+	VPXOR Y2, Y8, Y11
+	VFMADD231PD Y5, Y0, Y9
+	VFMADD231PD Y7, Y0, Y11
+	VBROADCASTSD constants<>+784(SB), Y12
+	VFMADD213PD Y9, Y12, Y5
+	VFMADD213PD Y11, Y7, Y12
+	VFMADD231PD Y4, Y0, Y5
+	VFMADD213PD Y12, Y4, Y0
+	VBROADCASTSD constants<>+352(SB), Y7
+	VMULPD Y1, Y7, Y1
+	VMULPD Y3, Y7, Y3
+	VMULPD Y15, Y7, Y15
+	VMULPD Y10, Y7, Y7
+	VADDPD Y1, Y6, Y9
+	VADDPD Y3, Y8, Y10
+	VSUBPD Y6, Y9, Y11
+	VSUBPD Y8, Y10, Y12
+	VSUBPD Y11, Y9, Y13
+	VSUBPD Y12, Y10, Y14
+	VSUBPD Y13, Y6, Y6
+	VSUBPD Y14, Y8, Y8
+	VSUBPD Y11, Y1, Y1
+	VSUBPD Y12, Y3, Y3
+	VADDPD Y1, Y6, Y6
+	VADDPD Y3, Y8, Y8
+	VADDPD Y5, Y6, Y6
+	VADDPD Y0, Y8, Y8
+	VADDPD Y15, Y6, Y6
+	VADDPD Y7, Y8, Y8
+	VADDPD Y6, Y9, Y0
+	VADDPD Y8, Y10, Y1
+	VSUBPD Y9, Y0, Y9
+	VSUBPD Y10, Y1, Y10
+	VSUBPD Y9, Y6, Y6
+	VSUBPD Y10, Y8, Y8
+	VMOVUPS 2144(R12), Y3
+	VMULPD Y3, Y0, Y5
+	VMOVUPS 2112(R12), Y7
+	VMULPD Y7, Y1, Y9
+	VPXOR Y2, Y5, Y10
+	VPXOR Y2, Y9, Y11
+	VFMADD231PD Y3, Y0, Y10
+	VFMADD231PD Y7, Y1, Y11
+	VFMADD213PD Y10, Y3, Y6
+	VFMADD213PD Y11, Y7, Y8
+	VFMADD213PD Y6, Y4, Y0
+	VFMADD213PD Y8, Y4, Y1
+	VPANDN Y5, Y2, Y3
+	VPANDN Y9, Y2, Y6
+	VBROADCASTSD constants<>+232(SB), Y7
+	VCMPPD $0x1e, Y7, Y3, Y3
+	VCMPPD $0x1e, Y7, Y6, Y6
+	VMOVUPS 2048(R12), Y7
+	VBROADCASTSD constants<>+568(SB), Y8
+	VCMPPD $0x0, Y8, Y7, Y10
+	VMOVUPS 2080(R12), Y11
+	VCMPPD $0x0, Y8, Y11, Y8
+	VPOR Y10, Y3, Y3
+	VPOR Y8, Y6, Y6
+	VCMPPD $3, Y7, Y7, Y8
+	VCMPPD $3, Y11, Y11, Y10
+	VPOR Y8, Y3, Y3
+	VPOR Y10, Y6, Y6
+	VPOR Y5, Y3, Y3
+	VPOR Y9, Y6, Y6
+	VBROADCASTSD constants<>+240(SB), Y5
+	VMULPD Y5, Y3, Y8
+	VMULPD Y5, Y6, Y5
+	VROUNDPD $0, Y8, Y8
+	VROUNDPD $0, Y5, Y5
+	VBROADCASTSD constants<>+248(SB), Y9
+	VFMADD231PD Y9, Y8, Y3
+	VFMADD213PD Y6, Y5, Y9
+	VBROADCASTSD constants<>+256(SB), Y6
+	VFMADD231PD Y6, Y8, Y0
+	VFMADD213PD Y1, Y5, Y6
+	VADDPD Y0, Y3, Y1
+	VADDPD Y6, Y9, Y10
+	VSUBPD Y3, Y1, Y12
+	VSUBPD Y9, Y10, Y13
+	VSUBPD Y12, Y1, Y14
+	VSUBPD Y13, Y10, Y15
+	VSUBPD Y14, Y3, Y3
+	VSUBPD Y15, Y9, Y9
+	VSUBPD Y12, Y0, Y0
+	VSUBPD Y13, Y6, Y6
+	VADDPD Y0, Y3, Y3
+	VADDPD Y6, Y9, Y9
+	VADDPD Y4, Y3, Y3
+	VADDPD Y4, Y9, Y9
+	VADDPD Y4, Y3, Y3
+	VADDPD Y4, Y9, Y9
+	VADDPD Y3, Y1, Y0
+	VADDPD Y9, Y10, Y6
+	VSUBPD Y1, Y0, Y1
+	VSUBPD Y10, Y6, Y10
+	VSUBPD Y1, Y3, Y3
+	VSUBPD Y10, Y9, Y9
+	VMULPD Y0, Y0, Y1
+	VMULPD Y6, Y6, Y10
+	VPXOR Y2, Y1, Y12
+	VPXOR Y2, Y10, Y13
+	VFMADD231PD Y0, Y0, Y12
+	VFMADD231PD Y6, Y6, Y13
+	VFMADD231PD Y0, Y3, Y12
+	VFMADD231PD Y6, Y9, Y13
+	VFMADD231PD Y3, Y0, Y12
+	VFMADD231PD Y9, Y6, Y13
+	VBROADCASTSD constants<>+224(SB), Y14
+	VMULPD Y14, Y1, Y15
+	VMULPD Y14, Y10, Y11
+	VPXOR Y2, Y15, Y7
+	VPXOR Y2, Y11, Y2
+	VFMADD231PD Y14, Y1, Y7
+	VFMADD231PD Y14, Y10, Y2
+	VFMADD213PD Y7, Y14, Y12
+	VFMADD213PD Y2, Y14, Y13
+	VFMADD231PD Y4, Y1, Y12
+	VFMADD231PD Y4, Y10, Y13
+	VMULPD Y0, Y15, Y2
+	VMULPD Y6, Y11, Y7
+	VBROADCASTSD constants<>+792(SB), Y14
+	VMOVUPS Y5, 2112(R12)
+	VBROADCASTSD constants<>+800(SB), Y5
+	VMOVUPS Y8, 2144(R12)
+	VMOVAPS Y5, Y8; VFMADD231PD Y1, Y14, Y8
+	VFMADD213PD Y5, Y10, Y14
+	VBROADCASTSD constants<>+808(SB), Y5
+	VBROADCASTSD constants<>+816(SB), Y4
+	VMOVUPS Y9, 2176(R12)
+	VMOVAPS Y4, Y9; VFMADD231PD Y1, Y5, Y9
+	VFMADD213PD Y4, Y10, Y5
+	VBROADCASTSD constants<>+824(SB), Y4
+	VFMADD213PD Y4, Y1, Y8
+	VFMADD213PD Y4, Y10, Y14
+	VBROADCASTSD constants<>+832(SB), Y4
+	VFMADD213PD Y4, Y1, Y9
+	VFMADD213PD Y4, Y10, Y5
+	VBROADCASTSD constants<>+840(SB), Y4
+	VFMADD213PD Y4, Y1, Y8
+	VFMADD213PD Y4, Y10, Y14
+	VBROADCASTSD constants<>+848(SB), Y4
+	VFMADD213PD Y4, Y1, Y9
+	VFMADD213PD Y4, Y10, Y5
+	VBROADCASTSD constants<>+856(SB), Y4
+	VFMADD213PD Y4, Y1, Y8
+	VFMADD213PD Y4, Y10, Y14
+	VBROADCASTSD constants<>+864(SB), Y4
+	VFMADD213PD Y4, Y1, Y9
+	VFMADD213PD Y4, Y10, Y5
+	VBROADCASTSD constants<>+872(SB), Y4
+	VFMADD213PD Y4, Y1, Y8
+	VFMADD213PD Y4, Y10, Y14
+	VFMADD213PD Y8, Y0, Y9
+	VFMADD213PD Y14, Y6, Y5
+	VBROADCASTSD constants<>+768(SB), Y1
+	VFMADD213PD Y1, Y0, Y9
+	VFMADD213PD Y1, Y6, Y5
+	VFMADD213PD Y12, Y9, Y2
+	VFMADD213PD Y13, Y5, Y7
+	VADDPD Y15, Y0, Y1
+	VADDPD Y11, Y6, Y4
+	VSUBPD Y0, Y1, Y5
+	VSUBPD Y6, Y4, Y8
+	VSUBPD Y5, Y1, Y9
+	VSUBPD Y8, Y4, Y10
+	VSUBPD Y9, Y0, Y0
+	VSUBPD Y10, Y6, Y6
+	VSUBPD Y5, Y15, Y15
+	VSUBPD Y8, Y11, Y11
+	VADDPD Y15, Y0, Y0
+	VADDPD Y11, Y6, Y6
+	VADDPD Y3, Y0, Y0
+	VMOVUPS 2176(R12), Y3
+	VADDPD Y3, Y6, Y6
+	VADDPD Y2, Y0, Y0
+	VADDPD Y7, Y6, Y6
+	VADDPD Y0, Y1, Y2
+	VADDPD Y6, Y4, Y3
+	VSUBPD Y1, Y2, Y1
+	VSUBPD Y4, Y3, Y4
+	VSUBPD Y1, Y0, Y0
+	VSUBPD Y4, Y6, Y6
+	VBROADCASTSD constants<>+216(SB), Y1
+	VADDPD Y2, Y1, Y4
+	VADDPD Y3, Y1, Y5
+	VSUBPD Y1, Y4, Y7
+	VSUBPD Y1, Y5, Y8
+	VSUBPD Y7, Y4, Y9
+	VSUBPD Y8, Y5, Y10
+	VSUBPD Y9, Y1, Y9
+	VSUBPD Y10, Y1, Y10
+	VSUBPD Y7, Y2, Y2
+	VSUBPD Y8, Y3, Y3
+	VADDPD Y2, Y9, Y9
+	VADDPD Y3, Y10, Y10
+	VBROADCASTSD constants<>+0(SB), Y2
+	VADDPD Y2, Y9, Y9
+	VADDPD Y2, Y10, Y10
+	VADDPD Y0, Y9, Y9
+	VADDPD Y6, Y10, Y10
+	VADDPD Y9, Y4, Y4
+	VADDPD Y10, Y5, Y5
+	VMOVUPS 2144(R12), Y0
+	VBROADCASTSD constants<>+344(SB), Y3
+	VADDPD Y3, Y0, Y0
+	VMOVUPS 2112(R12), Y6
+	VADDPD Y3, Y6, Y6
+	VPSLLQ $52, Y0, Y0
+	VPSLLQ $52, Y6, Y6
+	VMULPD Y0, Y4, Y4
+	VMULPD Y6, Y5, Y5
+	VMOVUPS 1536(R12), Y0
+	VMOVUPS 1568(R12), Y3
+	VMOVUPS 1728(R12), Y6
+	VBLENDVPS Y6, Y0, Y4, Y0
+	VMOVUPS 1760(R12), Y4
+	VBLENDVPS Y4, Y3, Y5, Y3
+	VMOVUPS Y0, 1536(R12)
+	VMOVUPS Y3, 1568(R12)
+	label18:
+	VMOVUPS 1536(R12), Y0
+	VMOVUPS 1568(R12), Y1
+	VMOVUPS 0(R8), Y2
+	VBROADCASTSD constants<>+1272(SB), Y3
+	VADDPD Y3, Y2, Y4
+	VMOVUPS 32(R8), Y5
+	VADDPD Y3, Y5, Y6
+	VBROADCASTSD constants<>+2632(SB), Y7
+	VMOVUPS 2048(R12), Y8
+	VMULPD Y8, Y7, Y9
+	VMOVUPS 2080(R12), Y10
+	VMULPD Y10, Y7, Y7
+	VDIVPD Y9, Y4, Y4
+	VDIVPD Y7, Y6, Y6
+	VBROADCASTSD constants<>+216(SB), Y7
+	VMINPD Y4, Y7, Y9
+	VMINPD Y6, Y7, Y11
+	VMULPD Y9, Y9, Y9
+	VMULPD Y11, Y11, Y11
+	VMULPD Y9, Y9, Y9
+	VMULPD Y11, Y11, Y11
+	VMULPD Y9, Y9, Y9
+	VMULPD Y11, Y11, Y11
+	VMULPD Y9, Y9, Y9
+	VMULPD Y11, Y11, Y11
+	VBROADCASTSD constants<>+0(SB), Y12
+	VCMPPD $0x11, Y12, Y8, Y13
+	VCMPPD $0x11, Y12, Y10, Y14
+	VBROADCASTSD constants<>+1200(SB), Y15
+	VCMPPD $0x1e, Y15, Y0, Y3
+	VCMPPD $0x1e, Y15, Y1, Y15
+	VMULPD Y9, Y0, Y9
+	VMULPD Y11, Y1, Y11
+	VMOVUPS 1984(R12), Y5
+	VADDPD Y0, Y5, Y2
+	VMOVUPS 2016(R12), Y12
+	VMOVUPS Y6, 2112(R12)
+	VADDPD Y1, Y12, Y6
+	VMOVUPS Y4, 2144(R12)
+	VBROADCASTSD constants<>+48(SB), Y4
+	VMOVUPS Y1, 2176(R12)
+	VPANDN Y2, Y4, Y1
+	VPANDN Y6, Y4, Y4
+	VMOVUPS Y0, 2208(R12)
+	VBROADCASTSD constants<>+2624(SB), Y0
+	VMULPD Y1, Y0, Y1
+	VMULPD Y4, Y0, Y0
+	VCMPPD $0x1e, Y1, Y9, Y9
+	VCMPPD $0x1e, Y0, Y11, Y11
+	VPAND Y9, Y3, Y3
+	VPAND Y11, Y15, Y15
+	VPOR Y3, Y13, Y13
+	VPOR Y15, Y14, Y14
+	VBLENDVPS Y13, Y2, Y5, Y2
+	VBLENDVPS Y14, Y6, Y12, Y6
+	VADDPD Y7, Y8, Y0
+	VADDPD Y7, Y10, Y1
+	VBLENDVPS Y13, Y0, Y8, Y0
+	VBLENDVPS Y14, Y1, Y10, Y1
+	VMOVUPS 1920(R12), Y3
+	VMOVUPS 2208(R12), Y4
+	VMOVUPS 1792(R12), Y9
+	VBLENDVPS Y3, Y4, Y9, Y4
+	VMOVUPS 1952(R12), Y9
+	VMOVUPS 2176(R12), Y11
+	VMOVUPS 1824(R12), Y15
+	VBLENDVPS Y9, Y11, Y15, Y11
+	VMOVUPS Y4, 1216(R12)
+	VMOVUPS Y11, 1248(R12)
+	VMOVUPS 2144(R12), Y4
+	VMOVUPS 1856(R12), Y11
+	VBLENDVPS Y3, Y4, Y11, Y4
+	VMOVUPS 2112(R12), Y11
+	VMOVUPS 1888(R12), Y15
+	VBLENDVPS Y9, Y11, Y15, Y11
+	VMOVUPS Y4, 1280(R12)
+	VMOVUPS Y11, 1312(R12)
+	VBLENDVPS Y3, Y13, Y3, Y13
+	VBLENDVPS Y9, Y14, Y9, Y14
+	VMOVUPS Y13, 1344(R12)
+	VMOVUPS Y14, 1376(R12)
+	VBLENDVPS Y3, Y2, Y5, Y2
+	VBLENDVPS Y9, Y6, Y12, Y6
+	VMOVUPS Y2, 1408(R12)
+	VMOVUPS Y6, 1440(R12)
+	VBLENDVPS Y3, Y0, Y8, Y3
+	VBLENDVPS Y9, Y1, Y10, Y9
+	VMOVUPS Y3, 1472(R12)
+	VMOVUPS Y9, 1504(R12)
+	JMP label15; label16:
+	VMOVUPS 1216(R12), Y0
+	VMOVUPS 1248(R12), Y1
+	VMOVUPS 1280(R12), Y2
+	VMOVUPS 1312(R12), Y3
+	VMOVUPS 1344(R12), Y4
+	VMOVUPS 1376(R12), Y4
+	VMOVUPS 1408(R12), Y4
+	VMOVUPS 1440(R12), Y5
+	VMOVUPS 1472(R12), Y6
+	VMOVUPS 1504(R12), Y7
+	VBROADCASTSD constants<>+216(SB), Y8
+	VDIVPD Y6, Y8, Y9
+	VDIVPD Y7, Y8, Y10
+	VMULPD Y9, Y9, Y11
+	VMULPD Y10, Y10, Y12
+	VBROADCASTSD constants<>+0(SB), Y13
+	VMULPD Y11, Y13, Y14
+	VMULPD Y12, Y13, Y13
+	VMOVUPS 0(R8), Y15
+	VMOVUPS Y5, 1664(R12)
+	VBROADCASTSD constants<>+2640(SB), Y5
+	VMOVUPS Y4, 1696(R12)
+	VADDPD Y5, Y15, Y4
+	VMOVUPS Y10, 1728(R12)
+	VMOVUPS 32(R8), Y10
+	VADDPD Y5, Y10, Y5
+	VMOVUPS Y9, 1760(R12)
+	VBROADCASTSD constants<>+2648(SB), Y9
+	VMOVUPS Y3, 1792(R12)
 	VADDPD Y9, Y15, Y3
 	VADDPD Y9, Y10, Y9
 	VMULPD Y3, Y4, Y4
 	VMULPD Y9, Y5, Y5
-	VBROADCASTSD constants<>+2600(SB), Y3
+	VBROADCASTSD constants<>+2656(SB), Y3
 	VFMADD213PD Y3, Y4, Y14
 	VFMADD213PD Y3, Y5, Y13
 	VMULPD Y11, Y14, Y14
 	VMULPD Y12, Y13, Y13
-	VBROADCASTSD constants<>+2608(SB), Y3
+	VBROADCASTSD constants<>+2664(SB), Y3
 	VADDPD Y3, Y15, Y4
 	VADDPD Y3, Y10, Y3
-	VBROADCASTSD constants<>+2616(SB), Y5
-	VADDPD Y5, Y15, Y9
-	VADDPD Y5, Y10, Y5
-	VMULPD Y9, Y4, Y4
-	VMULPD Y5, Y3, Y3
-	VBROADCASTSD constants<>+2624(SB), Y5
-	VFMADD213PD Y5, Y4, Y14
-	VFMADD213PD Y5, Y3, Y13
-	VMULPD Y11, Y14, Y14
-	VMULPD Y12, Y13, Y13
-	VBROADCASTSD constants<>+2632(SB), Y3
-	VADDPD Y3, Y15, Y4
-	VADDPD Y3, Y10, Y3
-	VBROADCASTSD constants<>+2640(SB), Y5
-	VADDPD Y5, Y15, Y9
-	VADDPD Y5, Y10, Y5
-	VMULPD Y9, Y4, Y4
-	VMULPD Y5, Y3, Y3
-	VBROADCASTSD constants<>+2648(SB), Y5
-	VFMADD213PD Y5, Y4, Y14
-	VFMADD213PD Y5, Y3, Y13
-	VMULPD Y11, Y14, Y14
-	VMULPD Y12, Y13, Y13
-	VBROADCASTSD constants<>+2656(SB), Y3
-	VADDPD Y3, Y15, Y4
-	VADDPD Y3, Y10, Y3
-	VBROADCASTSD constants<>+2664(SB), Y5
-	VADDPD Y5, Y15, Y9
-	VADDPD Y5, Y10, Y5
-	VMULPD Y9, Y4, Y4
-	VMULPD Y5, Y3, Y3
 	VBROADCASTSD constants<>+2672(SB), Y5
-	VFMADD213PD Y5, Y4, Y14
-	VFMADD213PD Y5, Y3, Y13
-	VMULPD Y11, Y14, Y14
-	VMULPD Y12, Y13, Y13
-	VBROADCASTSD constants<>+1736(SB), Y3
-	VADDPD Y3, Y15, Y4
-	VADDPD Y3, Y10, Y3
-	VBROADCASTSD constants<>+1744(SB), Y5
 	VADDPD Y5, Y15, Y9
 	VADDPD Y5, Y10, Y5
 	VMULPD Y9, Y4, Y4
@@ -64958,7 +73636,46 @@ step:
 	VFMADD213PD Y5, Y3, Y13
 	VMULPD Y11, Y14, Y14
 	VMULPD Y12, Y13, Y13
-	VBROADCASTSD constants<>+1728(SB), Y3
+	VBROADCASTSD constants<>+2688(SB), Y3
+	VADDPD Y3, Y15, Y4
+	VADDPD Y3, Y10, Y3
+	VBROADCASTSD constants<>+2696(SB), Y5
+	VADDPD Y5, Y15, Y9
+	VADDPD Y5, Y10, Y5
+	VMULPD Y9, Y4, Y4
+	VMULPD Y5, Y3, Y3
+	VBROADCASTSD constants<>+2704(SB), Y5
+	VFMADD213PD Y5, Y4, Y14
+	VFMADD213PD Y5, Y3, Y13
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y13, Y13
+	VBROADCASTSD constants<>+2712(SB), Y3
+	VADDPD Y3, Y15, Y4
+	VADDPD Y3, Y10, Y3
+	VBROADCASTSD constants<>+2720(SB), Y5
+	VADDPD Y5, Y15, Y9
+	VADDPD Y5, Y10, Y5
+	VMULPD Y9, Y4, Y4
+	VMULPD Y5, Y3, Y3
+	VBROADCASTSD constants<>+2728(SB), Y5
+	VFMADD213PD Y5, Y4, Y14
+	VFMADD213PD Y5, Y3, Y13
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y13, Y13
+	VBROADCASTSD constants<>+2056(SB), Y3
+	VADDPD Y3, Y15, Y4
+	VADDPD Y3, Y10, Y3
+	VBROADCASTSD constants<>+1272(SB), Y5
+	VADDPD Y5, Y15, Y9
+	VADDPD Y5, Y10, Y5
+	VMULPD Y9, Y4, Y4
+	VMULPD Y5, Y3, Y3
+	VBROADCASTSD constants<>+2736(SB), Y5
+	VFMADD213PD Y5, Y4, Y14
+	VFMADD213PD Y5, Y3, Y13
+	VMULPD Y11, Y14, Y14
+	VMULPD Y12, Y13, Y13
+	VBROADCASTSD constants<>+2048(SB), Y3
 	VADDPD Y3, Y15, Y4
 	VADDPD Y3, Y10, Y3
 	VBROADCASTSD constants<>+424(SB), Y5
@@ -64966,7 +73683,7 @@ step:
 	VADDPD Y5, Y10, Y5
 	VMULPD Y9, Y4, Y4
 	VMULPD Y5, Y3, Y3
-	VBROADCASTSD constants<>+2688(SB), Y5
+	VBROADCASTSD constants<>+2744(SB), Y5
 	VFMADD213PD Y5, Y4, Y14
 	VFMADD213PD Y5, Y3, Y13
 	VMULPD Y11, Y14, Y14
@@ -64974,12 +73691,12 @@ step:
 	VBROADCASTSD constants<>+416(SB), Y3
 	VADDPD Y3, Y15, Y4
 	VADDPD Y3, Y10, Y3
-	VBROADCASTSD constants<>+1248(SB), Y5
+	VBROADCASTSD constants<>+1568(SB), Y5
 	VADDPD Y5, Y15, Y9
 	VADDPD Y5, Y10, Y5
 	VMULPD Y9, Y4, Y4
 	VMULPD Y5, Y3, Y3
-	VBROADCASTSD constants<>+2696(SB), Y5
+	VBROADCASTSD constants<>+2752(SB), Y5
 	VFMADD213PD Y5, Y4, Y14
 	VFMADD213PD Y5, Y3, Y13
 	VMULPD Y11, Y14, Y14
@@ -65005,15 +73722,15 @@ step:
 	VPOR Y9, Y3, Y3
 	VPOR Y5, Y4, Y4
 	VCMPPD $0x11, Y8, Y2, Y2
-	VMOVUPS 512(R12), Y5
+	VMOVUPS 1792(R12), Y5
 	VCMPPD $0x11, Y8, Y5, Y5
 	VSUBPD Y8, Y15, Y9
 	VSUBPD Y8, Y10, Y11
 	VDIVPD Y9, Y6, Y6
 	VDIVPD Y11, Y7, Y7
-	VMOVUPS 480(R12), Y9
+	VMOVUPS 1760(R12), Y9
 	VMULPD Y9, Y15, Y15
-	VMOVUPS 448(R12), Y9
+	VMOVUPS 1728(R12), Y9
 	VMULPD Y9, Y10, Y10
 	VBROADCASTSD constants<>+224(SB), Y9
 	VFMADD213PD Y9, Y15, Y14
@@ -65022,36 +73739,47 @@ step:
 	VADDPD Y13, Y7, Y7
 	VBLENDVPS Y2, Y6, Y8, Y2
 	VBLENDVPS Y5, Y7, Y8, Y5
-	VMOVUPS 416(R12), Y6
+	VMOVUPS 1696(R12), Y6
 	VFMADD213PD Y6, Y2, Y0
-	VMOVUPS 384(R12), Y2
+	VMOVUPS 1664(R12), Y2
 	VFMADD213PD Y2, Y5, Y1
 	VPOR Y0, Y3, Y3
 	VPOR Y1, Y4, Y4
-	VCMPPD $3, Y3, Y3, Y0
-	VCMPPD $3, Y4, Y4, Y1
-	VPMOVMSKB Y0, AX; ORL AX, BX
-	VPMOVMSKB Y1, AX; ORL AX, BX
-	VMOVUPS Y3, 0(DI)
-	VMOVUPS Y4, 32(DI)
+	VMOVUPS 1152(R12), Y0
+	VMOVUPS 1184(R12), Y1
+	VMOVUPS 1600(R12), Y2
+	VBLENDVPS Y2, Y0, Y3, Y2
+	VMOVUPS 1632(R12), Y0
+	VBLENDVPS Y0, Y1, Y4, Y0
+	VMOVUPS Y2, 1152(R12)
+	VMOVUPS Y0, 1184(R12)
+	label14:
+	VMOVUPS 1152(R12), Y0
+	VMOVUPS 1184(R12), Y1
+	VCMPPD $3, Y0, Y0, Y2
+	VCMPPD $3, Y1, Y1, Y3
+	VPMOVMSKB Y2, AX; ORL AX, BX
+	VPMOVMSKB Y3, AX; ORL AX, BX
+	VMOVUPS Y0, 0(DI)
+	VMOVUPS Y1, 32(DI)
 	ADDQ $64, R8
 	ADDQ $64, R9
 	ADDQ $64, DI; SUBQ $8, CX
 next:
 	CMPQ CX, $8; JGE step; TESTQ CX, CX; JZ done; JS flush; IMUL3Q $1, CX, DX; VPXOR X0, X0, X0
-	VMOVUPS Y0, 1088(SP)
-	VMOVUPS Y0, 1120(SP)
-	VMOVUPS Y0, 1152(SP)
-	VMOVUPS Y0, 1184(SP)
+	VMOVUPS Y0, 3136(SP)
+	VMOVUPS Y0, 3168(SP)
+	VMOVUPS Y0, 3200(SP)
+	VMOVUPS Y0, 3232(SP)
 fill:
-	MOVQ -8(R8)(DX*8), AX; MOVQ AX, 1080(SP)(DX*8)
-	MOVQ -8(R9)(DX*8), AX; MOVQ AX, 1144(SP)(DX*8)
-	DECQ DX; JNZ fill; IMUL3Q $1, CX, DX; MOVQ DI, SI; LEAQ 1024(SP), DI
-	LEAQ 1088(SP), R8
-	LEAQ 1152(SP), R9
+	MOVQ -8(R8)(DX*8), AX; MOVQ AX, 3128(SP)(DX*8)
+	MOVQ -8(R9)(DX*8), AX; MOVQ AX, 3192(SP)(DX*8)
+	DECQ DX; JNZ fill; IMUL3Q $1, CX, DX; MOVQ DI, SI; LEAQ 3072(SP), DI
+	LEAQ 3136(SP), R8
+	LEAQ 3200(SP), R9
 	JMP step
 flush:
-	MOVQ 1016(SP)(DX*8), AX; MOVQ AX, -8(SI)(DX*8); DECQ DX; JNZ flush
+	MOVQ 3064(SP)(DX*8), AX; MOVQ AX, -8(SI)(DX*8); DECQ DX; JNZ flush
 done:
 	TESTL BX, BX
 	SETNE ret+80(FP); VZEROUPPER; RET
@@ -65236,7 +73964,7 @@ step:
 	VMOVUPS 64(R12), Y1
 	VPANDN Y2, Y1, Y1
 	VMOVUPS 32(R12), Y2
-	VBROADCASTSD constants<>+3320(SB), Y3
+	VBROADCASTSD constants<>+3376(SB), Y3
 	VBLENDVPS Y2, Y3, Y0, Y2
 	VMOVUPS 0(R12), Y0
 	VBLENDVPS Y0, Y3, Y1, Y0
@@ -65850,7 +74578,7 @@ step:
 	VDIVPD Y4, Y8, Y4
 	VDIVPD Y6, Y8, Y6
 	VDIVPD Y0, Y8, Y0
-	VBROADCASTSD constants<>+3328(SB), Y9
+	VBROADCASTSD constants<>+3384(SB), Y9
 	VMOVAPS Y8, Y10; VFMADD231PD Y9, Y2, Y10
 	VMOVAPS Y8, Y11; VFMADD231PD Y9, Y4, Y11
 	VMOVAPS Y8, Y12; VFMADD231PD Y9, Y6, Y12
@@ -65859,16 +74587,16 @@ step:
 	VMULPD Y11, Y11, Y13
 	VMULPD Y12, Y12, Y14
 	VMULPD Y9, Y9, Y15
-	VBROADCASTSD constants<>+3336(SB), Y7
-	VBROADCASTSD constants<>+3344(SB), Y5
+	VBROADCASTSD constants<>+3392(SB), Y7
+	VBROADCASTSD constants<>+3400(SB), Y5
 	VMOVAPS Y5, Y3; VFMADD231PD Y8, Y7, Y3
 	VMOVAPS Y5, Y1; VFMADD231PD Y13, Y7, Y1
 	VMOVUPS Y0, 128(R12)
 	VMOVAPS Y5, Y0; VFMADD231PD Y14, Y7, Y0
 	VFMADD213PD Y5, Y15, Y7
-	VBROADCASTSD constants<>+3352(SB), Y5
+	VBROADCASTSD constants<>+3408(SB), Y5
 	VMOVUPS Y6, 160(R12)
-	VBROADCASTSD constants<>+3360(SB), Y6
+	VBROADCASTSD constants<>+3416(SB), Y6
 	VMOVUPS Y4, 192(R12)
 	VMOVAPS Y6, Y4; VFMADD231PD Y8, Y5, Y4
 	VMOVUPS Y2, 224(R12)
@@ -65876,47 +74604,47 @@ step:
 	VMOVUPS Y9, 256(R12)
 	VMOVAPS Y6, Y9; VFMADD231PD Y14, Y5, Y9
 	VFMADD213PD Y6, Y15, Y5
-	VBROADCASTSD constants<>+3368(SB), Y6
-	VFMADD213PD Y6, Y8, Y3
-	VFMADD213PD Y6, Y13, Y1
-	VFMADD213PD Y6, Y14, Y0
-	VFMADD213PD Y6, Y15, Y7
-	VBROADCASTSD constants<>+3376(SB), Y6
-	VFMADD213PD Y6, Y8, Y4
-	VFMADD213PD Y6, Y13, Y2
-	VFMADD213PD Y6, Y14, Y9
-	VFMADD213PD Y6, Y15, Y5
-	VBROADCASTSD constants<>+3384(SB), Y6
-	VFMADD213PD Y6, Y8, Y3
-	VFMADD213PD Y6, Y13, Y1
-	VFMADD213PD Y6, Y14, Y0
-	VFMADD213PD Y6, Y15, Y7
-	VBROADCASTSD constants<>+3392(SB), Y6
-	VFMADD213PD Y6, Y8, Y4
-	VFMADD213PD Y6, Y13, Y2
-	VFMADD213PD Y6, Y14, Y9
-	VFMADD213PD Y6, Y15, Y5
-	VBROADCASTSD constants<>+3400(SB), Y6
-	VFMADD213PD Y6, Y8, Y3
-	VFMADD213PD Y6, Y13, Y1
-	VFMADD213PD Y6, Y14, Y0
-	VFMADD213PD Y6, Y15, Y7
-	VBROADCASTSD constants<>+3408(SB), Y6
-	VFMADD213PD Y6, Y8, Y4
-	VFMADD213PD Y6, Y13, Y2
-	VFMADD213PD Y6, Y14, Y9
-	VFMADD213PD Y6, Y15, Y5
-	VBROADCASTSD constants<>+3416(SB), Y6
-	VFMADD213PD Y6, Y8, Y3
-	VFMADD213PD Y6, Y13, Y1
-	VFMADD213PD Y6, Y14, Y0
-	VFMADD213PD Y6, Y15, Y7
 	VBROADCASTSD constants<>+3424(SB), Y6
+	VFMADD213PD Y6, Y8, Y3
+	VFMADD213PD Y6, Y13, Y1
+	VFMADD213PD Y6, Y14, Y0
+	VFMADD213PD Y6, Y15, Y7
+	VBROADCASTSD constants<>+3432(SB), Y6
 	VFMADD213PD Y6, Y8, Y4
 	VFMADD213PD Y6, Y13, Y2
 	VFMADD213PD Y6, Y14, Y9
 	VFMADD213PD Y6, Y15, Y5
-	VBROADCASTSD constants<>+3432(SB), Y6
+	VBROADCASTSD constants<>+3440(SB), Y6
+	VFMADD213PD Y6, Y8, Y3
+	VFMADD213PD Y6, Y13, Y1
+	VFMADD213PD Y6, Y14, Y0
+	VFMADD213PD Y6, Y15, Y7
+	VBROADCASTSD constants<>+3448(SB), Y6
+	VFMADD213PD Y6, Y8, Y4
+	VFMADD213PD Y6, Y13, Y2
+	VFMADD213PD Y6, Y14, Y9
+	VFMADD213PD Y6, Y15, Y5
+	VBROADCASTSD constants<>+3456(SB), Y6
+	VFMADD213PD Y6, Y8, Y3
+	VFMADD213PD Y6, Y13, Y1
+	VFMADD213PD Y6, Y14, Y0
+	VFMADD213PD Y6, Y15, Y7
+	VBROADCASTSD constants<>+3464(SB), Y6
+	VFMADD213PD Y6, Y8, Y4
+	VFMADD213PD Y6, Y13, Y2
+	VFMADD213PD Y6, Y14, Y9
+	VFMADD213PD Y6, Y15, Y5
+	VBROADCASTSD constants<>+3472(SB), Y6
+	VFMADD213PD Y6, Y8, Y3
+	VFMADD213PD Y6, Y13, Y1
+	VFMADD213PD Y6, Y14, Y0
+	VFMADD213PD Y6, Y15, Y7
+	VBROADCASTSD constants<>+3480(SB), Y6
+	VFMADD213PD Y6, Y8, Y4
+	VFMADD213PD Y6, Y13, Y2
+	VFMADD213PD Y6, Y14, Y9
+	VFMADD213PD Y6, Y15, Y5
+	VBROADCASTSD constants<>+3488(SB), Y6
 	VFMADD213PD Y6, Y8, Y3
 	VFMADD213PD Y6, Y13, Y1
 	VFMADD213PD Y6, Y14, Y0
@@ -65926,7 +74654,7 @@ step:
 	VFMADD213PD Y0, Y12, Y9
 	VMOVUPS 256(R12), Y0
 	VFMADD213PD Y7, Y0, Y5
-	VBROADCASTSD constants<>+3440(SB), Y1
+	VBROADCASTSD constants<>+3496(SB), Y1
 	VFMADD213PD Y1, Y10, Y4
 	VFMADD213PD Y1, Y11, Y2
 	VFMADD213PD Y1, Y12, Y9
@@ -65964,12 +74692,12 @@ step:
 	VMOVUPS Y8, 320(R12)
 	VMOVUPS Y10, 352(R12)
 	VTESTPD Y12, Y12; JZ label1
-	VBROADCASTSD constants<>+2552(SB), Y12
+	VBROADCASTSD constants<>+2608(SB), Y12
 	VMAXPD Y4, Y12, Y4
 	VMAXPD Y7, Y12, Y7
 	VMAXPD Y9, Y12, Y9
 	VMAXPD Y11, Y12, Y12
-	VBROADCASTSD constants<>+3448(SB), Y11
+	VBROADCASTSD constants<>+3504(SB), Y11
 	VMINPD Y4, Y11, Y4
 	VMINPD Y7, Y11, Y7
 	VMINPD Y9, Y11, Y9
@@ -66126,12 +74854,12 @@ step:
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+1232(SB), Y5
+	VBROADCASTSD constants<>+1552(SB), Y5
 	VCMPPD $0x1e, Y5, Y2, Y6
 	VCMPPD $0x1e, Y5, Y4, Y5
 	VPOR Y2, Y6, Y6
 	VPOR Y4, Y5, Y5
-	VBROADCASTSD constants<>+1248(SB), Y7
+	VBROADCASTSD constants<>+1568(SB), Y7
 	VADDPD Y7, Y6, Y6
 	VADDPD Y7, Y5, Y5
 	VBROADCASTSD constants<>+216(SB), Y8
@@ -66150,7 +74878,7 @@ step:
 	VPXOR Y0, Y7, Y14
 	VADDPD Y8, Y12, Y15
 	VADDPD Y8, Y7, Y0
-	VBROADCASTSD constants<>+3080(SB), Y9
+	VBROADCASTSD constants<>+3136(SB), Y9
 	VFMADD213PD Y2, Y9, Y15
 	VFMADD213PD Y4, Y9, Y0
 	VFMADD213PD Y15, Y2, Y13
@@ -66159,82 +74887,82 @@ step:
 	VFMADD213PD Y7, Y5, Y14
 	VMULPD Y13, Y13, Y0
 	VMULPD Y14, Y14, Y5
-	VBROADCASTSD constants<>+3088(SB), Y6
-	VBROADCASTSD constants<>+3096(SB), Y7
+	VBROADCASTSD constants<>+3144(SB), Y6
+	VBROADCASTSD constants<>+3152(SB), Y7
 	VMOVAPS Y7, Y9; VFMADD231PD Y0, Y6, Y9
 	VFMADD213PD Y7, Y5, Y6
-	VBROADCASTSD constants<>+3104(SB), Y7
-	VBROADCASTSD constants<>+3112(SB), Y12
+	VBROADCASTSD constants<>+3160(SB), Y7
+	VBROADCASTSD constants<>+3168(SB), Y12
 	VMOVAPS Y12, Y15; VFMADD231PD Y0, Y7, Y15
 	VFMADD213PD Y12, Y5, Y7
-	VBROADCASTSD constants<>+3120(SB), Y12
-	VFMADD213PD Y12, Y0, Y9
-	VFMADD213PD Y12, Y5, Y6
-	VBROADCASTSD constants<>+3128(SB), Y12
-	VFMADD213PD Y12, Y0, Y15
-	VFMADD213PD Y12, Y5, Y7
-	VBROADCASTSD constants<>+3136(SB), Y12
-	VFMADD213PD Y12, Y0, Y9
-	VFMADD213PD Y12, Y5, Y6
-	VBROADCASTSD constants<>+3144(SB), Y12
-	VFMADD213PD Y12, Y0, Y15
-	VFMADD213PD Y12, Y5, Y7
-	VBROADCASTSD constants<>+3152(SB), Y12
-	VFMADD213PD Y12, Y0, Y9
-	VFMADD213PD Y12, Y5, Y6
-	VBROADCASTSD constants<>+3160(SB), Y12
-	VFMADD213PD Y12, Y0, Y15
-	VFMADD213PD Y12, Y5, Y7
-	VBROADCASTSD constants<>+3168(SB), Y12
-	VFMADD213PD Y12, Y0, Y9
-	VFMADD213PD Y12, Y5, Y6
 	VBROADCASTSD constants<>+3176(SB), Y12
-	VFMADD213PD Y12, Y0, Y15
-	VFMADD213PD Y12, Y5, Y7
+	VFMADD213PD Y12, Y0, Y9
+	VFMADD213PD Y12, Y5, Y6
 	VBROADCASTSD constants<>+3184(SB), Y12
-	VFMADD213PD Y12, Y0, Y9
-	VFMADD213PD Y12, Y5, Y6
+	VFMADD213PD Y12, Y0, Y15
+	VFMADD213PD Y12, Y5, Y7
 	VBROADCASTSD constants<>+3192(SB), Y12
-	VFMADD213PD Y12, Y0, Y15
-	VFMADD213PD Y12, Y5, Y7
+	VFMADD213PD Y12, Y0, Y9
+	VFMADD213PD Y12, Y5, Y6
 	VBROADCASTSD constants<>+3200(SB), Y12
-	VFMADD213PD Y12, Y0, Y9
-	VFMADD213PD Y12, Y5, Y6
+	VFMADD213PD Y12, Y0, Y15
+	VFMADD213PD Y12, Y5, Y7
 	VBROADCASTSD constants<>+3208(SB), Y12
-	VFMADD213PD Y12, Y0, Y15
-	VFMADD213PD Y12, Y5, Y7
+	VFMADD213PD Y12, Y0, Y9
+	VFMADD213PD Y12, Y5, Y6
 	VBROADCASTSD constants<>+3216(SB), Y12
-	VFMADD213PD Y12, Y0, Y9
-	VFMADD213PD Y12, Y5, Y6
+	VFMADD213PD Y12, Y0, Y15
+	VFMADD213PD Y12, Y5, Y7
 	VBROADCASTSD constants<>+3224(SB), Y12
-	VFMADD213PD Y12, Y0, Y15
-	VFMADD213PD Y12, Y5, Y7
+	VFMADD213PD Y12, Y0, Y9
+	VFMADD213PD Y12, Y5, Y6
 	VBROADCASTSD constants<>+3232(SB), Y12
-	VFMADD213PD Y12, Y0, Y9
-	VFMADD213PD Y12, Y5, Y6
+	VFMADD213PD Y12, Y0, Y15
+	VFMADD213PD Y12, Y5, Y7
 	VBROADCASTSD constants<>+3240(SB), Y12
-	VFMADD213PD Y12, Y0, Y15
-	VFMADD213PD Y12, Y5, Y7
+	VFMADD213PD Y12, Y0, Y9
+	VFMADD213PD Y12, Y5, Y6
 	VBROADCASTSD constants<>+3248(SB), Y12
-	VFMADD213PD Y12, Y0, Y9
-	VFMADD213PD Y12, Y5, Y6
-	VBROADCASTSD constants<>+3256(SB), Y12
 	VFMADD213PD Y12, Y0, Y15
 	VFMADD213PD Y12, Y5, Y7
-	VBROADCASTSD constants<>+3264(SB), Y12
+	VBROADCASTSD constants<>+3256(SB), Y12
 	VFMADD213PD Y12, Y0, Y9
 	VFMADD213PD Y12, Y5, Y6
+	VBROADCASTSD constants<>+3264(SB), Y12
+	VFMADD213PD Y12, Y0, Y15
+	VFMADD213PD Y12, Y5, Y7
 	VBROADCASTSD constants<>+3272(SB), Y12
+	VFMADD213PD Y12, Y0, Y9
+	VFMADD213PD Y12, Y5, Y6
+	VBROADCASTSD constants<>+3280(SB), Y12
+	VFMADD213PD Y12, Y0, Y15
+	VFMADD213PD Y12, Y5, Y7
+	VBROADCASTSD constants<>+3288(SB), Y12
+	VFMADD213PD Y12, Y0, Y9
+	VFMADD213PD Y12, Y5, Y6
+	VBROADCASTSD constants<>+3296(SB), Y12
+	VFMADD213PD Y12, Y0, Y15
+	VFMADD213PD Y12, Y5, Y7
+	VBROADCASTSD constants<>+3304(SB), Y12
+	VFMADD213PD Y12, Y0, Y9
+	VFMADD213PD Y12, Y5, Y6
+	VBROADCASTSD constants<>+3312(SB), Y12
+	VFMADD213PD Y12, Y0, Y15
+	VFMADD213PD Y12, Y5, Y7
+	VBROADCASTSD constants<>+3320(SB), Y12
+	VFMADD213PD Y12, Y0, Y9
+	VFMADD213PD Y12, Y5, Y6
+	VBROADCASTSD constants<>+3328(SB), Y12
 	VFMADD213PD Y12, Y0, Y15
 	VFMADD213PD Y12, Y5, Y7
 	VFMADD213PD Y15, Y13, Y9
 	VFMADD213PD Y7, Y14, Y6
-	VBROADCASTSD constants<>+3280(SB), Y0
+	VBROADCASTSD constants<>+3336(SB), Y0
 	VFMADD213PD Y0, Y13, Y9
 	VFMADD213PD Y0, Y14, Y6
 	VMOVAPS Y10, Y0; VFMADD231PD Y10, Y9, Y0
 	VMOVAPS Y11, Y5; VFMADD231PD Y11, Y6, Y5
-	VBROADCASTSD constants<>+2736(SB), Y7
+	VBROADCASTSD constants<>+2792(SB), Y7
 	VMULPD Y0, Y7, Y12
 	VMULPD Y5, Y7, Y7
 	VFMADD213PD Y8, Y2, Y12
@@ -66256,10 +74984,10 @@ step:
 	VMOVUPS Y7, 128(R12)
 	VMOVUPS Y12, 160(R12)
 	VTESTPD Y4, Y4; JZ label1
-	VBROADCASTSD constants<>+2552(SB), Y4
+	VBROADCASTSD constants<>+2608(SB), Y4
 	VMAXPD Y1, Y4, Y1
 	VMAXPD Y3, Y4, Y4
-	VBROADCASTSD constants<>+3448(SB), Y3
+	VBROADCASTSD constants<>+3504(SB), Y3
 	VMINPD Y1, Y3, Y1
 	VMINPD Y4, Y3, Y3
 	VMULPD Y1, Y1, Y4
@@ -66391,7 +75119,7 @@ TEXT ·formulaSpecialNdtrFloat32(SB), 0, $608-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+3456(SB), Y1
+	VBROADCASTSD constants<>+3512(SB), Y1
 	VMULPS Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VMULPS Y1, Y2, Y2
@@ -66406,7 +75134,7 @@ step:
 	VPANDN Y0, Y4, Y6
 	VPANDN Y3, Y4, Y7
 	VPANDN Y2, Y4, Y8
-	VBROADCASTSD constants<>+3448(SB), Y9
+	VBROADCASTSD constants<>+3504(SB), Y9
 	VMINPD Y5, Y9, Y5
 	VMINPD Y6, Y9, Y6
 	VMINPD Y7, Y9, Y7
@@ -66522,7 +75250,7 @@ step:
 	VDIVPD Y6, Y5, Y6
 	VDIVPD Y7, Y5, Y7
 	VDIVPD Y8, Y5, Y8
-	VBROADCASTSD constants<>+3328(SB), Y9
+	VBROADCASTSD constants<>+3384(SB), Y9
 	VMOVAPS Y5, Y10; VFMADD231PD Y9, Y2, Y10
 	VMOVAPS Y5, Y11; VFMADD231PD Y9, Y6, Y11
 	VMOVAPS Y5, Y12; VFMADD231PD Y9, Y7, Y12
@@ -66532,9 +75260,9 @@ step:
 	VMULPD Y12, Y12, Y14
 	VMULPD Y9, Y9, Y15
 	VMOVUPS Y1, 128(R12)
-	VBROADCASTSD constants<>+3336(SB), Y1
+	VBROADCASTSD constants<>+3392(SB), Y1
 	VMOVUPS Y0, 160(R12)
-	VBROADCASTSD constants<>+3344(SB), Y0
+	VBROADCASTSD constants<>+3400(SB), Y0
 	VMOVUPS Y3, 192(R12)
 	VMOVAPS Y0, Y3; VFMADD231PD Y5, Y1, Y3
 	VMOVUPS Y4, 224(R12)
@@ -66542,9 +75270,9 @@ step:
 	VMOVUPS Y8, 256(R12)
 	VMOVAPS Y0, Y8; VFMADD231PD Y14, Y1, Y8
 	VFMADD213PD Y0, Y15, Y1
-	VBROADCASTSD constants<>+3352(SB), Y0
+	VBROADCASTSD constants<>+3408(SB), Y0
 	VMOVUPS Y7, 288(R12)
-	VBROADCASTSD constants<>+3360(SB), Y7
+	VBROADCASTSD constants<>+3416(SB), Y7
 	VMOVUPS Y6, 320(R12)
 	VMOVAPS Y7, Y6; VFMADD231PD Y5, Y0, Y6
 	VMOVUPS Y2, 352(R12)
@@ -66552,47 +75280,47 @@ step:
 	VMOVUPS Y9, 384(R12)
 	VMOVAPS Y7, Y9; VFMADD231PD Y14, Y0, Y9
 	VFMADD213PD Y7, Y15, Y0
-	VBROADCASTSD constants<>+3368(SB), Y7
-	VFMADD213PD Y7, Y5, Y3
-	VFMADD213PD Y7, Y13, Y4
-	VFMADD213PD Y7, Y14, Y8
-	VFMADD213PD Y7, Y15, Y1
-	VBROADCASTSD constants<>+3376(SB), Y7
-	VFMADD213PD Y7, Y5, Y6
-	VFMADD213PD Y7, Y13, Y2
-	VFMADD213PD Y7, Y14, Y9
-	VFMADD213PD Y7, Y15, Y0
-	VBROADCASTSD constants<>+3384(SB), Y7
-	VFMADD213PD Y7, Y5, Y3
-	VFMADD213PD Y7, Y13, Y4
-	VFMADD213PD Y7, Y14, Y8
-	VFMADD213PD Y7, Y15, Y1
-	VBROADCASTSD constants<>+3392(SB), Y7
-	VFMADD213PD Y7, Y5, Y6
-	VFMADD213PD Y7, Y13, Y2
-	VFMADD213PD Y7, Y14, Y9
-	VFMADD213PD Y7, Y15, Y0
-	VBROADCASTSD constants<>+3400(SB), Y7
-	VFMADD213PD Y7, Y5, Y3
-	VFMADD213PD Y7, Y13, Y4
-	VFMADD213PD Y7, Y14, Y8
-	VFMADD213PD Y7, Y15, Y1
-	VBROADCASTSD constants<>+3408(SB), Y7
-	VFMADD213PD Y7, Y5, Y6
-	VFMADD213PD Y7, Y13, Y2
-	VFMADD213PD Y7, Y14, Y9
-	VFMADD213PD Y7, Y15, Y0
-	VBROADCASTSD constants<>+3416(SB), Y7
-	VFMADD213PD Y7, Y5, Y3
-	VFMADD213PD Y7, Y13, Y4
-	VFMADD213PD Y7, Y14, Y8
-	VFMADD213PD Y7, Y15, Y1
 	VBROADCASTSD constants<>+3424(SB), Y7
+	VFMADD213PD Y7, Y5, Y3
+	VFMADD213PD Y7, Y13, Y4
+	VFMADD213PD Y7, Y14, Y8
+	VFMADD213PD Y7, Y15, Y1
+	VBROADCASTSD constants<>+3432(SB), Y7
 	VFMADD213PD Y7, Y5, Y6
 	VFMADD213PD Y7, Y13, Y2
 	VFMADD213PD Y7, Y14, Y9
 	VFMADD213PD Y7, Y15, Y0
-	VBROADCASTSD constants<>+3432(SB), Y7
+	VBROADCASTSD constants<>+3440(SB), Y7
+	VFMADD213PD Y7, Y5, Y3
+	VFMADD213PD Y7, Y13, Y4
+	VFMADD213PD Y7, Y14, Y8
+	VFMADD213PD Y7, Y15, Y1
+	VBROADCASTSD constants<>+3448(SB), Y7
+	VFMADD213PD Y7, Y5, Y6
+	VFMADD213PD Y7, Y13, Y2
+	VFMADD213PD Y7, Y14, Y9
+	VFMADD213PD Y7, Y15, Y0
+	VBROADCASTSD constants<>+3456(SB), Y7
+	VFMADD213PD Y7, Y5, Y3
+	VFMADD213PD Y7, Y13, Y4
+	VFMADD213PD Y7, Y14, Y8
+	VFMADD213PD Y7, Y15, Y1
+	VBROADCASTSD constants<>+3464(SB), Y7
+	VFMADD213PD Y7, Y5, Y6
+	VFMADD213PD Y7, Y13, Y2
+	VFMADD213PD Y7, Y14, Y9
+	VFMADD213PD Y7, Y15, Y0
+	VBROADCASTSD constants<>+3472(SB), Y7
+	VFMADD213PD Y7, Y5, Y3
+	VFMADD213PD Y7, Y13, Y4
+	VFMADD213PD Y7, Y14, Y8
+	VFMADD213PD Y7, Y15, Y1
+	VBROADCASTSD constants<>+3480(SB), Y7
+	VFMADD213PD Y7, Y5, Y6
+	VFMADD213PD Y7, Y13, Y2
+	VFMADD213PD Y7, Y14, Y9
+	VFMADD213PD Y7, Y15, Y0
+	VBROADCASTSD constants<>+3488(SB), Y7
 	VFMADD213PD Y7, Y5, Y3
 	VFMADD213PD Y7, Y13, Y4
 	VFMADD213PD Y7, Y14, Y8
@@ -66602,7 +75330,7 @@ step:
 	VFMADD213PD Y8, Y12, Y9
 	VMOVUPS 384(R12), Y3
 	VFMADD213PD Y1, Y3, Y0
-	VBROADCASTSD constants<>+3440(SB), Y1
+	VBROADCASTSD constants<>+3496(SB), Y1
 	VFMADD213PD Y1, Y10, Y6
 	VFMADD213PD Y1, Y11, Y2
 	VFMADD213PD Y1, Y12, Y9
@@ -66677,14 +75405,14 @@ TEXT ·formulaSpecialNdtrFloat64(SB), 0, $320-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+3464(SB), Y1
+	VBROADCASTSD constants<>+3520(SB), Y1
 	VMULPD Y1, Y0, Y0
 	VMOVUPS 32(R8), Y2
 	VMULPD Y1, Y2, Y2
 	VBROADCASTSD constants<>+48(SB), Y1
 	VPANDN Y0, Y1, Y3
 	VPANDN Y2, Y1, Y4
-	VBROADCASTSD constants<>+3448(SB), Y5
+	VBROADCASTSD constants<>+3504(SB), Y5
 	VMINPD Y3, Y5, Y3
 	VMINPD Y4, Y5, Y5
 	VPXOR Y1, Y3, Y4
@@ -66777,12 +75505,12 @@ step:
 	VADDPD Y0, Y6, Y0
 	VMULPD Y4, Y13, Y13
 	VMULPD Y0, Y14, Y14
-	VBROADCASTSD constants<>+1232(SB), Y0
+	VBROADCASTSD constants<>+1552(SB), Y0
 	VCMPPD $0x1e, Y0, Y3, Y4
 	VCMPPD $0x1e, Y0, Y5, Y0
 	VPOR Y3, Y4, Y4
 	VPOR Y5, Y0, Y0
-	VBROADCASTSD constants<>+1248(SB), Y7
+	VBROADCASTSD constants<>+1568(SB), Y7
 	VADDPD Y7, Y4, Y4
 	VADDPD Y7, Y0, Y0
 	VDIVPD Y4, Y6, Y4
@@ -66799,7 +75527,7 @@ step:
 	VPXOR Y1, Y7, Y1
 	VADDPD Y6, Y9, Y11
 	VADDPD Y6, Y7, Y12
-	VBROADCASTSD constants<>+3080(SB), Y15
+	VBROADCASTSD constants<>+3136(SB), Y15
 	VFMADD213PD Y3, Y15, Y11
 	VFMADD213PD Y5, Y15, Y12
 	VFMADD213PD Y11, Y3, Y10
@@ -66808,82 +75536,82 @@ step:
 	VFMADD213PD Y7, Y0, Y1
 	VMULPD Y10, Y10, Y0
 	VMULPD Y1, Y1, Y4
-	VBROADCASTSD constants<>+3088(SB), Y7
-	VBROADCASTSD constants<>+3096(SB), Y9
+	VBROADCASTSD constants<>+3144(SB), Y7
+	VBROADCASTSD constants<>+3152(SB), Y9
 	VMOVAPS Y9, Y11; VFMADD231PD Y0, Y7, Y11
 	VFMADD213PD Y9, Y4, Y7
-	VBROADCASTSD constants<>+3104(SB), Y9
-	VBROADCASTSD constants<>+3112(SB), Y12
+	VBROADCASTSD constants<>+3160(SB), Y9
+	VBROADCASTSD constants<>+3168(SB), Y12
 	VMOVAPS Y12, Y15; VFMADD231PD Y0, Y9, Y15
 	VFMADD213PD Y12, Y4, Y9
-	VBROADCASTSD constants<>+3120(SB), Y12
-	VFMADD213PD Y12, Y0, Y11
-	VFMADD213PD Y12, Y4, Y7
-	VBROADCASTSD constants<>+3128(SB), Y12
-	VFMADD213PD Y12, Y0, Y15
-	VFMADD213PD Y12, Y4, Y9
-	VBROADCASTSD constants<>+3136(SB), Y12
-	VFMADD213PD Y12, Y0, Y11
-	VFMADD213PD Y12, Y4, Y7
-	VBROADCASTSD constants<>+3144(SB), Y12
-	VFMADD213PD Y12, Y0, Y15
-	VFMADD213PD Y12, Y4, Y9
-	VBROADCASTSD constants<>+3152(SB), Y12
-	VFMADD213PD Y12, Y0, Y11
-	VFMADD213PD Y12, Y4, Y7
-	VBROADCASTSD constants<>+3160(SB), Y12
-	VFMADD213PD Y12, Y0, Y15
-	VFMADD213PD Y12, Y4, Y9
-	VBROADCASTSD constants<>+3168(SB), Y12
-	VFMADD213PD Y12, Y0, Y11
-	VFMADD213PD Y12, Y4, Y7
 	VBROADCASTSD constants<>+3176(SB), Y12
-	VFMADD213PD Y12, Y0, Y15
-	VFMADD213PD Y12, Y4, Y9
+	VFMADD213PD Y12, Y0, Y11
+	VFMADD213PD Y12, Y4, Y7
 	VBROADCASTSD constants<>+3184(SB), Y12
-	VFMADD213PD Y12, Y0, Y11
-	VFMADD213PD Y12, Y4, Y7
+	VFMADD213PD Y12, Y0, Y15
+	VFMADD213PD Y12, Y4, Y9
 	VBROADCASTSD constants<>+3192(SB), Y12
-	VFMADD213PD Y12, Y0, Y15
-	VFMADD213PD Y12, Y4, Y9
+	VFMADD213PD Y12, Y0, Y11
+	VFMADD213PD Y12, Y4, Y7
 	VBROADCASTSD constants<>+3200(SB), Y12
-	VFMADD213PD Y12, Y0, Y11
-	VFMADD213PD Y12, Y4, Y7
+	VFMADD213PD Y12, Y0, Y15
+	VFMADD213PD Y12, Y4, Y9
 	VBROADCASTSD constants<>+3208(SB), Y12
-	VFMADD213PD Y12, Y0, Y15
-	VFMADD213PD Y12, Y4, Y9
+	VFMADD213PD Y12, Y0, Y11
+	VFMADD213PD Y12, Y4, Y7
 	VBROADCASTSD constants<>+3216(SB), Y12
-	VFMADD213PD Y12, Y0, Y11
-	VFMADD213PD Y12, Y4, Y7
+	VFMADD213PD Y12, Y0, Y15
+	VFMADD213PD Y12, Y4, Y9
 	VBROADCASTSD constants<>+3224(SB), Y12
-	VFMADD213PD Y12, Y0, Y15
-	VFMADD213PD Y12, Y4, Y9
+	VFMADD213PD Y12, Y0, Y11
+	VFMADD213PD Y12, Y4, Y7
 	VBROADCASTSD constants<>+3232(SB), Y12
-	VFMADD213PD Y12, Y0, Y11
-	VFMADD213PD Y12, Y4, Y7
+	VFMADD213PD Y12, Y0, Y15
+	VFMADD213PD Y12, Y4, Y9
 	VBROADCASTSD constants<>+3240(SB), Y12
-	VFMADD213PD Y12, Y0, Y15
-	VFMADD213PD Y12, Y4, Y9
+	VFMADD213PD Y12, Y0, Y11
+	VFMADD213PD Y12, Y4, Y7
 	VBROADCASTSD constants<>+3248(SB), Y12
-	VFMADD213PD Y12, Y0, Y11
-	VFMADD213PD Y12, Y4, Y7
-	VBROADCASTSD constants<>+3256(SB), Y12
 	VFMADD213PD Y12, Y0, Y15
 	VFMADD213PD Y12, Y4, Y9
-	VBROADCASTSD constants<>+3264(SB), Y12
+	VBROADCASTSD constants<>+3256(SB), Y12
 	VFMADD213PD Y12, Y0, Y11
 	VFMADD213PD Y12, Y4, Y7
+	VBROADCASTSD constants<>+3264(SB), Y12
+	VFMADD213PD Y12, Y0, Y15
+	VFMADD213PD Y12, Y4, Y9
 	VBROADCASTSD constants<>+3272(SB), Y12
+	VFMADD213PD Y12, Y0, Y11
+	VFMADD213PD Y12, Y4, Y7
+	VBROADCASTSD constants<>+3280(SB), Y12
+	VFMADD213PD Y12, Y0, Y15
+	VFMADD213PD Y12, Y4, Y9
+	VBROADCASTSD constants<>+3288(SB), Y12
+	VFMADD213PD Y12, Y0, Y11
+	VFMADD213PD Y12, Y4, Y7
+	VBROADCASTSD constants<>+3296(SB), Y12
+	VFMADD213PD Y12, Y0, Y15
+	VFMADD213PD Y12, Y4, Y9
+	VBROADCASTSD constants<>+3304(SB), Y12
+	VFMADD213PD Y12, Y0, Y11
+	VFMADD213PD Y12, Y4, Y7
+	VBROADCASTSD constants<>+3312(SB), Y12
+	VFMADD213PD Y12, Y0, Y15
+	VFMADD213PD Y12, Y4, Y9
+	VBROADCASTSD constants<>+3320(SB), Y12
+	VFMADD213PD Y12, Y0, Y11
+	VFMADD213PD Y12, Y4, Y7
+	VBROADCASTSD constants<>+3328(SB), Y12
 	VFMADD213PD Y12, Y0, Y15
 	VFMADD213PD Y12, Y4, Y9
 	VFMADD213PD Y15, Y10, Y11
 	VFMADD213PD Y9, Y1, Y7
-	VBROADCASTSD constants<>+3280(SB), Y0
+	VBROADCASTSD constants<>+3336(SB), Y0
 	VFMADD213PD Y0, Y10, Y11
 	VFMADD213PD Y0, Y1, Y7
 	VMOVAPS Y8, Y0; VFMADD231PD Y8, Y11, Y0
 	VMOVAPS Y2, Y1; VFMADD231PD Y2, Y7, Y1
-	VBROADCASTSD constants<>+2736(SB), Y4
+	VBROADCASTSD constants<>+2792(SB), Y4
 	VMULPD Y0, Y4, Y9
 	VMULPD Y1, Y4, Y4
 	VFMADD213PD Y6, Y3, Y9
@@ -66947,7 +75675,7 @@ step:
 	VPANDN Y5, Y0, Y6
 	VCVTPS2PD 48(R8), Y7
 	VPANDN Y7, Y0, Y8
-	VBROADCASTSD constants<>+3472(SB), Y9
+	VBROADCASTSD constants<>+3528(SB), Y9
 	VMULPD Y9, Y2, Y2
 	VMULPD Y9, Y4, Y4
 	VMULPD Y9, Y6, Y6
@@ -66962,7 +75690,7 @@ step:
 	VDIVPD Y4, Y9, Y4
 	VDIVPD Y6, Y9, Y6
 	VDIVPD Y8, Y9, Y8
-	VBROADCASTSD constants<>+3328(SB), Y10
+	VBROADCASTSD constants<>+3384(SB), Y10
 	VMOVAPS Y9, Y11; VFMADD231PD Y10, Y2, Y11
 	VMOVAPS Y9, Y12; VFMADD231PD Y10, Y4, Y12
 	VMOVAPS Y9, Y13; VFMADD231PD Y10, Y6, Y13
@@ -66971,16 +75699,16 @@ step:
 	VMULPD Y12, Y12, Y15
 	VMULPD Y13, Y13, Y0
 	VMULPD Y10, Y10, Y9
-	VBROADCASTSD constants<>+3336(SB), Y7
-	VBROADCASTSD constants<>+3344(SB), Y5
+	VBROADCASTSD constants<>+3392(SB), Y7
+	VBROADCASTSD constants<>+3400(SB), Y5
 	VMOVAPS Y5, Y3; VFMADD231PD Y14, Y7, Y3
 	VMOVAPS Y5, Y1; VFMADD231PD Y15, Y7, Y1
 	VMOVUPS Y8, 0(R12)
 	VMOVAPS Y5, Y8; VFMADD231PD Y0, Y7, Y8
 	VFMADD213PD Y5, Y9, Y7
-	VBROADCASTSD constants<>+3352(SB), Y5
+	VBROADCASTSD constants<>+3408(SB), Y5
 	VMOVUPS Y6, 32(R12)
-	VBROADCASTSD constants<>+3360(SB), Y6
+	VBROADCASTSD constants<>+3416(SB), Y6
 	VMOVUPS Y4, 64(R12)
 	VMOVAPS Y6, Y4; VFMADD231PD Y14, Y5, Y4
 	VMOVUPS Y2, 96(R12)
@@ -66988,47 +75716,47 @@ step:
 	VMOVUPS Y10, 128(R12)
 	VMOVAPS Y6, Y10; VFMADD231PD Y0, Y5, Y10
 	VFMADD213PD Y6, Y9, Y5
-	VBROADCASTSD constants<>+3368(SB), Y6
-	VFMADD213PD Y6, Y14, Y3
-	VFMADD213PD Y6, Y15, Y1
-	VFMADD213PD Y6, Y0, Y8
-	VFMADD213PD Y6, Y9, Y7
-	VBROADCASTSD constants<>+3376(SB), Y6
-	VFMADD213PD Y6, Y14, Y4
-	VFMADD213PD Y6, Y15, Y2
-	VFMADD213PD Y6, Y0, Y10
-	VFMADD213PD Y6, Y9, Y5
-	VBROADCASTSD constants<>+3384(SB), Y6
-	VFMADD213PD Y6, Y14, Y3
-	VFMADD213PD Y6, Y15, Y1
-	VFMADD213PD Y6, Y0, Y8
-	VFMADD213PD Y6, Y9, Y7
-	VBROADCASTSD constants<>+3392(SB), Y6
-	VFMADD213PD Y6, Y14, Y4
-	VFMADD213PD Y6, Y15, Y2
-	VFMADD213PD Y6, Y0, Y10
-	VFMADD213PD Y6, Y9, Y5
-	VBROADCASTSD constants<>+3400(SB), Y6
-	VFMADD213PD Y6, Y14, Y3
-	VFMADD213PD Y6, Y15, Y1
-	VFMADD213PD Y6, Y0, Y8
-	VFMADD213PD Y6, Y9, Y7
-	VBROADCASTSD constants<>+3408(SB), Y6
-	VFMADD213PD Y6, Y14, Y4
-	VFMADD213PD Y6, Y15, Y2
-	VFMADD213PD Y6, Y0, Y10
-	VFMADD213PD Y6, Y9, Y5
-	VBROADCASTSD constants<>+3416(SB), Y6
-	VFMADD213PD Y6, Y14, Y3
-	VFMADD213PD Y6, Y15, Y1
-	VFMADD213PD Y6, Y0, Y8
-	VFMADD213PD Y6, Y9, Y7
 	VBROADCASTSD constants<>+3424(SB), Y6
+	VFMADD213PD Y6, Y14, Y3
+	VFMADD213PD Y6, Y15, Y1
+	VFMADD213PD Y6, Y0, Y8
+	VFMADD213PD Y6, Y9, Y7
+	VBROADCASTSD constants<>+3432(SB), Y6
 	VFMADD213PD Y6, Y14, Y4
 	VFMADD213PD Y6, Y15, Y2
 	VFMADD213PD Y6, Y0, Y10
 	VFMADD213PD Y6, Y9, Y5
-	VBROADCASTSD constants<>+3432(SB), Y6
+	VBROADCASTSD constants<>+3440(SB), Y6
+	VFMADD213PD Y6, Y14, Y3
+	VFMADD213PD Y6, Y15, Y1
+	VFMADD213PD Y6, Y0, Y8
+	VFMADD213PD Y6, Y9, Y7
+	VBROADCASTSD constants<>+3448(SB), Y6
+	VFMADD213PD Y6, Y14, Y4
+	VFMADD213PD Y6, Y15, Y2
+	VFMADD213PD Y6, Y0, Y10
+	VFMADD213PD Y6, Y9, Y5
+	VBROADCASTSD constants<>+3456(SB), Y6
+	VFMADD213PD Y6, Y14, Y3
+	VFMADD213PD Y6, Y15, Y1
+	VFMADD213PD Y6, Y0, Y8
+	VFMADD213PD Y6, Y9, Y7
+	VBROADCASTSD constants<>+3464(SB), Y6
+	VFMADD213PD Y6, Y14, Y4
+	VFMADD213PD Y6, Y15, Y2
+	VFMADD213PD Y6, Y0, Y10
+	VFMADD213PD Y6, Y9, Y5
+	VBROADCASTSD constants<>+3472(SB), Y6
+	VFMADD213PD Y6, Y14, Y3
+	VFMADD213PD Y6, Y15, Y1
+	VFMADD213PD Y6, Y0, Y8
+	VFMADD213PD Y6, Y9, Y7
+	VBROADCASTSD constants<>+3480(SB), Y6
+	VFMADD213PD Y6, Y14, Y4
+	VFMADD213PD Y6, Y15, Y2
+	VFMADD213PD Y6, Y0, Y10
+	VFMADD213PD Y6, Y9, Y5
+	VBROADCASTSD constants<>+3488(SB), Y6
 	VFMADD213PD Y6, Y14, Y3
 	VFMADD213PD Y6, Y15, Y1
 	VFMADD213PD Y6, Y0, Y8
@@ -67038,7 +75766,7 @@ step:
 	VFMADD213PD Y8, Y13, Y10
 	VMOVUPS 128(R12), Y0
 	VFMADD213PD Y7, Y0, Y5
-	VBROADCASTSD constants<>+3440(SB), Y1
+	VBROADCASTSD constants<>+3496(SB), Y1
 	VFMADD213PD Y1, Y11, Y4
 	VFMADD213PD Y1, Y12, Y2
 	VFMADD213PD Y1, Y13, Y10
@@ -67233,12 +75961,12 @@ step:
 	VPXOR Y3, Y7, Y7
 	VPXOR Y3, Y11, Y11
 	VPXOR Y3, Y15, Y15
-	VBROADCASTSD constants<>+3480(SB), Y9
+	VBROADCASTSD constants<>+3536(SB), Y9
 	VMAXPD Y4, Y9, Y4
 	VMAXPD Y10, Y9, Y10
 	VMAXPD Y13, Y9, Y13
 	VMAXPD Y5, Y9, Y9
-	VBROADCASTSD constants<>+3488(SB), Y5
+	VBROADCASTSD constants<>+3544(SB), Y5
 	VMINPD Y4, Y5, Y4
 	VMINPD Y10, Y5, Y10
 	VMINPD Y13, Y5, Y13
@@ -67576,15 +76304,15 @@ step:
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+3472(SB), Y5
+	VBROADCASTSD constants<>+3528(SB), Y5
 	VMULPD Y5, Y2, Y2
 	VMULPD Y5, Y4, Y4
-	VBROADCASTSD constants<>+1232(SB), Y5
+	VBROADCASTSD constants<>+1552(SB), Y5
 	VCMPPD $0x1e, Y5, Y2, Y6
 	VCMPPD $0x1e, Y5, Y4, Y5
 	VPOR Y2, Y6, Y6
 	VPOR Y4, Y5, Y5
-	VBROADCASTSD constants<>+1248(SB), Y7
+	VBROADCASTSD constants<>+1568(SB), Y7
 	VADDPD Y7, Y6, Y6
 	VADDPD Y7, Y5, Y5
 	VBROADCASTSD constants<>+216(SB), Y8
@@ -67603,7 +76331,7 @@ step:
 	VPXOR Y0, Y7, Y14
 	VADDPD Y8, Y12, Y15
 	VADDPD Y8, Y7, Y0
-	VBROADCASTSD constants<>+3080(SB), Y3
+	VBROADCASTSD constants<>+3136(SB), Y3
 	VFMADD213PD Y2, Y3, Y15
 	VFMADD213PD Y4, Y3, Y0
 	VFMADD213PD Y15, Y2, Y13
@@ -67612,82 +76340,82 @@ step:
 	VFMADD213PD Y7, Y5, Y14
 	VMULPD Y13, Y13, Y0
 	VMULPD Y14, Y14, Y3
-	VBROADCASTSD constants<>+3088(SB), Y5
-	VBROADCASTSD constants<>+3096(SB), Y6
+	VBROADCASTSD constants<>+3144(SB), Y5
+	VBROADCASTSD constants<>+3152(SB), Y6
 	VMOVAPS Y6, Y7; VFMADD231PD Y0, Y5, Y7
 	VFMADD213PD Y6, Y3, Y5
-	VBROADCASTSD constants<>+3104(SB), Y6
-	VBROADCASTSD constants<>+3112(SB), Y12
+	VBROADCASTSD constants<>+3160(SB), Y6
+	VBROADCASTSD constants<>+3168(SB), Y12
 	VMOVAPS Y12, Y15; VFMADD231PD Y0, Y6, Y15
 	VFMADD213PD Y12, Y3, Y6
-	VBROADCASTSD constants<>+3120(SB), Y12
-	VFMADD213PD Y12, Y0, Y7
-	VFMADD213PD Y12, Y3, Y5
-	VBROADCASTSD constants<>+3128(SB), Y12
-	VFMADD213PD Y12, Y0, Y15
-	VFMADD213PD Y12, Y3, Y6
-	VBROADCASTSD constants<>+3136(SB), Y12
-	VFMADD213PD Y12, Y0, Y7
-	VFMADD213PD Y12, Y3, Y5
-	VBROADCASTSD constants<>+3144(SB), Y12
-	VFMADD213PD Y12, Y0, Y15
-	VFMADD213PD Y12, Y3, Y6
-	VBROADCASTSD constants<>+3152(SB), Y12
-	VFMADD213PD Y12, Y0, Y7
-	VFMADD213PD Y12, Y3, Y5
-	VBROADCASTSD constants<>+3160(SB), Y12
-	VFMADD213PD Y12, Y0, Y15
-	VFMADD213PD Y12, Y3, Y6
-	VBROADCASTSD constants<>+3168(SB), Y12
-	VFMADD213PD Y12, Y0, Y7
-	VFMADD213PD Y12, Y3, Y5
 	VBROADCASTSD constants<>+3176(SB), Y12
-	VFMADD213PD Y12, Y0, Y15
-	VFMADD213PD Y12, Y3, Y6
+	VFMADD213PD Y12, Y0, Y7
+	VFMADD213PD Y12, Y3, Y5
 	VBROADCASTSD constants<>+3184(SB), Y12
-	VFMADD213PD Y12, Y0, Y7
-	VFMADD213PD Y12, Y3, Y5
+	VFMADD213PD Y12, Y0, Y15
+	VFMADD213PD Y12, Y3, Y6
 	VBROADCASTSD constants<>+3192(SB), Y12
-	VFMADD213PD Y12, Y0, Y15
-	VFMADD213PD Y12, Y3, Y6
+	VFMADD213PD Y12, Y0, Y7
+	VFMADD213PD Y12, Y3, Y5
 	VBROADCASTSD constants<>+3200(SB), Y12
-	VFMADD213PD Y12, Y0, Y7
-	VFMADD213PD Y12, Y3, Y5
+	VFMADD213PD Y12, Y0, Y15
+	VFMADD213PD Y12, Y3, Y6
 	VBROADCASTSD constants<>+3208(SB), Y12
-	VFMADD213PD Y12, Y0, Y15
-	VFMADD213PD Y12, Y3, Y6
+	VFMADD213PD Y12, Y0, Y7
+	VFMADD213PD Y12, Y3, Y5
 	VBROADCASTSD constants<>+3216(SB), Y12
-	VFMADD213PD Y12, Y0, Y7
-	VFMADD213PD Y12, Y3, Y5
+	VFMADD213PD Y12, Y0, Y15
+	VFMADD213PD Y12, Y3, Y6
 	VBROADCASTSD constants<>+3224(SB), Y12
-	VFMADD213PD Y12, Y0, Y15
-	VFMADD213PD Y12, Y3, Y6
+	VFMADD213PD Y12, Y0, Y7
+	VFMADD213PD Y12, Y3, Y5
 	VBROADCASTSD constants<>+3232(SB), Y12
-	VFMADD213PD Y12, Y0, Y7
-	VFMADD213PD Y12, Y3, Y5
+	VFMADD213PD Y12, Y0, Y15
+	VFMADD213PD Y12, Y3, Y6
 	VBROADCASTSD constants<>+3240(SB), Y12
-	VFMADD213PD Y12, Y0, Y15
-	VFMADD213PD Y12, Y3, Y6
+	VFMADD213PD Y12, Y0, Y7
+	VFMADD213PD Y12, Y3, Y5
 	VBROADCASTSD constants<>+3248(SB), Y12
-	VFMADD213PD Y12, Y0, Y7
-	VFMADD213PD Y12, Y3, Y5
-	VBROADCASTSD constants<>+3256(SB), Y12
 	VFMADD213PD Y12, Y0, Y15
 	VFMADD213PD Y12, Y3, Y6
-	VBROADCASTSD constants<>+3264(SB), Y12
+	VBROADCASTSD constants<>+3256(SB), Y12
 	VFMADD213PD Y12, Y0, Y7
 	VFMADD213PD Y12, Y3, Y5
+	VBROADCASTSD constants<>+3264(SB), Y12
+	VFMADD213PD Y12, Y0, Y15
+	VFMADD213PD Y12, Y3, Y6
 	VBROADCASTSD constants<>+3272(SB), Y12
+	VFMADD213PD Y12, Y0, Y7
+	VFMADD213PD Y12, Y3, Y5
+	VBROADCASTSD constants<>+3280(SB), Y12
+	VFMADD213PD Y12, Y0, Y15
+	VFMADD213PD Y12, Y3, Y6
+	VBROADCASTSD constants<>+3288(SB), Y12
+	VFMADD213PD Y12, Y0, Y7
+	VFMADD213PD Y12, Y3, Y5
+	VBROADCASTSD constants<>+3296(SB), Y12
+	VFMADD213PD Y12, Y0, Y15
+	VFMADD213PD Y12, Y3, Y6
+	VBROADCASTSD constants<>+3304(SB), Y12
+	VFMADD213PD Y12, Y0, Y7
+	VFMADD213PD Y12, Y3, Y5
+	VBROADCASTSD constants<>+3312(SB), Y12
+	VFMADD213PD Y12, Y0, Y15
+	VFMADD213PD Y12, Y3, Y6
+	VBROADCASTSD constants<>+3320(SB), Y12
+	VFMADD213PD Y12, Y0, Y7
+	VFMADD213PD Y12, Y3, Y5
+	VBROADCASTSD constants<>+3328(SB), Y12
 	VFMADD213PD Y12, Y0, Y15
 	VFMADD213PD Y12, Y3, Y6
 	VFMADD213PD Y15, Y13, Y7
 	VFMADD213PD Y6, Y14, Y5
-	VBROADCASTSD constants<>+3280(SB), Y0
+	VBROADCASTSD constants<>+3336(SB), Y0
 	VFMADD213PD Y0, Y13, Y7
 	VFMADD213PD Y0, Y14, Y5
 	VMOVAPS Y10, Y0; VFMADD231PD Y10, Y7, Y0
 	VMOVAPS Y11, Y3; VFMADD231PD Y11, Y5, Y3
-	VBROADCASTSD constants<>+2736(SB), Y6
+	VBROADCASTSD constants<>+2792(SB), Y6
 	VMULPD Y0, Y6, Y12
 	VMULPD Y3, Y6, Y6
 	VFMADD213PD Y8, Y2, Y12
@@ -67820,10 +76548,10 @@ step:
 	VSUBPD Y14, Y11, Y11
 	VPXOR Y3, Y5, Y5
 	VPXOR Y3, Y10, Y10
-	VBROADCASTSD constants<>+3480(SB), Y12
+	VBROADCASTSD constants<>+3536(SB), Y12
 	VMAXPD Y4, Y12, Y4
 	VMAXPD Y13, Y12, Y12
-	VBROADCASTSD constants<>+3488(SB), Y13
+	VBROADCASTSD constants<>+3544(SB), Y13
 	VMINPD Y4, Y13, Y4
 	VMINPD Y12, Y13, Y13
 	VBROADCASTSD constants<>+208(SB), Y12
@@ -68094,7 +76822,7 @@ step:
 	VSUBPD Y9, Y4, Y4
 	VSUBPD Y9, Y6, Y6
 	VSUBPD Y9, Y8, Y8
-	VBROADCASTSD constants<>+1248(SB), Y10
+	VBROADCASTSD constants<>+1568(SB), Y10
 	VMULPD Y1, Y10, Y11
 	VMULPD Y3, Y10, Y12
 	VMULPD Y5, Y10, Y13
@@ -68206,7 +76934,7 @@ step:
 	VPXOR Y7, Y3, Y3
 	VPXOR Y7, Y4, Y4
 	VPXOR Y7, Y5, Y5
-	VBROADCASTSD constants<>+3496(SB), Y9
+	VBROADCASTSD constants<>+3552(SB), Y9
 	VSUBPD Y9, Y1, Y10
 	VSUBPD Y9, Y3, Y11
 	VSUBPD Y9, Y4, Y12
@@ -68215,16 +76943,16 @@ step:
 	VMULPD Y11, Y11, Y14
 	VMULPD Y12, Y12, Y15
 	VMULPD Y9, Y9, Y7
-	VBROADCASTSD constants<>+3504(SB), Y2
-	VBROADCASTSD constants<>+3512(SB), Y6
+	VBROADCASTSD constants<>+3560(SB), Y2
+	VBROADCASTSD constants<>+3568(SB), Y6
 	VMOVAPS Y6, Y8; VFMADD231PD Y13, Y2, Y8
 	VMOVAPS Y6, Y0; VFMADD231PD Y14, Y2, Y0
 	VMOVUPS Y5, 512(R12)
 	VMOVAPS Y6, Y5; VFMADD231PD Y15, Y2, Y5
 	VFMADD213PD Y6, Y7, Y2
-	VBROADCASTSD constants<>+3520(SB), Y6
+	VBROADCASTSD constants<>+3576(SB), Y6
 	VMOVUPS Y4, 544(R12)
-	VBROADCASTSD constants<>+3528(SB), Y4
+	VBROADCASTSD constants<>+3584(SB), Y4
 	VMOVUPS Y3, 576(R12)
 	VMOVAPS Y4, Y3; VFMADD231PD Y13, Y6, Y3
 	VMOVUPS Y1, 608(R12)
@@ -68232,47 +76960,47 @@ step:
 	VMOVUPS Y9, 640(R12)
 	VMOVAPS Y4, Y9; VFMADD231PD Y15, Y6, Y9
 	VFMADD213PD Y4, Y7, Y6
-	VBROADCASTSD constants<>+3536(SB), Y4
-	VFMADD213PD Y4, Y13, Y8
-	VFMADD213PD Y4, Y14, Y0
-	VFMADD213PD Y4, Y15, Y5
-	VFMADD213PD Y4, Y7, Y2
-	VBROADCASTSD constants<>+3544(SB), Y4
-	VFMADD213PD Y4, Y13, Y3
-	VFMADD213PD Y4, Y14, Y1
-	VFMADD213PD Y4, Y15, Y9
-	VFMADD213PD Y4, Y7, Y6
-	VBROADCASTSD constants<>+3552(SB), Y4
-	VFMADD213PD Y4, Y13, Y8
-	VFMADD213PD Y4, Y14, Y0
-	VFMADD213PD Y4, Y15, Y5
-	VFMADD213PD Y4, Y7, Y2
-	VBROADCASTSD constants<>+3560(SB), Y4
-	VFMADD213PD Y4, Y13, Y3
-	VFMADD213PD Y4, Y14, Y1
-	VFMADD213PD Y4, Y15, Y9
-	VFMADD213PD Y4, Y7, Y6
-	VBROADCASTSD constants<>+3568(SB), Y4
-	VFMADD213PD Y4, Y13, Y8
-	VFMADD213PD Y4, Y14, Y0
-	VFMADD213PD Y4, Y15, Y5
-	VFMADD213PD Y4, Y7, Y2
-	VBROADCASTSD constants<>+3576(SB), Y4
-	VFMADD213PD Y4, Y13, Y3
-	VFMADD213PD Y4, Y14, Y1
-	VFMADD213PD Y4, Y15, Y9
-	VFMADD213PD Y4, Y7, Y6
-	VBROADCASTSD constants<>+3584(SB), Y4
-	VFMADD213PD Y4, Y13, Y8
-	VFMADD213PD Y4, Y14, Y0
-	VFMADD213PD Y4, Y15, Y5
-	VFMADD213PD Y4, Y7, Y2
 	VBROADCASTSD constants<>+3592(SB), Y4
+	VFMADD213PD Y4, Y13, Y8
+	VFMADD213PD Y4, Y14, Y0
+	VFMADD213PD Y4, Y15, Y5
+	VFMADD213PD Y4, Y7, Y2
+	VBROADCASTSD constants<>+3600(SB), Y4
 	VFMADD213PD Y4, Y13, Y3
 	VFMADD213PD Y4, Y14, Y1
 	VFMADD213PD Y4, Y15, Y9
 	VFMADD213PD Y4, Y7, Y6
-	VBROADCASTSD constants<>+3600(SB), Y4
+	VBROADCASTSD constants<>+3608(SB), Y4
+	VFMADD213PD Y4, Y13, Y8
+	VFMADD213PD Y4, Y14, Y0
+	VFMADD213PD Y4, Y15, Y5
+	VFMADD213PD Y4, Y7, Y2
+	VBROADCASTSD constants<>+3616(SB), Y4
+	VFMADD213PD Y4, Y13, Y3
+	VFMADD213PD Y4, Y14, Y1
+	VFMADD213PD Y4, Y15, Y9
+	VFMADD213PD Y4, Y7, Y6
+	VBROADCASTSD constants<>+3624(SB), Y4
+	VFMADD213PD Y4, Y13, Y8
+	VFMADD213PD Y4, Y14, Y0
+	VFMADD213PD Y4, Y15, Y5
+	VFMADD213PD Y4, Y7, Y2
+	VBROADCASTSD constants<>+3632(SB), Y4
+	VFMADD213PD Y4, Y13, Y3
+	VFMADD213PD Y4, Y14, Y1
+	VFMADD213PD Y4, Y15, Y9
+	VFMADD213PD Y4, Y7, Y6
+	VBROADCASTSD constants<>+3640(SB), Y4
+	VFMADD213PD Y4, Y13, Y8
+	VFMADD213PD Y4, Y14, Y0
+	VFMADD213PD Y4, Y15, Y5
+	VFMADD213PD Y4, Y7, Y2
+	VBROADCASTSD constants<>+3648(SB), Y4
+	VFMADD213PD Y4, Y13, Y3
+	VFMADD213PD Y4, Y14, Y1
+	VFMADD213PD Y4, Y15, Y9
+	VFMADD213PD Y4, Y7, Y6
+	VBROADCASTSD constants<>+3656(SB), Y4
 	VFMADD213PD Y4, Y13, Y8
 	VFMADD213PD Y4, Y14, Y0
 	VFMADD213PD Y4, Y15, Y5
@@ -68282,7 +77010,7 @@ step:
 	VFMADD213PD Y5, Y12, Y9
 	VMOVUPS 640(R12), Y0
 	VFMADD213PD Y2, Y0, Y6
-	VBROADCASTSD constants<>+3608(SB), Y2
+	VBROADCASTSD constants<>+3664(SB), Y2
 	VFMADD213PD Y2, Y10, Y3
 	VFMADD213PD Y2, Y11, Y1
 	VFMADD213PD Y2, Y12, Y9
@@ -68296,7 +77024,7 @@ step:
 	VMOVUPS 256(R12), Y5
 	VMULPD Y6, Y5, Y6
 	VMOVUPS 608(R12), Y7
-	VBROADCASTSD constants<>+3616(SB), Y8
+	VBROADCASTSD constants<>+3672(SB), Y8
 	VCMPPD $0x1e, Y8, Y7, Y10
 	VMOVUPS 576(R12), Y11
 	VCMPPD $0x1e, Y8, Y11, Y12
@@ -68408,7 +77136,7 @@ step:
 	VFMADD213PD Y10, Y0, Y2
 	VMOVUPS 896(R12), Y3
 	VFMADD213PD Y13, Y0, Y3
-	VBROADCASTSD constants<>+3624(SB), Y0
+	VBROADCASTSD constants<>+3680(SB), Y0
 	VSUBPD Y0, Y4, Y5
 	VSUBPD Y0, Y1, Y6
 	VSUBPD Y0, Y2, Y7
@@ -68417,16 +77145,16 @@ step:
 	VMULPD Y6, Y6, Y9
 	VMULPD Y7, Y7, Y10
 	VMULPD Y0, Y0, Y11
-	VBROADCASTSD constants<>+3632(SB), Y12
-	VBROADCASTSD constants<>+3640(SB), Y13
+	VBROADCASTSD constants<>+3688(SB), Y12
+	VBROADCASTSD constants<>+3696(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y8, Y12, Y14
 	VMOVAPS Y13, Y15; VFMADD231PD Y9, Y12, Y15
 	VMOVUPS Y3, 896(R12)
 	VMOVAPS Y13, Y3; VFMADD231PD Y10, Y12, Y3
 	VFMADD213PD Y13, Y11, Y12
-	VBROADCASTSD constants<>+3648(SB), Y13
+	VBROADCASTSD constants<>+3704(SB), Y13
 	VMOVUPS Y2, 928(R12)
-	VBROADCASTSD constants<>+3656(SB), Y2
+	VBROADCASTSD constants<>+3712(SB), Y2
 	VMOVUPS Y1, 960(R12)
 	VMOVAPS Y2, Y1; VFMADD231PD Y8, Y13, Y1
 	VMOVUPS Y4, 992(R12)
@@ -68434,32 +77162,32 @@ step:
 	VMOVUPS Y0, 1024(R12)
 	VMOVAPS Y2, Y0; VFMADD231PD Y10, Y13, Y0
 	VFMADD213PD Y2, Y11, Y13
-	VBROADCASTSD constants<>+3664(SB), Y2
+	VBROADCASTSD constants<>+3720(SB), Y2
 	VFMADD213PD Y2, Y8, Y14
 	VFMADD213PD Y2, Y9, Y15
 	VFMADD213PD Y2, Y10, Y3
 	VFMADD213PD Y2, Y11, Y12
-	VBROADCASTSD constants<>+3672(SB), Y2
+	VBROADCASTSD constants<>+3728(SB), Y2
 	VFMADD213PD Y2, Y8, Y1
 	VFMADD213PD Y2, Y9, Y4
 	VFMADD213PD Y2, Y10, Y0
 	VFMADD213PD Y2, Y11, Y13
-	VBROADCASTSD constants<>+3680(SB), Y2
+	VBROADCASTSD constants<>+3736(SB), Y2
 	VFMADD213PD Y2, Y8, Y14
 	VFMADD213PD Y2, Y9, Y15
 	VFMADD213PD Y2, Y10, Y3
 	VFMADD213PD Y2, Y11, Y12
-	VBROADCASTSD constants<>+3688(SB), Y2
+	VBROADCASTSD constants<>+3744(SB), Y2
 	VFMADD213PD Y2, Y8, Y1
 	VFMADD213PD Y2, Y9, Y4
 	VFMADD213PD Y2, Y10, Y0
 	VFMADD213PD Y2, Y11, Y13
-	VBROADCASTSD constants<>+3696(SB), Y2
+	VBROADCASTSD constants<>+3752(SB), Y2
 	VFMADD213PD Y2, Y8, Y14
 	VFMADD213PD Y2, Y9, Y15
 	VFMADD213PD Y2, Y10, Y3
 	VFMADD213PD Y2, Y11, Y12
-	VBROADCASTSD constants<>+3704(SB), Y2
+	VBROADCASTSD constants<>+3760(SB), Y2
 	VFMADD213PD Y2, Y8, Y1
 	VFMADD213PD Y2, Y9, Y4
 	VFMADD213PD Y2, Y10, Y0
@@ -68469,13 +77197,13 @@ step:
 	VFMADD213PD Y0, Y7, Y3
 	VMOVUPS 1024(R12), Y0
 	VFMADD213PD Y13, Y0, Y12
-	VBROADCASTSD constants<>+3712(SB), Y1
+	VBROADCASTSD constants<>+3768(SB), Y1
 	VFMADD213PD Y1, Y5, Y14
 	VFMADD213PD Y1, Y6, Y15
 	VFMADD213PD Y1, Y7, Y3
 	VFMADD213PD Y1, Y0, Y12
 	VMOVUPS 608(R12), Y0
-	VBROADCASTSD constants<>+3720(SB), Y1
+	VBROADCASTSD constants<>+3776(SB), Y1
 	VCMPPD $0x1e, Y1, Y0, Y2
 	VMOVUPS 576(R12), Y4
 	VCMPPD $0x1e, Y1, Y4, Y5
@@ -68508,7 +77236,7 @@ step:
 	VMOVUPS Y15, 1248(R12)
 	VTESTPD Y10, Y10; JZ label2
 	VMOVUPS 992(R12), Y8
-	VBROADCASTSD constants<>+1728(SB), Y9
+	VBROADCASTSD constants<>+2048(SB), Y9
 	VSUBPD Y9, Y8, Y8
 	VMOVUPS 960(R12), Y10
 	VSUBPD Y9, Y10, Y10
@@ -68520,40 +77248,40 @@ step:
 	VMULPD Y10, Y10, Y6
 	VMULPD Y13, Y13, Y4
 	VMULPD Y11, Y11, Y0
-	VBROADCASTSD constants<>+3728(SB), Y1
-	VBROADCASTSD constants<>+3736(SB), Y12
+	VBROADCASTSD constants<>+3784(SB), Y1
+	VBROADCASTSD constants<>+3792(SB), Y12
 	VMOVAPS Y12, Y3; VFMADD231PD Y9, Y1, Y3
 	VMOVAPS Y12, Y7; VFMADD231PD Y6, Y1, Y7
 	VMOVAPS Y12, Y5; VFMADD231PD Y4, Y1, Y5
 	VFMADD213PD Y12, Y0, Y1
-	VBROADCASTSD constants<>+3744(SB), Y12
-	VBROADCASTSD constants<>+3752(SB), Y15
+	VBROADCASTSD constants<>+3800(SB), Y12
+	VBROADCASTSD constants<>+3808(SB), Y15
 	VMOVAPS Y15, Y2; VFMADD231PD Y9, Y12, Y2
 	VMOVAPS Y15, Y14; VFMADD231PD Y6, Y12, Y14
 	VMOVUPS Y11, 896(R12)
 	VMOVAPS Y15, Y11; VFMADD231PD Y4, Y12, Y11
 	VFMADD213PD Y15, Y0, Y12
-	VBROADCASTSD constants<>+3760(SB), Y15
+	VBROADCASTSD constants<>+3816(SB), Y15
 	VFMADD213PD Y15, Y9, Y3
 	VFMADD213PD Y15, Y6, Y7
 	VFMADD213PD Y15, Y4, Y5
 	VFMADD213PD Y15, Y0, Y1
-	VBROADCASTSD constants<>+3768(SB), Y15
+	VBROADCASTSD constants<>+3824(SB), Y15
 	VFMADD213PD Y15, Y9, Y2
 	VFMADD213PD Y15, Y6, Y14
 	VFMADD213PD Y15, Y4, Y11
 	VFMADD213PD Y15, Y0, Y12
-	VBROADCASTSD constants<>+3776(SB), Y15
+	VBROADCASTSD constants<>+3832(SB), Y15
 	VFMADD213PD Y15, Y9, Y3
 	VFMADD213PD Y15, Y6, Y7
 	VFMADD213PD Y15, Y4, Y5
 	VFMADD213PD Y15, Y0, Y1
-	VBROADCASTSD constants<>+3784(SB), Y15
+	VBROADCASTSD constants<>+3840(SB), Y15
 	VFMADD213PD Y15, Y9, Y2
 	VFMADD213PD Y15, Y6, Y14
 	VFMADD213PD Y15, Y4, Y11
 	VFMADD213PD Y15, Y0, Y12
-	VBROADCASTSD constants<>+3792(SB), Y15
+	VBROADCASTSD constants<>+3848(SB), Y15
 	VFMADD213PD Y15, Y9, Y3
 	VFMADD213PD Y15, Y6, Y7
 	VFMADD213PD Y15, Y4, Y5
@@ -68563,7 +77291,7 @@ step:
 	VFMADD213PD Y5, Y13, Y11
 	VMOVUPS 896(R12), Y0
 	VFMADD213PD Y1, Y0, Y12
-	VBROADCASTSD constants<>+3800(SB), Y1
+	VBROADCASTSD constants<>+3856(SB), Y1
 	VFMADD213PD Y1, Y8, Y2
 	VFMADD213PD Y1, Y10, Y14
 	VFMADD213PD Y1, Y13, Y11
@@ -68657,7 +77385,7 @@ step:
 	VPOR Y1, Y6, Y6
 	VPOR Y2, Y7, Y7
 	VPOR Y3, Y8, Y8
-	VBROADCASTSD constants<>+3808(SB), Y0
+	VBROADCASTSD constants<>+3864(SB), Y0
 	VMULPD Y4, Y0, Y4
 	VMULPD Y6, Y0, Y6
 	VMULPD Y7, Y0, Y7
@@ -68706,7 +77434,7 @@ step:
 	VBROADCASTSD constants<>+216(SB), Y5
 	VSUBPD Y5, Y2, Y2
 	VSUBPD Y5, Y4, Y4
-	VBROADCASTSD constants<>+1248(SB), Y6
+	VBROADCASTSD constants<>+1568(SB), Y6
 	VMULPD Y1, Y6, Y7
 	VMULPD Y3, Y6, Y6
 	VSUBPD Y1, Y5, Y1
@@ -68797,89 +77525,89 @@ step:
 	VFMADD213PD Y8, Y2, Y3
 	VPXOR Y7, Y0, Y0
 	VPXOR Y7, Y3, Y3
-	VBROADCASTSD constants<>+3496(SB), Y4
+	VBROADCASTSD constants<>+3552(SB), Y4
 	VSUBPD Y4, Y0, Y5
 	VSUBPD Y4, Y3, Y4
 	VMULPD Y5, Y5, Y8
 	VMULPD Y4, Y4, Y10
-	VBROADCASTSD constants<>+3816(SB), Y11
-	VBROADCASTSD constants<>+3824(SB), Y12
+	VBROADCASTSD constants<>+3872(SB), Y11
+	VBROADCASTSD constants<>+3880(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y8, Y11, Y13
 	VFMADD213PD Y12, Y10, Y11
-	VBROADCASTSD constants<>+3832(SB), Y12
-	VBROADCASTSD constants<>+3840(SB), Y14
+	VBROADCASTSD constants<>+3888(SB), Y12
+	VBROADCASTSD constants<>+3896(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y8, Y12, Y15
 	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+3848(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+3856(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+3864(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+3872(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+3880(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+3888(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+3896(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+3904(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+3912(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+3920(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+3928(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+3936(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+3944(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+3952(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+3960(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+3968(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+3976(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+3984(SB), Y14
 	VFMADD213PD Y14, Y8, Y15
 	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+3992(SB), Y14
+	VBROADCASTSD constants<>+3984(SB), Y14
 	VFMADD213PD Y14, Y8, Y13
 	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+3992(SB), Y14
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+4000(SB), Y14
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+4008(SB), Y14
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+4016(SB), Y14
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+4024(SB), Y14
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+4032(SB), Y14
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+4040(SB), Y14
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+4048(SB), Y14
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+4056(SB), Y14
 	VFMADD213PD Y14, Y8, Y15
 	VFMADD213PD Y14, Y10, Y12
 	VFMADD213PD Y15, Y5, Y13
 	VFMADD213PD Y12, Y4, Y11
-	VBROADCASTSD constants<>+4008(SB), Y8
+	VBROADCASTSD constants<>+4064(SB), Y8
 	VFMADD213PD Y8, Y5, Y13
 	VFMADD213PD Y8, Y4, Y11
 	VMOVUPS 224(R12), Y4
 	VMULPD Y13, Y4, Y13
 	VMOVUPS 192(R12), Y5
 	VMULPD Y11, Y5, Y11
-	VBROADCASTSD constants<>+3616(SB), Y8
+	VBROADCASTSD constants<>+3672(SB), Y8
 	VCMPPD $0x1e, Y8, Y0, Y10
 	VCMPPD $0x1e, Y8, Y3, Y8
 	VMOVUPS Y13, 0(R12)
@@ -68972,77 +77700,77 @@ step:
 	VFMADD213PD Y14, Y1, Y0
 	VMOVUPS 448(R12), Y2
 	VFMADD213PD Y12, Y1, Y2
-	VBROADCASTSD constants<>+3624(SB), Y1
+	VBROADCASTSD constants<>+3680(SB), Y1
 	VSUBPD Y1, Y0, Y3
 	VSUBPD Y1, Y2, Y1
 	VMULPD Y3, Y3, Y4
 	VMULPD Y1, Y1, Y5
-	VBROADCASTSD constants<>+4016(SB), Y6
-	VBROADCASTSD constants<>+4024(SB), Y8
+	VBROADCASTSD constants<>+4072(SB), Y6
+	VBROADCASTSD constants<>+4080(SB), Y8
 	VMOVAPS Y8, Y9; VFMADD231PD Y4, Y6, Y9
 	VFMADD213PD Y8, Y5, Y6
-	VBROADCASTSD constants<>+4032(SB), Y8
-	VBROADCASTSD constants<>+4040(SB), Y10
+	VBROADCASTSD constants<>+4088(SB), Y8
+	VBROADCASTSD constants<>+4096(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y4, Y8, Y11
 	VFMADD213PD Y10, Y5, Y8
-	VBROADCASTSD constants<>+4048(SB), Y10
-	VFMADD213PD Y10, Y4, Y9
-	VFMADD213PD Y10, Y5, Y6
-	VBROADCASTSD constants<>+4056(SB), Y10
-	VFMADD213PD Y10, Y4, Y11
-	VFMADD213PD Y10, Y5, Y8
-	VBROADCASTSD constants<>+4064(SB), Y10
-	VFMADD213PD Y10, Y4, Y9
-	VFMADD213PD Y10, Y5, Y6
-	VBROADCASTSD constants<>+4072(SB), Y10
-	VFMADD213PD Y10, Y4, Y11
-	VFMADD213PD Y10, Y5, Y8
-	VBROADCASTSD constants<>+4080(SB), Y10
-	VFMADD213PD Y10, Y4, Y9
-	VFMADD213PD Y10, Y5, Y6
-	VBROADCASTSD constants<>+4088(SB), Y10
-	VFMADD213PD Y10, Y4, Y11
-	VFMADD213PD Y10, Y5, Y8
-	VBROADCASTSD constants<>+4096(SB), Y10
-	VFMADD213PD Y10, Y4, Y9
-	VFMADD213PD Y10, Y5, Y6
 	VBROADCASTSD constants<>+4104(SB), Y10
-	VFMADD213PD Y10, Y4, Y11
-	VFMADD213PD Y10, Y5, Y8
+	VFMADD213PD Y10, Y4, Y9
+	VFMADD213PD Y10, Y5, Y6
 	VBROADCASTSD constants<>+4112(SB), Y10
-	VFMADD213PD Y10, Y4, Y9
-	VFMADD213PD Y10, Y5, Y6
+	VFMADD213PD Y10, Y4, Y11
+	VFMADD213PD Y10, Y5, Y8
 	VBROADCASTSD constants<>+4120(SB), Y10
-	VFMADD213PD Y10, Y4, Y11
-	VFMADD213PD Y10, Y5, Y8
+	VFMADD213PD Y10, Y4, Y9
+	VFMADD213PD Y10, Y5, Y6
 	VBROADCASTSD constants<>+4128(SB), Y10
-	VFMADD213PD Y10, Y4, Y9
-	VFMADD213PD Y10, Y5, Y6
+	VFMADD213PD Y10, Y4, Y11
+	VFMADD213PD Y10, Y5, Y8
 	VBROADCASTSD constants<>+4136(SB), Y10
-	VFMADD213PD Y10, Y4, Y11
-	VFMADD213PD Y10, Y5, Y8
+	VFMADD213PD Y10, Y4, Y9
+	VFMADD213PD Y10, Y5, Y6
 	VBROADCASTSD constants<>+4144(SB), Y10
-	VFMADD213PD Y10, Y4, Y9
-	VFMADD213PD Y10, Y5, Y6
+	VFMADD213PD Y10, Y4, Y11
+	VFMADD213PD Y10, Y5, Y8
 	VBROADCASTSD constants<>+4152(SB), Y10
-	VFMADD213PD Y10, Y4, Y11
-	VFMADD213PD Y10, Y5, Y8
-	VBROADCASTSD constants<>+4160(SB), Y10
 	VFMADD213PD Y10, Y4, Y9
 	VFMADD213PD Y10, Y5, Y6
-	VBROADCASTSD constants<>+4168(SB), Y10
+	VBROADCASTSD constants<>+4160(SB), Y10
 	VFMADD213PD Y10, Y4, Y11
 	VFMADD213PD Y10, Y5, Y8
+	VBROADCASTSD constants<>+4168(SB), Y10
+	VFMADD213PD Y10, Y4, Y9
+	VFMADD213PD Y10, Y5, Y6
 	VBROADCASTSD constants<>+4176(SB), Y10
+	VFMADD213PD Y10, Y4, Y11
+	VFMADD213PD Y10, Y5, Y8
+	VBROADCASTSD constants<>+4184(SB), Y10
+	VFMADD213PD Y10, Y4, Y9
+	VFMADD213PD Y10, Y5, Y6
+	VBROADCASTSD constants<>+4192(SB), Y10
+	VFMADD213PD Y10, Y4, Y11
+	VFMADD213PD Y10, Y5, Y8
+	VBROADCASTSD constants<>+4200(SB), Y10
+	VFMADD213PD Y10, Y4, Y9
+	VFMADD213PD Y10, Y5, Y6
+	VBROADCASTSD constants<>+4208(SB), Y10
+	VFMADD213PD Y10, Y4, Y11
+	VFMADD213PD Y10, Y5, Y8
+	VBROADCASTSD constants<>+4216(SB), Y10
+	VFMADD213PD Y10, Y4, Y9
+	VFMADD213PD Y10, Y5, Y6
+	VBROADCASTSD constants<>+4224(SB), Y10
+	VFMADD213PD Y10, Y4, Y11
+	VFMADD213PD Y10, Y5, Y8
+	VBROADCASTSD constants<>+4232(SB), Y10
 	VFMADD213PD Y10, Y4, Y9
 	VFMADD213PD Y10, Y5, Y6
 	VFMADD213PD Y9, Y3, Y11
 	VFMADD213PD Y6, Y1, Y8
-	VBROADCASTSD constants<>+4184(SB), Y4
+	VBROADCASTSD constants<>+4240(SB), Y4
 	VFMADD213PD Y4, Y3, Y11
 	VFMADD213PD Y4, Y1, Y8
 	VMOVUPS 256(R12), Y1
-	VBROADCASTSD constants<>+3720(SB), Y3
+	VBROADCASTSD constants<>+3776(SB), Y3
 	VCMPPD $0x1e, Y3, Y1, Y4
 	VMOVUPS 288(R12), Y5
 	VCMPPD $0x1e, Y3, Y5, Y3
@@ -69060,82 +77788,82 @@ step:
 	VMOVUPS Y8, 576(R12)
 	VMOVUPS Y11, 608(R12)
 	VTESTPD Y9, Y9; JZ label2
-	VBROADCASTSD constants<>+1728(SB), Y9
+	VBROADCASTSD constants<>+2048(SB), Y9
 	VSUBPD Y9, Y0, Y0
 	VSUBPD Y9, Y2, Y2
 	VMULPD Y0, Y0, Y9
 	VMULPD Y2, Y2, Y12
-	VBROADCASTSD constants<>+4192(SB), Y13
-	VBROADCASTSD constants<>+4200(SB), Y14
+	VBROADCASTSD constants<>+4248(SB), Y13
+	VBROADCASTSD constants<>+4256(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y9, Y13, Y15
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+4208(SB), Y14
-	VBROADCASTSD constants<>+4216(SB), Y10
+	VBROADCASTSD constants<>+4264(SB), Y14
+	VBROADCASTSD constants<>+4272(SB), Y10
 	VMOVAPS Y10, Y6; VFMADD231PD Y9, Y14, Y6
 	VFMADD213PD Y10, Y12, Y14
-	VBROADCASTSD constants<>+4224(SB), Y10
-	VFMADD213PD Y10, Y9, Y15
-	VFMADD213PD Y10, Y12, Y13
-	VBROADCASTSD constants<>+4232(SB), Y10
-	VFMADD213PD Y10, Y9, Y6
-	VFMADD213PD Y10, Y12, Y14
-	VBROADCASTSD constants<>+4240(SB), Y10
-	VFMADD213PD Y10, Y9, Y15
-	VFMADD213PD Y10, Y12, Y13
-	VBROADCASTSD constants<>+4248(SB), Y10
-	VFMADD213PD Y10, Y9, Y6
-	VFMADD213PD Y10, Y12, Y14
-	VBROADCASTSD constants<>+4256(SB), Y10
-	VFMADD213PD Y10, Y9, Y15
-	VFMADD213PD Y10, Y12, Y13
-	VBROADCASTSD constants<>+4264(SB), Y10
-	VFMADD213PD Y10, Y9, Y6
-	VFMADD213PD Y10, Y12, Y14
-	VBROADCASTSD constants<>+4272(SB), Y10
-	VFMADD213PD Y10, Y9, Y15
-	VFMADD213PD Y10, Y12, Y13
 	VBROADCASTSD constants<>+4280(SB), Y10
-	VFMADD213PD Y10, Y9, Y6
-	VFMADD213PD Y10, Y12, Y14
+	VFMADD213PD Y10, Y9, Y15
+	VFMADD213PD Y10, Y12, Y13
 	VBROADCASTSD constants<>+4288(SB), Y10
-	VFMADD213PD Y10, Y9, Y15
-	VFMADD213PD Y10, Y12, Y13
+	VFMADD213PD Y10, Y9, Y6
+	VFMADD213PD Y10, Y12, Y14
 	VBROADCASTSD constants<>+4296(SB), Y10
-	VFMADD213PD Y10, Y9, Y6
-	VFMADD213PD Y10, Y12, Y14
+	VFMADD213PD Y10, Y9, Y15
+	VFMADD213PD Y10, Y12, Y13
 	VBROADCASTSD constants<>+4304(SB), Y10
-	VFMADD213PD Y10, Y9, Y15
-	VFMADD213PD Y10, Y12, Y13
+	VFMADD213PD Y10, Y9, Y6
+	VFMADD213PD Y10, Y12, Y14
 	VBROADCASTSD constants<>+4312(SB), Y10
-	VFMADD213PD Y10, Y9, Y6
-	VFMADD213PD Y10, Y12, Y14
+	VFMADD213PD Y10, Y9, Y15
+	VFMADD213PD Y10, Y12, Y13
 	VBROADCASTSD constants<>+4320(SB), Y10
-	VFMADD213PD Y10, Y9, Y15
-	VFMADD213PD Y10, Y12, Y13
+	VFMADD213PD Y10, Y9, Y6
+	VFMADD213PD Y10, Y12, Y14
 	VBROADCASTSD constants<>+4328(SB), Y10
-	VFMADD213PD Y10, Y9, Y6
-	VFMADD213PD Y10, Y12, Y14
+	VFMADD213PD Y10, Y9, Y15
+	VFMADD213PD Y10, Y12, Y13
 	VBROADCASTSD constants<>+4336(SB), Y10
-	VFMADD213PD Y10, Y9, Y15
-	VFMADD213PD Y10, Y12, Y13
+	VFMADD213PD Y10, Y9, Y6
+	VFMADD213PD Y10, Y12, Y14
 	VBROADCASTSD constants<>+4344(SB), Y10
-	VFMADD213PD Y10, Y9, Y6
-	VFMADD213PD Y10, Y12, Y14
+	VFMADD213PD Y10, Y9, Y15
+	VFMADD213PD Y10, Y12, Y13
 	VBROADCASTSD constants<>+4352(SB), Y10
-	VFMADD213PD Y10, Y9, Y15
-	VFMADD213PD Y10, Y12, Y13
-	VBROADCASTSD constants<>+4360(SB), Y10
 	VFMADD213PD Y10, Y9, Y6
 	VFMADD213PD Y10, Y12, Y14
-	VBROADCASTSD constants<>+4368(SB), Y10
+	VBROADCASTSD constants<>+4360(SB), Y10
 	VFMADD213PD Y10, Y9, Y15
 	VFMADD213PD Y10, Y12, Y13
+	VBROADCASTSD constants<>+4368(SB), Y10
+	VFMADD213PD Y10, Y9, Y6
+	VFMADD213PD Y10, Y12, Y14
 	VBROADCASTSD constants<>+4376(SB), Y10
+	VFMADD213PD Y10, Y9, Y15
+	VFMADD213PD Y10, Y12, Y13
+	VBROADCASTSD constants<>+4384(SB), Y10
+	VFMADD213PD Y10, Y9, Y6
+	VFMADD213PD Y10, Y12, Y14
+	VBROADCASTSD constants<>+4392(SB), Y10
+	VFMADD213PD Y10, Y9, Y15
+	VFMADD213PD Y10, Y12, Y13
+	VBROADCASTSD constants<>+4400(SB), Y10
+	VFMADD213PD Y10, Y9, Y6
+	VFMADD213PD Y10, Y12, Y14
+	VBROADCASTSD constants<>+4408(SB), Y10
+	VFMADD213PD Y10, Y9, Y15
+	VFMADD213PD Y10, Y12, Y13
+	VBROADCASTSD constants<>+4416(SB), Y10
+	VFMADD213PD Y10, Y9, Y6
+	VFMADD213PD Y10, Y12, Y14
+	VBROADCASTSD constants<>+4424(SB), Y10
+	VFMADD213PD Y10, Y9, Y15
+	VFMADD213PD Y10, Y12, Y13
+	VBROADCASTSD constants<>+4432(SB), Y10
 	VFMADD213PD Y10, Y9, Y6
 	VFMADD213PD Y10, Y12, Y14
 	VFMADD213PD Y6, Y0, Y15
 	VFMADD213PD Y14, Y2, Y13
-	VBROADCASTSD constants<>+4384(SB), Y6
+	VBROADCASTSD constants<>+4440(SB), Y6
 	VFMADD213PD Y6, Y0, Y15
 	VFMADD213PD Y6, Y2, Y13
 	VBLENDVPS Y4, Y15, Y11, Y4
@@ -69178,7 +77906,7 @@ step:
 	VPXOR Y3, Y4, Y4
 	VPOR Y0, Y2, Y2
 	VPOR Y1, Y4, Y4
-	VBROADCASTSD constants<>+3808(SB), Y0
+	VBROADCASTSD constants<>+3864(SB), Y0
 	VMULPD Y2, Y0, Y2
 	VMULPD Y4, Y0, Y0
 	VCMPPD $3, Y2, Y2, Y1
@@ -69220,7 +77948,7 @@ step:
 	VPANDN Y5, Y0, Y6
 	VCVTPS2PD 48(R8), Y7
 	VPANDN Y7, Y0, Y0
-	VBROADCASTSD constants<>+1744(SB), Y8
+	VBROADCASTSD constants<>+1272(SB), Y8
 	VCMPPD $0x1e, Y8, Y2, Y9
 	VCMPPD $0x1e, Y8, Y4, Y10
 	VCMPPD $0x1e, Y8, Y6, Y11
@@ -69332,7 +78060,7 @@ step:
 	VCMPPD $0x0, Y1, Y5, Y6
 	VMOVUPS 128(R12), Y7
 	VCMPPD $0x0, Y1, Y7, Y1
-	VBROADCASTSD constants<>+2592(SB), Y8
+	VBROADCASTSD constants<>+2648(SB), Y8
 	VDIVPD Y0, Y8, Y13
 	VDIVPD Y3, Y8, Y14
 	VDIVPD Y5, Y8, Y15
@@ -69351,33 +78079,33 @@ step:
 	VMOVUPS Y2, 480(R12)
 	VMULPD Y8, Y8, Y2
 	VMOVUPS Y9, 512(R12)
-	VBROADCASTSD constants<>+4392(SB), Y9
+	VBROADCASTSD constants<>+4448(SB), Y9
 	VMOVUPS Y10, 544(R12)
-	VBROADCASTSD constants<>+4400(SB), Y10
+	VBROADCASTSD constants<>+4456(SB), Y10
 	VMOVUPS Y11, 576(R12)
 	VMOVAPS Y10, Y11; VFMADD231PD Y1, Y9, Y11
 	VMOVUPS Y12, 608(R12)
 	VMOVAPS Y10, Y12; VFMADD231PD Y6, Y9, Y12
 	VMOVAPS Y10, Y7; VFMADD231PD Y4, Y9, Y7
 	VFMADD213PD Y10, Y2, Y9
-	VBROADCASTSD constants<>+4408(SB), Y10
-	VBROADCASTSD constants<>+4416(SB), Y5
+	VBROADCASTSD constants<>+4464(SB), Y10
+	VBROADCASTSD constants<>+4472(SB), Y5
 	VMOVAPS Y5, Y3; VFMADD231PD Y1, Y10, Y3
 	VMOVAPS Y5, Y0; VFMADD231PD Y6, Y10, Y0
 	VMOVUPS Y8, 640(R12)
 	VMOVAPS Y5, Y8; VFMADD231PD Y4, Y10, Y8
 	VFMADD213PD Y5, Y2, Y10
-	VBROADCASTSD constants<>+4424(SB), Y5
+	VBROADCASTSD constants<>+4480(SB), Y5
 	VFMADD213PD Y5, Y1, Y11
 	VFMADD213PD Y5, Y6, Y12
 	VFMADD213PD Y5, Y4, Y7
 	VFMADD213PD Y5, Y2, Y9
-	VBROADCASTSD constants<>+4432(SB), Y5
+	VBROADCASTSD constants<>+4488(SB), Y5
 	VFMADD213PD Y5, Y1, Y3
 	VFMADD213PD Y5, Y6, Y0
 	VFMADD213PD Y5, Y4, Y8
 	VFMADD213PD Y5, Y2, Y10
-	VBROADCASTSD constants<>+4440(SB), Y5
+	VBROADCASTSD constants<>+4496(SB), Y5
 	VFMADD213PD Y5, Y1, Y11
 	VFMADD213PD Y5, Y6, Y12
 	VFMADD213PD Y5, Y4, Y7
@@ -69387,7 +78115,7 @@ step:
 	VFMADD213PD Y7, Y15, Y8
 	VMOVUPS 640(R12), Y1
 	VFMADD213PD Y9, Y1, Y10
-	VBROADCASTSD constants<>+4448(SB), Y2
+	VBROADCASTSD constants<>+4504(SB), Y2
 	VFMADD213PD Y2, Y13, Y3
 	VFMADD213PD Y2, Y14, Y0
 	VFMADD213PD Y2, Y15, Y8
@@ -69454,45 +78182,45 @@ step:
 	VMULPD Y2, Y2, Y9
 	VMULPD Y4, Y4, Y10
 	VMULPD Y6, Y6, Y11
-	VBROADCASTSD constants<>+4456(SB), Y12
-	VBROADCASTSD constants<>+4464(SB), Y13
+	VBROADCASTSD constants<>+4512(SB), Y12
+	VBROADCASTSD constants<>+4520(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y8, Y12, Y14
 	VMOVAPS Y13, Y15; VFMADD231PD Y9, Y12, Y15
 	VMOVAPS Y13, Y7; VFMADD231PD Y10, Y12, Y7
 	VFMADD213PD Y13, Y11, Y12
-	VBROADCASTSD constants<>+4472(SB), Y13
-	VBROADCASTSD constants<>+4480(SB), Y5
+	VBROADCASTSD constants<>+4528(SB), Y13
+	VBROADCASTSD constants<>+4536(SB), Y5
 	VMOVAPS Y5, Y3; VFMADD231PD Y8, Y13, Y3
 	VMOVAPS Y5, Y0; VFMADD231PD Y9, Y13, Y0
 	VMOVUPS Y6, 128(R12)
 	VMOVAPS Y5, Y6; VFMADD231PD Y10, Y13, Y6
 	VFMADD213PD Y5, Y11, Y13
-	VBROADCASTSD constants<>+4488(SB), Y5
+	VBROADCASTSD constants<>+4544(SB), Y5
 	VFMADD213PD Y5, Y8, Y14
 	VFMADD213PD Y5, Y9, Y15
 	VFMADD213PD Y5, Y10, Y7
 	VFMADD213PD Y5, Y11, Y12
-	VBROADCASTSD constants<>+4496(SB), Y5
+	VBROADCASTSD constants<>+4552(SB), Y5
 	VFMADD213PD Y5, Y8, Y3
 	VFMADD213PD Y5, Y9, Y0
 	VFMADD213PD Y5, Y10, Y6
 	VFMADD213PD Y5, Y11, Y13
-	VBROADCASTSD constants<>+4504(SB), Y5
+	VBROADCASTSD constants<>+4560(SB), Y5
 	VFMADD213PD Y5, Y8, Y14
 	VFMADD213PD Y5, Y9, Y15
 	VFMADD213PD Y5, Y10, Y7
 	VFMADD213PD Y5, Y11, Y12
-	VBROADCASTSD constants<>+4512(SB), Y5
+	VBROADCASTSD constants<>+4568(SB), Y5
 	VFMADD213PD Y5, Y8, Y3
 	VFMADD213PD Y5, Y9, Y0
 	VFMADD213PD Y5, Y10, Y6
 	VFMADD213PD Y5, Y11, Y13
-	VBROADCASTSD constants<>+4520(SB), Y5
+	VBROADCASTSD constants<>+4576(SB), Y5
 	VFMADD213PD Y5, Y8, Y14
 	VFMADD213PD Y5, Y9, Y15
 	VFMADD213PD Y5, Y10, Y7
 	VFMADD213PD Y5, Y11, Y12
-	VBROADCASTSD constants<>+4528(SB), Y5
+	VBROADCASTSD constants<>+4584(SB), Y5
 	VFMADD213PD Y5, Y8, Y3
 	VFMADD213PD Y5, Y9, Y0
 	VFMADD213PD Y5, Y10, Y6
@@ -69502,7 +78230,7 @@ step:
 	VFMADD213PD Y6, Y4, Y7
 	VMOVUPS 128(R12), Y0
 	VFMADD213PD Y13, Y0, Y12
-	VBROADCASTSD constants<>+4536(SB), Y3
+	VBROADCASTSD constants<>+4592(SB), Y3
 	VFMADD213PD Y3, Y1, Y14
 	VFMADD213PD Y3, Y2, Y15
 	VFMADD213PD Y3, Y4, Y7
@@ -69578,7 +78306,7 @@ step:
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y0
-	VBROADCASTSD constants<>+1744(SB), Y4
+	VBROADCASTSD constants<>+1272(SB), Y4
 	VCMPPD $0x1e, Y4, Y2, Y5
 	VCMPPD $0x1e, Y4, Y0, Y4
 	VPOR Y4, Y5, Y6
@@ -69663,7 +78391,7 @@ step:
 	VBROADCASTSD constants<>+568(SB), Y1
 	VCMPPD $0x0, Y1, Y2, Y3
 	VCMPPD $0x0, Y1, Y0, Y1
-	VBROADCASTSD constants<>+2592(SB), Y6
+	VBROADCASTSD constants<>+2648(SB), Y6
 	VDIVPD Y2, Y6, Y7
 	VDIVPD Y0, Y6, Y6
 	VBROADCASTSD constants<>+216(SB), Y8
@@ -69671,77 +78399,77 @@ step:
 	VSUBPD Y8, Y6, Y6
 	VMULPD Y7, Y7, Y8
 	VMULPD Y6, Y6, Y9
-	VBROADCASTSD constants<>+4544(SB), Y10
-	VBROADCASTSD constants<>+4552(SB), Y13
+	VBROADCASTSD constants<>+4600(SB), Y10
+	VBROADCASTSD constants<>+4608(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y8, Y10, Y14
 	VFMADD213PD Y13, Y9, Y10
-	VBROADCASTSD constants<>+4560(SB), Y13
-	VBROADCASTSD constants<>+4568(SB), Y15
+	VBROADCASTSD constants<>+4616(SB), Y13
+	VBROADCASTSD constants<>+4624(SB), Y15
 	VMOVAPS Y15, Y4; VFMADD231PD Y8, Y13, Y4
 	VFMADD213PD Y15, Y9, Y13
-	VBROADCASTSD constants<>+4576(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
-	VBROADCASTSD constants<>+4584(SB), Y15
-	VFMADD213PD Y15, Y8, Y4
-	VFMADD213PD Y15, Y9, Y13
-	VBROADCASTSD constants<>+4592(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
-	VBROADCASTSD constants<>+4600(SB), Y15
-	VFMADD213PD Y15, Y8, Y4
-	VFMADD213PD Y15, Y9, Y13
-	VBROADCASTSD constants<>+4608(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
-	VBROADCASTSD constants<>+4616(SB), Y15
-	VFMADD213PD Y15, Y8, Y4
-	VFMADD213PD Y15, Y9, Y13
-	VBROADCASTSD constants<>+4624(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
 	VBROADCASTSD constants<>+4632(SB), Y15
-	VFMADD213PD Y15, Y8, Y4
-	VFMADD213PD Y15, Y9, Y13
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
 	VBROADCASTSD constants<>+4640(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
+	VFMADD213PD Y15, Y8, Y4
+	VFMADD213PD Y15, Y9, Y13
 	VBROADCASTSD constants<>+4648(SB), Y15
-	VFMADD213PD Y15, Y8, Y4
-	VFMADD213PD Y15, Y9, Y13
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
 	VBROADCASTSD constants<>+4656(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
+	VFMADD213PD Y15, Y8, Y4
+	VFMADD213PD Y15, Y9, Y13
 	VBROADCASTSD constants<>+4664(SB), Y15
-	VFMADD213PD Y15, Y8, Y4
-	VFMADD213PD Y15, Y9, Y13
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
 	VBROADCASTSD constants<>+4672(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
+	VFMADD213PD Y15, Y8, Y4
+	VFMADD213PD Y15, Y9, Y13
 	VBROADCASTSD constants<>+4680(SB), Y15
-	VFMADD213PD Y15, Y8, Y4
-	VFMADD213PD Y15, Y9, Y13
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
 	VBROADCASTSD constants<>+4688(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
+	VFMADD213PD Y15, Y8, Y4
+	VFMADD213PD Y15, Y9, Y13
 	VBROADCASTSD constants<>+4696(SB), Y15
-	VFMADD213PD Y15, Y8, Y4
-	VFMADD213PD Y15, Y9, Y13
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
 	VBROADCASTSD constants<>+4704(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
-	VBROADCASTSD constants<>+4712(SB), Y15
 	VFMADD213PD Y15, Y8, Y4
 	VFMADD213PD Y15, Y9, Y13
-	VBROADCASTSD constants<>+4720(SB), Y15
+	VBROADCASTSD constants<>+4712(SB), Y15
 	VFMADD213PD Y15, Y8, Y14
 	VFMADD213PD Y15, Y9, Y10
+	VBROADCASTSD constants<>+4720(SB), Y15
+	VFMADD213PD Y15, Y8, Y4
+	VFMADD213PD Y15, Y9, Y13
 	VBROADCASTSD constants<>+4728(SB), Y15
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
+	VBROADCASTSD constants<>+4736(SB), Y15
+	VFMADD213PD Y15, Y8, Y4
+	VFMADD213PD Y15, Y9, Y13
+	VBROADCASTSD constants<>+4744(SB), Y15
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
+	VBROADCASTSD constants<>+4752(SB), Y15
+	VFMADD213PD Y15, Y8, Y4
+	VFMADD213PD Y15, Y9, Y13
+	VBROADCASTSD constants<>+4760(SB), Y15
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
+	VBROADCASTSD constants<>+4768(SB), Y15
+	VFMADD213PD Y15, Y8, Y4
+	VFMADD213PD Y15, Y9, Y13
+	VBROADCASTSD constants<>+4776(SB), Y15
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
+	VBROADCASTSD constants<>+4784(SB), Y15
 	VFMADD213PD Y15, Y8, Y4
 	VFMADD213PD Y15, Y9, Y13
 	VFMADD213PD Y4, Y7, Y14
 	VFMADD213PD Y13, Y6, Y10
-	VBROADCASTSD constants<>+4736(SB), Y4
+	VBROADCASTSD constants<>+4792(SB), Y4
 	VFMADD213PD Y4, Y7, Y14
 	VFMADD213PD Y4, Y6, Y10
 	VSQRTPD Y2, Y2
@@ -69769,47 +78497,47 @@ step:
 	VMULPD Y1, Y1, Y1
 	VMULPD Y0, Y0, Y3
 	VMULPD Y1, Y1, Y4
-	VBROADCASTSD constants<>+4744(SB), Y6
-	VBROADCASTSD constants<>+4752(SB), Y7
+	VBROADCASTSD constants<>+4800(SB), Y6
+	VBROADCASTSD constants<>+4808(SB), Y7
 	VMOVAPS Y7, Y8; VFMADD231PD Y3, Y6, Y8
 	VFMADD213PD Y7, Y4, Y6
-	VBROADCASTSD constants<>+4760(SB), Y7
-	VBROADCASTSD constants<>+4768(SB), Y9
+	VBROADCASTSD constants<>+4816(SB), Y7
+	VBROADCASTSD constants<>+4824(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y3, Y7, Y10
 	VFMADD213PD Y9, Y4, Y7
-	VBROADCASTSD constants<>+4776(SB), Y9
-	VFMADD213PD Y9, Y3, Y8
-	VFMADD213PD Y9, Y4, Y6
-	VBROADCASTSD constants<>+4784(SB), Y9
-	VFMADD213PD Y9, Y3, Y10
-	VFMADD213PD Y9, Y4, Y7
-	VBROADCASTSD constants<>+4792(SB), Y9
-	VFMADD213PD Y9, Y3, Y8
-	VFMADD213PD Y9, Y4, Y6
-	VBROADCASTSD constants<>+4800(SB), Y9
-	VFMADD213PD Y9, Y3, Y10
-	VFMADD213PD Y9, Y4, Y7
-	VBROADCASTSD constants<>+4808(SB), Y9
-	VFMADD213PD Y9, Y3, Y8
-	VFMADD213PD Y9, Y4, Y6
-	VBROADCASTSD constants<>+4816(SB), Y9
-	VFMADD213PD Y9, Y3, Y10
-	VFMADD213PD Y9, Y4, Y7
-	VBROADCASTSD constants<>+4824(SB), Y9
-	VFMADD213PD Y9, Y3, Y8
-	VFMADD213PD Y9, Y4, Y6
 	VBROADCASTSD constants<>+4832(SB), Y9
-	VFMADD213PD Y9, Y3, Y10
-	VFMADD213PD Y9, Y4, Y7
-	VBROADCASTSD constants<>+4840(SB), Y9
 	VFMADD213PD Y9, Y3, Y8
 	VFMADD213PD Y9, Y4, Y6
+	VBROADCASTSD constants<>+4840(SB), Y9
+	VFMADD213PD Y9, Y3, Y10
+	VFMADD213PD Y9, Y4, Y7
 	VBROADCASTSD constants<>+4848(SB), Y9
+	VFMADD213PD Y9, Y3, Y8
+	VFMADD213PD Y9, Y4, Y6
+	VBROADCASTSD constants<>+4856(SB), Y9
+	VFMADD213PD Y9, Y3, Y10
+	VFMADD213PD Y9, Y4, Y7
+	VBROADCASTSD constants<>+4864(SB), Y9
+	VFMADD213PD Y9, Y3, Y8
+	VFMADD213PD Y9, Y4, Y6
+	VBROADCASTSD constants<>+4872(SB), Y9
+	VFMADD213PD Y9, Y3, Y10
+	VFMADD213PD Y9, Y4, Y7
+	VBROADCASTSD constants<>+4880(SB), Y9
+	VFMADD213PD Y9, Y3, Y8
+	VFMADD213PD Y9, Y4, Y6
+	VBROADCASTSD constants<>+4888(SB), Y9
+	VFMADD213PD Y9, Y3, Y10
+	VFMADD213PD Y9, Y4, Y7
+	VBROADCASTSD constants<>+4896(SB), Y9
+	VFMADD213PD Y9, Y3, Y8
+	VFMADD213PD Y9, Y4, Y6
+	VBROADCASTSD constants<>+4904(SB), Y9
 	VFMADD213PD Y9, Y3, Y10
 	VFMADD213PD Y9, Y4, Y7
 	VFMADD213PD Y10, Y0, Y8
 	VFMADD213PD Y7, Y1, Y6
-	VBROADCASTSD constants<>+1256(SB), Y3
+	VBROADCASTSD constants<>+1576(SB), Y3
 	VFMADD213PD Y3, Y0, Y8
 	VFMADD213PD Y3, Y1, Y6
 	VBROADCASTSD constants<>+216(SB), Y3
@@ -69865,7 +78593,7 @@ step:
 	VPANDN Y5, Y0, Y6
 	VCVTPS2PD 48(R8), Y7
 	VPANDN Y7, Y0, Y8
-	VBROADCASTSD constants<>+1744(SB), Y9
+	VBROADCASTSD constants<>+1272(SB), Y9
 	VCMPPD $0x1e, Y9, Y2, Y10
 	VCMPPD $0x1e, Y9, Y4, Y11
 	VCMPPD $0x1e, Y9, Y6, Y12
@@ -69882,7 +78610,7 @@ step:
 	VMOVUPS Y11, 320(R12)
 	VMOVUPS Y12, 352(R12)
 	VTESTPD Y13, Y13; JZ label1
-	VBROADCASTSD constants<>+2592(SB), Y13
+	VBROADCASTSD constants<>+2648(SB), Y13
 	VDIVPD Y2, Y13, Y14
 	VDIVPD Y4, Y13, Y15
 	VDIVPD Y6, Y13, Y0
@@ -69896,30 +78624,30 @@ step:
 	VMULPD Y15, Y15, Y5
 	VMULPD Y0, Y0, Y3
 	VMULPD Y13, Y13, Y1
-	VBROADCASTSD constants<>+4392(SB), Y9
-	VBROADCASTSD constants<>+4400(SB), Y12
+	VBROADCASTSD constants<>+4448(SB), Y9
+	VBROADCASTSD constants<>+4456(SB), Y12
 	VMOVAPS Y12, Y11; VFMADD231PD Y7, Y9, Y11
 	VMOVAPS Y12, Y10; VFMADD231PD Y5, Y9, Y10
 	VMOVAPS Y12, Y8; VFMADD231PD Y3, Y9, Y8
 	VFMADD213PD Y12, Y1, Y9
-	VBROADCASTSD constants<>+4408(SB), Y12
-	VBROADCASTSD constants<>+4416(SB), Y6
+	VBROADCASTSD constants<>+4464(SB), Y12
+	VBROADCASTSD constants<>+4472(SB), Y6
 	VMOVAPS Y6, Y4; VFMADD231PD Y7, Y12, Y4
 	VMOVAPS Y6, Y2; VFMADD231PD Y5, Y12, Y2
 	VMOVUPS Y13, 384(R12)
 	VMOVAPS Y6, Y13; VFMADD231PD Y3, Y12, Y13
 	VFMADD213PD Y6, Y1, Y12
-	VBROADCASTSD constants<>+4424(SB), Y6
+	VBROADCASTSD constants<>+4480(SB), Y6
 	VFMADD213PD Y6, Y7, Y11
 	VFMADD213PD Y6, Y5, Y10
 	VFMADD213PD Y6, Y3, Y8
 	VFMADD213PD Y6, Y1, Y9
-	VBROADCASTSD constants<>+4432(SB), Y6
+	VBROADCASTSD constants<>+4488(SB), Y6
 	VFMADD213PD Y6, Y7, Y4
 	VFMADD213PD Y6, Y5, Y2
 	VFMADD213PD Y6, Y3, Y13
 	VFMADD213PD Y6, Y1, Y12
-	VBROADCASTSD constants<>+4440(SB), Y6
+	VBROADCASTSD constants<>+4496(SB), Y6
 	VFMADD213PD Y6, Y7, Y11
 	VFMADD213PD Y6, Y5, Y10
 	VFMADD213PD Y6, Y3, Y8
@@ -69929,7 +78657,7 @@ step:
 	VFMADD213PD Y8, Y0, Y13
 	VMOVUPS 384(R12), Y1
 	VFMADD213PD Y9, Y1, Y12
-	VBROADCASTSD constants<>+4448(SB), Y3
+	VBROADCASTSD constants<>+4504(SB), Y3
 	VFMADD213PD Y3, Y14, Y4
 	VFMADD213PD Y3, Y15, Y2
 	VFMADD213PD Y3, Y0, Y13
@@ -69976,45 +78704,45 @@ step:
 	VMULPD Y2, Y2, Y11
 	VMULPD Y4, Y4, Y12
 	VMULPD Y7, Y7, Y13
-	VBROADCASTSD constants<>+4456(SB), Y14
-	VBROADCASTSD constants<>+4464(SB), Y15
+	VBROADCASTSD constants<>+4512(SB), Y14
+	VBROADCASTSD constants<>+4520(SB), Y15
 	VMOVAPS Y15, Y9; VFMADD231PD Y10, Y14, Y9
 	VMOVAPS Y15, Y5; VFMADD231PD Y11, Y14, Y5
 	VMOVAPS Y15, Y3; VFMADD231PD Y12, Y14, Y3
 	VFMADD213PD Y15, Y13, Y14
-	VBROADCASTSD constants<>+4472(SB), Y15
-	VBROADCASTSD constants<>+4480(SB), Y0
+	VBROADCASTSD constants<>+4528(SB), Y15
+	VBROADCASTSD constants<>+4536(SB), Y0
 	VMOVAPS Y0, Y8; VFMADD231PD Y10, Y15, Y8
 	VMOVAPS Y0, Y6; VFMADD231PD Y11, Y15, Y6
 	VMOVUPS Y7, 384(R12)
 	VMOVAPS Y0, Y7; VFMADD231PD Y12, Y15, Y7
 	VFMADD213PD Y0, Y13, Y15
-	VBROADCASTSD constants<>+4488(SB), Y0
+	VBROADCASTSD constants<>+4544(SB), Y0
 	VFMADD213PD Y0, Y10, Y9
 	VFMADD213PD Y0, Y11, Y5
 	VFMADD213PD Y0, Y12, Y3
 	VFMADD213PD Y0, Y13, Y14
-	VBROADCASTSD constants<>+4496(SB), Y0
+	VBROADCASTSD constants<>+4552(SB), Y0
 	VFMADD213PD Y0, Y10, Y8
 	VFMADD213PD Y0, Y11, Y6
 	VFMADD213PD Y0, Y12, Y7
 	VFMADD213PD Y0, Y13, Y15
-	VBROADCASTSD constants<>+4504(SB), Y0
+	VBROADCASTSD constants<>+4560(SB), Y0
 	VFMADD213PD Y0, Y10, Y9
 	VFMADD213PD Y0, Y11, Y5
 	VFMADD213PD Y0, Y12, Y3
 	VFMADD213PD Y0, Y13, Y14
-	VBROADCASTSD constants<>+4512(SB), Y0
+	VBROADCASTSD constants<>+4568(SB), Y0
 	VFMADD213PD Y0, Y10, Y8
 	VFMADD213PD Y0, Y11, Y6
 	VFMADD213PD Y0, Y12, Y7
 	VFMADD213PD Y0, Y13, Y15
-	VBROADCASTSD constants<>+4520(SB), Y0
+	VBROADCASTSD constants<>+4576(SB), Y0
 	VFMADD213PD Y0, Y10, Y9
 	VFMADD213PD Y0, Y11, Y5
 	VFMADD213PD Y0, Y12, Y3
 	VFMADD213PD Y0, Y13, Y14
-	VBROADCASTSD constants<>+4528(SB), Y0
+	VBROADCASTSD constants<>+4584(SB), Y0
 	VFMADD213PD Y0, Y10, Y8
 	VFMADD213PD Y0, Y11, Y6
 	VFMADD213PD Y0, Y12, Y7
@@ -70024,7 +78752,7 @@ step:
 	VFMADD213PD Y7, Y4, Y3
 	VMOVUPS 384(R12), Y0
 	VFMADD213PD Y15, Y0, Y14
-	VBROADCASTSD constants<>+4536(SB), Y6
+	VBROADCASTSD constants<>+4592(SB), Y6
 	VFMADD213PD Y6, Y1, Y9
 	VFMADD213PD Y6, Y2, Y5
 	VFMADD213PD Y6, Y4, Y3
@@ -70198,7 +78926,7 @@ step:
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+1744(SB), Y5
+	VBROADCASTSD constants<>+1272(SB), Y5
 	VCMPPD $0x1e, Y5, Y2, Y6
 	VCMPPD $0x1e, Y5, Y4, Y5
 	VPOR Y5, Y6, Y7
@@ -70207,7 +78935,7 @@ step:
 	VMOVUPS Y5, 128(R12)
 	VMOVUPS Y6, 160(R12)
 	VTESTPD Y7, Y7; JZ label1
-	VBROADCASTSD constants<>+2592(SB), Y7
+	VBROADCASTSD constants<>+2648(SB), Y7
 	VDIVPD Y2, Y7, Y8
 	VDIVPD Y4, Y7, Y7
 	VBROADCASTSD constants<>+216(SB), Y9
@@ -70215,77 +78943,77 @@ step:
 	VSUBPD Y9, Y7, Y7
 	VMULPD Y8, Y8, Y9
 	VMULPD Y7, Y7, Y10
-	VBROADCASTSD constants<>+4544(SB), Y11
-	VBROADCASTSD constants<>+4552(SB), Y12
+	VBROADCASTSD constants<>+4600(SB), Y11
+	VBROADCASTSD constants<>+4608(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y9, Y11, Y13
 	VFMADD213PD Y12, Y10, Y11
-	VBROADCASTSD constants<>+4560(SB), Y12
-	VBROADCASTSD constants<>+4568(SB), Y14
+	VBROADCASTSD constants<>+4616(SB), Y12
+	VBROADCASTSD constants<>+4624(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y9, Y12, Y15
 	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+4576(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+4584(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+4592(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+4600(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+4608(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+4616(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+4624(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+4632(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+4640(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+4648(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+4656(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+4664(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+4672(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+4680(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+4688(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+4696(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+4704(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+4712(SB), Y14
 	VFMADD213PD Y14, Y9, Y15
 	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+4720(SB), Y14
+	VBROADCASTSD constants<>+4712(SB), Y14
 	VFMADD213PD Y14, Y9, Y13
 	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+4720(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+4728(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+4736(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+4744(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+4752(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+4760(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+4768(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+4776(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+4784(SB), Y14
 	VFMADD213PD Y14, Y9, Y15
 	VFMADD213PD Y14, Y10, Y12
 	VFMADD213PD Y15, Y8, Y13
 	VFMADD213PD Y12, Y7, Y11
-	VBROADCASTSD constants<>+4736(SB), Y9
+	VBROADCASTSD constants<>+4792(SB), Y9
 	VFMADD213PD Y9, Y8, Y13
 	VFMADD213PD Y9, Y7, Y11
 	VSQRTPD Y2, Y7
@@ -70304,47 +79032,47 @@ step:
 	VMULPD Y3, Y3, Y3
 	VMULPD Y1, Y1, Y7
 	VMULPD Y3, Y3, Y8
-	VBROADCASTSD constants<>+4744(SB), Y9
-	VBROADCASTSD constants<>+4752(SB), Y10
+	VBROADCASTSD constants<>+4800(SB), Y9
+	VBROADCASTSD constants<>+4808(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y7, Y9, Y11
 	VFMADD213PD Y10, Y8, Y9
-	VBROADCASTSD constants<>+4760(SB), Y10
-	VBROADCASTSD constants<>+4768(SB), Y12
+	VBROADCASTSD constants<>+4816(SB), Y10
+	VBROADCASTSD constants<>+4824(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y7, Y10, Y13
 	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+4776(SB), Y12
-	VFMADD213PD Y12, Y7, Y11
-	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+4784(SB), Y12
-	VFMADD213PD Y12, Y7, Y13
-	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+4792(SB), Y12
-	VFMADD213PD Y12, Y7, Y11
-	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+4800(SB), Y12
-	VFMADD213PD Y12, Y7, Y13
-	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+4808(SB), Y12
-	VFMADD213PD Y12, Y7, Y11
-	VFMADD213PD Y12, Y8, Y9
-	VBROADCASTSD constants<>+4816(SB), Y12
-	VFMADD213PD Y12, Y7, Y13
-	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+4824(SB), Y12
-	VFMADD213PD Y12, Y7, Y11
-	VFMADD213PD Y12, Y8, Y9
 	VBROADCASTSD constants<>+4832(SB), Y12
-	VFMADD213PD Y12, Y7, Y13
-	VFMADD213PD Y12, Y8, Y10
-	VBROADCASTSD constants<>+4840(SB), Y12
 	VFMADD213PD Y12, Y7, Y11
 	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+4840(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
 	VBROADCASTSD constants<>+4848(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+4856(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+4864(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+4872(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+4880(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+4888(SB), Y12
+	VFMADD213PD Y12, Y7, Y13
+	VFMADD213PD Y12, Y8, Y10
+	VBROADCASTSD constants<>+4896(SB), Y12
+	VFMADD213PD Y12, Y7, Y11
+	VFMADD213PD Y12, Y8, Y9
+	VBROADCASTSD constants<>+4904(SB), Y12
 	VFMADD213PD Y12, Y7, Y13
 	VFMADD213PD Y12, Y8, Y10
 	VFMADD213PD Y13, Y1, Y11
 	VFMADD213PD Y10, Y3, Y9
-	VBROADCASTSD constants<>+1256(SB), Y7
+	VBROADCASTSD constants<>+1576(SB), Y7
 	VFMADD213PD Y7, Y1, Y11
 	VFMADD213PD Y7, Y3, Y9
 	VBROADCASTSD constants<>+216(SB), Y7
@@ -70471,7 +79199,7 @@ step:
 	VPANDN Y5, Y0, Y6
 	VCVTPS2PD 48(R8), Y7
 	VPANDN Y7, Y0, Y8
-	VBROADCASTSD constants<>+1744(SB), Y9
+	VBROADCASTSD constants<>+1272(SB), Y9
 	VCMPPD $0x1e, Y9, Y2, Y10
 	VCMPPD $0x1e, Y9, Y4, Y11
 	VCMPPD $0x1e, Y9, Y6, Y12
@@ -70583,7 +79311,7 @@ step:
 	VCMPPD $0x0, Y4, Y8, Y9
 	VMOVUPS 224(R12), Y10
 	VCMPPD $0x0, Y4, Y10, Y4
-	VBROADCASTSD constants<>+2592(SB), Y11
+	VBROADCASTSD constants<>+2648(SB), Y11
 	VDIVPD Y2, Y11, Y12
 	VDIVPD Y6, Y11, Y14
 	VDIVPD Y8, Y11, Y15
@@ -70602,33 +79330,33 @@ step:
 	VMOVUPS Y5, 480(R12)
 	VMULPD Y11, Y11, Y5
 	VMOVUPS Y0, 512(R12)
-	VBROADCASTSD constants<>+4856(SB), Y0
+	VBROADCASTSD constants<>+4912(SB), Y0
 	VMOVUPS Y1, 544(R12)
-	VBROADCASTSD constants<>+4864(SB), Y1
+	VBROADCASTSD constants<>+4920(SB), Y1
 	VMOVUPS Y3, 576(R12)
 	VMOVAPS Y1, Y3; VFMADD231PD Y4, Y0, Y3
 	VMOVUPS Y13, 608(R12)
 	VMOVAPS Y1, Y13; VFMADD231PD Y9, Y0, Y13
 	VMOVAPS Y1, Y10; VFMADD231PD Y7, Y0, Y10
 	VFMADD213PD Y1, Y5, Y0
-	VBROADCASTSD constants<>+4872(SB), Y1
-	VBROADCASTSD constants<>+4880(SB), Y8
+	VBROADCASTSD constants<>+4928(SB), Y1
+	VBROADCASTSD constants<>+4936(SB), Y8
 	VMOVAPS Y8, Y6; VFMADD231PD Y4, Y1, Y6
 	VMOVAPS Y8, Y2; VFMADD231PD Y9, Y1, Y2
 	VMOVUPS Y11, 640(R12)
 	VMOVAPS Y8, Y11; VFMADD231PD Y7, Y1, Y11
 	VFMADD213PD Y8, Y5, Y1
-	VBROADCASTSD constants<>+4888(SB), Y8
+	VBROADCASTSD constants<>+4944(SB), Y8
 	VFMADD213PD Y8, Y4, Y3
 	VFMADD213PD Y8, Y9, Y13
 	VFMADD213PD Y8, Y7, Y10
 	VFMADD213PD Y8, Y5, Y0
-	VBROADCASTSD constants<>+4896(SB), Y8
+	VBROADCASTSD constants<>+4952(SB), Y8
 	VFMADD213PD Y8, Y4, Y6
 	VFMADD213PD Y8, Y9, Y2
 	VFMADD213PD Y8, Y7, Y11
 	VFMADD213PD Y8, Y5, Y1
-	VBROADCASTSD constants<>+4904(SB), Y8
+	VBROADCASTSD constants<>+4960(SB), Y8
 	VFMADD213PD Y8, Y4, Y3
 	VFMADD213PD Y8, Y9, Y13
 	VFMADD213PD Y8, Y7, Y10
@@ -70638,7 +79366,7 @@ step:
 	VFMADD213PD Y10, Y15, Y11
 	VMOVUPS 640(R12), Y3
 	VFMADD213PD Y0, Y3, Y1
-	VBROADCASTSD constants<>+4912(SB), Y0
+	VBROADCASTSD constants<>+4968(SB), Y0
 	VFMADD213PD Y0, Y12, Y6
 	VFMADD213PD Y0, Y14, Y2
 	VFMADD213PD Y0, Y15, Y11
@@ -70722,40 +79450,40 @@ step:
 	VMULPD Y6, Y6, Y13
 	VMULPD Y9, Y9, Y14
 	VMULPD Y11, Y11, Y15
-	VBROADCASTSD constants<>+4920(SB), Y7
-	VBROADCASTSD constants<>+4928(SB), Y5
+	VBROADCASTSD constants<>+4976(SB), Y7
+	VBROADCASTSD constants<>+4984(SB), Y5
 	VMOVAPS Y5, Y3; VFMADD231PD Y12, Y7, Y3
 	VMOVAPS Y5, Y0; VFMADD231PD Y13, Y7, Y0
 	VMOVAPS Y5, Y10; VFMADD231PD Y14, Y7, Y10
 	VFMADD213PD Y5, Y15, Y7
-	VBROADCASTSD constants<>+4936(SB), Y5
-	VBROADCASTSD constants<>+4944(SB), Y8
+	VBROADCASTSD constants<>+4992(SB), Y5
+	VBROADCASTSD constants<>+5000(SB), Y8
 	VMOVAPS Y8, Y4; VFMADD231PD Y12, Y5, Y4
 	VMOVAPS Y8, Y1; VFMADD231PD Y13, Y5, Y1
 	VMOVUPS Y11, 128(R12)
 	VMOVAPS Y8, Y11; VFMADD231PD Y14, Y5, Y11
 	VFMADD213PD Y8, Y15, Y5
-	VBROADCASTSD constants<>+4952(SB), Y8
+	VBROADCASTSD constants<>+5008(SB), Y8
 	VFMADD213PD Y8, Y12, Y3
 	VFMADD213PD Y8, Y13, Y0
 	VFMADD213PD Y8, Y14, Y10
 	VFMADD213PD Y8, Y15, Y7
-	VBROADCASTSD constants<>+4960(SB), Y8
+	VBROADCASTSD constants<>+5016(SB), Y8
 	VFMADD213PD Y8, Y12, Y4
 	VFMADD213PD Y8, Y13, Y1
 	VFMADD213PD Y8, Y14, Y11
 	VFMADD213PD Y8, Y15, Y5
-	VBROADCASTSD constants<>+4968(SB), Y8
+	VBROADCASTSD constants<>+5024(SB), Y8
 	VFMADD213PD Y8, Y12, Y3
 	VFMADD213PD Y8, Y13, Y0
 	VFMADD213PD Y8, Y14, Y10
 	VFMADD213PD Y8, Y15, Y7
-	VBROADCASTSD constants<>+4976(SB), Y8
+	VBROADCASTSD constants<>+5032(SB), Y8
 	VFMADD213PD Y8, Y12, Y4
 	VFMADD213PD Y8, Y13, Y1
 	VFMADD213PD Y8, Y14, Y11
 	VFMADD213PD Y8, Y15, Y5
-	VBROADCASTSD constants<>+4984(SB), Y8
+	VBROADCASTSD constants<>+5040(SB), Y8
 	VFMADD213PD Y8, Y12, Y3
 	VFMADD213PD Y8, Y13, Y0
 	VFMADD213PD Y8, Y14, Y10
@@ -70765,7 +79493,7 @@ step:
 	VFMADD213PD Y10, Y9, Y11
 	VMOVUPS 128(R12), Y0
 	VFMADD213PD Y7, Y0, Y5
-	VBROADCASTSD constants<>+4992(SB), Y3
+	VBROADCASTSD constants<>+5048(SB), Y3
 	VFMADD213PD Y3, Y2, Y4
 	VFMADD213PD Y3, Y6, Y1
 	VFMADD213PD Y3, Y9, Y11
@@ -70850,7 +79578,7 @@ step:
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+1744(SB), Y5
+	VBROADCASTSD constants<>+1272(SB), Y5
 	VCMPPD $0x1e, Y5, Y2, Y6
 	VCMPPD $0x1e, Y5, Y4, Y5
 	VPOR Y5, Y6, Y7
@@ -70935,7 +79663,7 @@ step:
 	VBROADCASTSD constants<>+568(SB), Y3
 	VCMPPD $0x0, Y3, Y2, Y5
 	VCMPPD $0x0, Y3, Y4, Y3
-	VBROADCASTSD constants<>+2592(SB), Y6
+	VBROADCASTSD constants<>+2648(SB), Y6
 	VDIVPD Y2, Y6, Y7
 	VDIVPD Y4, Y6, Y6
 	VBROADCASTSD constants<>+216(SB), Y8
@@ -70943,78 +79671,78 @@ step:
 	VSUBPD Y8, Y6, Y6
 	VMULPD Y7, Y7, Y8
 	VMULPD Y6, Y6, Y9
-	VBROADCASTSD constants<>+5000(SB), Y10
-	VBROADCASTSD constants<>+5008(SB), Y11
+	VBROADCASTSD constants<>+5056(SB), Y10
+	VBROADCASTSD constants<>+5064(SB), Y11
 	VMOVAPS Y11, Y14; VFMADD231PD Y8, Y10, Y14
 	VFMADD213PD Y11, Y9, Y10
-	VBROADCASTSD constants<>+5016(SB), Y11
-	VBROADCASTSD constants<>+5024(SB), Y15
+	VBROADCASTSD constants<>+5072(SB), Y11
+	VBROADCASTSD constants<>+5080(SB), Y15
 	VMOVUPS Y3, 192(R12)
 	VMOVAPS Y15, Y3; VFMADD231PD Y8, Y11, Y3
 	VFMADD213PD Y15, Y9, Y11
-	VBROADCASTSD constants<>+5032(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
-	VBROADCASTSD constants<>+5040(SB), Y15
-	VFMADD213PD Y15, Y8, Y3
-	VFMADD213PD Y15, Y9, Y11
-	VBROADCASTSD constants<>+5048(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
-	VBROADCASTSD constants<>+5056(SB), Y15
-	VFMADD213PD Y15, Y8, Y3
-	VFMADD213PD Y15, Y9, Y11
-	VBROADCASTSD constants<>+5064(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
-	VBROADCASTSD constants<>+5072(SB), Y15
-	VFMADD213PD Y15, Y8, Y3
-	VFMADD213PD Y15, Y9, Y11
-	VBROADCASTSD constants<>+5080(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
 	VBROADCASTSD constants<>+5088(SB), Y15
-	VFMADD213PD Y15, Y8, Y3
-	VFMADD213PD Y15, Y9, Y11
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
 	VBROADCASTSD constants<>+5096(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
+	VFMADD213PD Y15, Y8, Y3
+	VFMADD213PD Y15, Y9, Y11
 	VBROADCASTSD constants<>+5104(SB), Y15
-	VFMADD213PD Y15, Y8, Y3
-	VFMADD213PD Y15, Y9, Y11
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
 	VBROADCASTSD constants<>+5112(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
+	VFMADD213PD Y15, Y8, Y3
+	VFMADD213PD Y15, Y9, Y11
 	VBROADCASTSD constants<>+5120(SB), Y15
-	VFMADD213PD Y15, Y8, Y3
-	VFMADD213PD Y15, Y9, Y11
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
 	VBROADCASTSD constants<>+5128(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
+	VFMADD213PD Y15, Y8, Y3
+	VFMADD213PD Y15, Y9, Y11
 	VBROADCASTSD constants<>+5136(SB), Y15
-	VFMADD213PD Y15, Y8, Y3
-	VFMADD213PD Y15, Y9, Y11
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
 	VBROADCASTSD constants<>+5144(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
+	VFMADD213PD Y15, Y8, Y3
+	VFMADD213PD Y15, Y9, Y11
 	VBROADCASTSD constants<>+5152(SB), Y15
-	VFMADD213PD Y15, Y8, Y3
-	VFMADD213PD Y15, Y9, Y11
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
 	VBROADCASTSD constants<>+5160(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
-	VBROADCASTSD constants<>+5168(SB), Y15
 	VFMADD213PD Y15, Y8, Y3
 	VFMADD213PD Y15, Y9, Y11
-	VBROADCASTSD constants<>+5176(SB), Y15
+	VBROADCASTSD constants<>+5168(SB), Y15
 	VFMADD213PD Y15, Y8, Y14
 	VFMADD213PD Y15, Y9, Y10
+	VBROADCASTSD constants<>+5176(SB), Y15
+	VFMADD213PD Y15, Y8, Y3
+	VFMADD213PD Y15, Y9, Y11
 	VBROADCASTSD constants<>+5184(SB), Y15
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
+	VBROADCASTSD constants<>+5192(SB), Y15
+	VFMADD213PD Y15, Y8, Y3
+	VFMADD213PD Y15, Y9, Y11
+	VBROADCASTSD constants<>+5200(SB), Y15
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
+	VBROADCASTSD constants<>+5208(SB), Y15
+	VFMADD213PD Y15, Y8, Y3
+	VFMADD213PD Y15, Y9, Y11
+	VBROADCASTSD constants<>+5216(SB), Y15
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
+	VBROADCASTSD constants<>+5224(SB), Y15
+	VFMADD213PD Y15, Y8, Y3
+	VFMADD213PD Y15, Y9, Y11
+	VBROADCASTSD constants<>+5232(SB), Y15
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
+	VBROADCASTSD constants<>+5240(SB), Y15
 	VFMADD213PD Y15, Y8, Y3
 	VFMADD213PD Y15, Y9, Y11
 	VFMADD213PD Y3, Y7, Y14
 	VFMADD213PD Y11, Y6, Y10
-	VBROADCASTSD constants<>+5192(SB), Y3
+	VBROADCASTSD constants<>+5248(SB), Y3
 	VFMADD213PD Y3, Y7, Y14
 	VFMADD213PD Y3, Y6, Y10
 	VSQRTPD Y2, Y2
@@ -71049,47 +79777,47 @@ step:
 	VMULPD Y3, Y3, Y4
 	VMULPD Y2, Y2, Y6
 	VMULPD Y4, Y4, Y7
-	VBROADCASTSD constants<>+5200(SB), Y8
-	VBROADCASTSD constants<>+5208(SB), Y9
+	VBROADCASTSD constants<>+5256(SB), Y8
+	VBROADCASTSD constants<>+5264(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y6, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+5216(SB), Y9
-	VBROADCASTSD constants<>+5224(SB), Y11
+	VBROADCASTSD constants<>+5272(SB), Y9
+	VBROADCASTSD constants<>+5280(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y6, Y9, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+5232(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+5240(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+5248(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+5256(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+5264(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+5272(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+5280(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+5288(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+5296(SB), Y11
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+5296(SB), Y11
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+5304(SB), Y11
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+5312(SB), Y11
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
+	VBROADCASTSD constants<>+5320(SB), Y11
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+5328(SB), Y11
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
+	VBROADCASTSD constants<>+5336(SB), Y11
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+5344(SB), Y11
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
+	VBROADCASTSD constants<>+5352(SB), Y11
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+5360(SB), Y11
 	VFMADD213PD Y11, Y6, Y12
 	VFMADD213PD Y11, Y7, Y9
 	VFMADD213PD Y12, Y2, Y10
 	VFMADD213PD Y9, Y4, Y8
-	VBROADCASTSD constants<>+5312(SB), Y6
+	VBROADCASTSD constants<>+5368(SB), Y6
 	VFMADD213PD Y6, Y2, Y10
 	VFMADD213PD Y6, Y4, Y8
 	VBROADCASTSD constants<>+216(SB), Y6
@@ -71148,7 +79876,7 @@ step:
 	VPANDN Y5, Y0, Y6
 	VCVTPS2PD 48(R8), Y7
 	VPANDN Y7, Y0, Y8
-	VBROADCASTSD constants<>+1744(SB), Y9
+	VBROADCASTSD constants<>+1272(SB), Y9
 	VCMPPD $0x1e, Y9, Y2, Y10
 	VCMPPD $0x1e, Y9, Y4, Y11
 	VCMPPD $0x1e, Y9, Y6, Y12
@@ -71165,7 +79893,7 @@ step:
 	VMOVUPS Y11, 320(R12)
 	VMOVUPS Y12, 352(R12)
 	VTESTPD Y13, Y13; JZ label1
-	VBROADCASTSD constants<>+2592(SB), Y13
+	VBROADCASTSD constants<>+2648(SB), Y13
 	VDIVPD Y2, Y13, Y14
 	VDIVPD Y4, Y13, Y15
 	VDIVPD Y6, Y13, Y9
@@ -71179,30 +79907,30 @@ step:
 	VMULPD Y15, Y15, Y11
 	VMULPD Y9, Y9, Y10
 	VMULPD Y13, Y13, Y7
-	VBROADCASTSD constants<>+4856(SB), Y5
-	VBROADCASTSD constants<>+4864(SB), Y3
+	VBROADCASTSD constants<>+4912(SB), Y5
+	VBROADCASTSD constants<>+4920(SB), Y3
 	VMOVAPS Y3, Y1; VFMADD231PD Y12, Y5, Y1
 	VMOVAPS Y3, Y0; VFMADD231PD Y11, Y5, Y0
 	VMOVAPS Y3, Y8; VFMADD231PD Y10, Y5, Y8
 	VFMADD213PD Y3, Y7, Y5
-	VBROADCASTSD constants<>+4872(SB), Y3
-	VBROADCASTSD constants<>+4880(SB), Y6
+	VBROADCASTSD constants<>+4928(SB), Y3
+	VBROADCASTSD constants<>+4936(SB), Y6
 	VMOVAPS Y6, Y4; VFMADD231PD Y12, Y3, Y4
 	VMOVAPS Y6, Y2; VFMADD231PD Y11, Y3, Y2
 	VMOVUPS Y13, 384(R12)
 	VMOVAPS Y6, Y13; VFMADD231PD Y10, Y3, Y13
 	VFMADD213PD Y6, Y7, Y3
-	VBROADCASTSD constants<>+4888(SB), Y6
+	VBROADCASTSD constants<>+4944(SB), Y6
 	VFMADD213PD Y6, Y12, Y1
 	VFMADD213PD Y6, Y11, Y0
 	VFMADD213PD Y6, Y10, Y8
 	VFMADD213PD Y6, Y7, Y5
-	VBROADCASTSD constants<>+4896(SB), Y6
+	VBROADCASTSD constants<>+4952(SB), Y6
 	VFMADD213PD Y6, Y12, Y4
 	VFMADD213PD Y6, Y11, Y2
 	VFMADD213PD Y6, Y10, Y13
 	VFMADD213PD Y6, Y7, Y3
-	VBROADCASTSD constants<>+4904(SB), Y6
+	VBROADCASTSD constants<>+4960(SB), Y6
 	VFMADD213PD Y6, Y12, Y1
 	VFMADD213PD Y6, Y11, Y0
 	VFMADD213PD Y6, Y10, Y8
@@ -71212,7 +79940,7 @@ step:
 	VFMADD213PD Y8, Y9, Y13
 	VMOVUPS 384(R12), Y0
 	VFMADD213PD Y5, Y0, Y3
-	VBROADCASTSD constants<>+4912(SB), Y1
+	VBROADCASTSD constants<>+4968(SB), Y1
 	VFMADD213PD Y1, Y14, Y4
 	VFMADD213PD Y1, Y15, Y2
 	VFMADD213PD Y1, Y9, Y13
@@ -71276,40 +80004,40 @@ step:
 	VMULPD Y6, Y6, Y13
 	VMULPD Y9, Y9, Y14
 	VMULPD Y11, Y11, Y15
-	VBROADCASTSD constants<>+4920(SB), Y7
-	VBROADCASTSD constants<>+4928(SB), Y5
+	VBROADCASTSD constants<>+4976(SB), Y7
+	VBROADCASTSD constants<>+4984(SB), Y5
 	VMOVAPS Y5, Y3; VFMADD231PD Y12, Y7, Y3
 	VMOVAPS Y5, Y0; VFMADD231PD Y13, Y7, Y0
 	VMOVAPS Y5, Y10; VFMADD231PD Y14, Y7, Y10
 	VFMADD213PD Y5, Y15, Y7
-	VBROADCASTSD constants<>+4936(SB), Y5
-	VBROADCASTSD constants<>+4944(SB), Y8
+	VBROADCASTSD constants<>+4992(SB), Y5
+	VBROADCASTSD constants<>+5000(SB), Y8
 	VMOVAPS Y8, Y4; VFMADD231PD Y12, Y5, Y4
 	VMOVAPS Y8, Y1; VFMADD231PD Y13, Y5, Y1
 	VMOVUPS Y11, 384(R12)
 	VMOVAPS Y8, Y11; VFMADD231PD Y14, Y5, Y11
 	VFMADD213PD Y8, Y15, Y5
-	VBROADCASTSD constants<>+4952(SB), Y8
+	VBROADCASTSD constants<>+5008(SB), Y8
 	VFMADD213PD Y8, Y12, Y3
 	VFMADD213PD Y8, Y13, Y0
 	VFMADD213PD Y8, Y14, Y10
 	VFMADD213PD Y8, Y15, Y7
-	VBROADCASTSD constants<>+4960(SB), Y8
+	VBROADCASTSD constants<>+5016(SB), Y8
 	VFMADD213PD Y8, Y12, Y4
 	VFMADD213PD Y8, Y13, Y1
 	VFMADD213PD Y8, Y14, Y11
 	VFMADD213PD Y8, Y15, Y5
-	VBROADCASTSD constants<>+4968(SB), Y8
+	VBROADCASTSD constants<>+5024(SB), Y8
 	VFMADD213PD Y8, Y12, Y3
 	VFMADD213PD Y8, Y13, Y0
 	VFMADD213PD Y8, Y14, Y10
 	VFMADD213PD Y8, Y15, Y7
-	VBROADCASTSD constants<>+4976(SB), Y8
+	VBROADCASTSD constants<>+5032(SB), Y8
 	VFMADD213PD Y8, Y12, Y4
 	VFMADD213PD Y8, Y13, Y1
 	VFMADD213PD Y8, Y14, Y11
 	VFMADD213PD Y8, Y15, Y5
-	VBROADCASTSD constants<>+4984(SB), Y8
+	VBROADCASTSD constants<>+5040(SB), Y8
 	VFMADD213PD Y8, Y12, Y3
 	VFMADD213PD Y8, Y13, Y0
 	VFMADD213PD Y8, Y14, Y10
@@ -71319,7 +80047,7 @@ step:
 	VFMADD213PD Y10, Y9, Y11
 	VMOVUPS 384(R12), Y0
 	VFMADD213PD Y7, Y0, Y5
-	VBROADCASTSD constants<>+4992(SB), Y3
+	VBROADCASTSD constants<>+5048(SB), Y3
 	VFMADD213PD Y3, Y2, Y4
 	VFMADD213PD Y3, Y6, Y1
 	VFMADD213PD Y3, Y9, Y11
@@ -71502,7 +80230,7 @@ step:
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+1744(SB), Y5
+	VBROADCASTSD constants<>+1272(SB), Y5
 	VCMPPD $0x1e, Y5, Y2, Y6
 	VCMPPD $0x1e, Y5, Y4, Y5
 	VPOR Y5, Y6, Y7
@@ -71511,7 +80239,7 @@ step:
 	VMOVUPS Y5, 128(R12)
 	VMOVUPS Y6, 160(R12)
 	VTESTPD Y7, Y7; JZ label1
-	VBROADCASTSD constants<>+2592(SB), Y7
+	VBROADCASTSD constants<>+2648(SB), Y7
 	VDIVPD Y2, Y7, Y8
 	VDIVPD Y4, Y7, Y7
 	VBROADCASTSD constants<>+216(SB), Y9
@@ -71519,77 +80247,77 @@ step:
 	VSUBPD Y9, Y7, Y7
 	VMULPD Y8, Y8, Y9
 	VMULPD Y7, Y7, Y10
-	VBROADCASTSD constants<>+5000(SB), Y11
-	VBROADCASTSD constants<>+5008(SB), Y12
+	VBROADCASTSD constants<>+5056(SB), Y11
+	VBROADCASTSD constants<>+5064(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y9, Y11, Y13
 	VFMADD213PD Y12, Y10, Y11
-	VBROADCASTSD constants<>+5016(SB), Y12
-	VBROADCASTSD constants<>+5024(SB), Y14
+	VBROADCASTSD constants<>+5072(SB), Y12
+	VBROADCASTSD constants<>+5080(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y9, Y12, Y15
 	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5032(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+5040(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5048(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+5056(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5064(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+5072(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5080(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+5088(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+5096(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+5104(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+5112(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+5120(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+5128(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+5136(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+5144(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+5152(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+5160(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+5168(SB), Y14
 	VFMADD213PD Y14, Y9, Y15
 	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5176(SB), Y14
+	VBROADCASTSD constants<>+5168(SB), Y14
 	VFMADD213PD Y14, Y9, Y13
 	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5176(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+5184(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5192(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+5200(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5208(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+5216(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5224(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+5232(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5240(SB), Y14
 	VFMADD213PD Y14, Y9, Y15
 	VFMADD213PD Y14, Y10, Y12
 	VFMADD213PD Y15, Y8, Y13
 	VFMADD213PD Y12, Y7, Y11
-	VBROADCASTSD constants<>+5192(SB), Y9
+	VBROADCASTSD constants<>+5248(SB), Y9
 	VFMADD213PD Y9, Y8, Y13
 	VFMADD213PD Y9, Y7, Y11
 	VSQRTPD Y2, Y7
@@ -71614,47 +80342,47 @@ step:
 	VMULPD Y3, Y3, Y8
 	VMULPD Y7, Y7, Y9
 	VMULPD Y8, Y8, Y10
-	VBROADCASTSD constants<>+5200(SB), Y11
-	VBROADCASTSD constants<>+5208(SB), Y12
+	VBROADCASTSD constants<>+5256(SB), Y11
+	VBROADCASTSD constants<>+5264(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y9, Y11, Y13
 	VFMADD213PD Y12, Y10, Y11
-	VBROADCASTSD constants<>+5216(SB), Y12
-	VBROADCASTSD constants<>+5224(SB), Y14
+	VBROADCASTSD constants<>+5272(SB), Y12
+	VBROADCASTSD constants<>+5280(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y9, Y12, Y15
 	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5232(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+5240(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5248(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+5256(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5264(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+5272(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5280(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+5288(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5296(SB), Y14
 	VFMADD213PD Y14, Y9, Y13
 	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5296(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+5304(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5312(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+5320(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5328(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+5336(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5344(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+5352(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5360(SB), Y14
 	VFMADD213PD Y14, Y9, Y15
 	VFMADD213PD Y14, Y10, Y12
 	VFMADD213PD Y15, Y7, Y13
 	VFMADD213PD Y12, Y8, Y11
-	VBROADCASTSD constants<>+5312(SB), Y9
+	VBROADCASTSD constants<>+5368(SB), Y9
 	VFMADD213PD Y9, Y7, Y13
 	VFMADD213PD Y9, Y8, Y11
 	VBROADCASTSD constants<>+216(SB), Y9
@@ -71783,7 +80511,7 @@ step:
 	VPANDN Y5, Y0, Y6
 	VCVTPS2PD 48(R8), Y7
 	VPANDN Y7, Y0, Y0
-	VBROADCASTSD constants<>+1744(SB), Y8
+	VBROADCASTSD constants<>+1272(SB), Y8
 	VCMPPD $0x1e, Y8, Y2, Y9
 	VCMPPD $0x1e, Y8, Y4, Y10
 	VCMPPD $0x1e, Y8, Y6, Y11
@@ -71895,7 +80623,7 @@ step:
 	VCMPPD $0x0, Y1, Y5, Y6
 	VMOVUPS 128(R12), Y7
 	VCMPPD $0x0, Y1, Y7, Y1
-	VBROADCASTSD constants<>+2592(SB), Y8
+	VBROADCASTSD constants<>+2648(SB), Y8
 	VDIVPD Y0, Y8, Y13
 	VDIVPD Y3, Y8, Y14
 	VDIVPD Y5, Y8, Y15
@@ -71914,33 +80642,33 @@ step:
 	VMOVUPS Y2, 480(R12)
 	VMULPD Y8, Y8, Y2
 	VMOVUPS Y9, 512(R12)
-	VBROADCASTSD constants<>+4392(SB), Y9
+	VBROADCASTSD constants<>+4448(SB), Y9
 	VMOVUPS Y10, 544(R12)
-	VBROADCASTSD constants<>+4400(SB), Y10
+	VBROADCASTSD constants<>+4456(SB), Y10
 	VMOVUPS Y11, 576(R12)
 	VMOVAPS Y10, Y11; VFMADD231PD Y1, Y9, Y11
 	VMOVUPS Y12, 608(R12)
 	VMOVAPS Y10, Y12; VFMADD231PD Y6, Y9, Y12
 	VMOVAPS Y10, Y7; VFMADD231PD Y4, Y9, Y7
 	VFMADD213PD Y10, Y2, Y9
-	VBROADCASTSD constants<>+4408(SB), Y10
-	VBROADCASTSD constants<>+4416(SB), Y5
+	VBROADCASTSD constants<>+4464(SB), Y10
+	VBROADCASTSD constants<>+4472(SB), Y5
 	VMOVAPS Y5, Y3; VFMADD231PD Y1, Y10, Y3
 	VMOVAPS Y5, Y0; VFMADD231PD Y6, Y10, Y0
 	VMOVUPS Y8, 640(R12)
 	VMOVAPS Y5, Y8; VFMADD231PD Y4, Y10, Y8
 	VFMADD213PD Y5, Y2, Y10
-	VBROADCASTSD constants<>+4424(SB), Y5
+	VBROADCASTSD constants<>+4480(SB), Y5
 	VFMADD213PD Y5, Y1, Y11
 	VFMADD213PD Y5, Y6, Y12
 	VFMADD213PD Y5, Y4, Y7
 	VFMADD213PD Y5, Y2, Y9
-	VBROADCASTSD constants<>+4432(SB), Y5
+	VBROADCASTSD constants<>+4488(SB), Y5
 	VFMADD213PD Y5, Y1, Y3
 	VFMADD213PD Y5, Y6, Y0
 	VFMADD213PD Y5, Y4, Y8
 	VFMADD213PD Y5, Y2, Y10
-	VBROADCASTSD constants<>+4440(SB), Y5
+	VBROADCASTSD constants<>+4496(SB), Y5
 	VFMADD213PD Y5, Y1, Y11
 	VFMADD213PD Y5, Y6, Y12
 	VFMADD213PD Y5, Y4, Y7
@@ -71950,7 +80678,7 @@ step:
 	VFMADD213PD Y7, Y15, Y8
 	VMOVUPS 640(R12), Y1
 	VFMADD213PD Y9, Y1, Y10
-	VBROADCASTSD constants<>+4448(SB), Y2
+	VBROADCASTSD constants<>+4504(SB), Y2
 	VFMADD213PD Y2, Y13, Y3
 	VFMADD213PD Y2, Y14, Y0
 	VFMADD213PD Y2, Y15, Y8
@@ -72017,45 +80745,45 @@ step:
 	VMULPD Y2, Y2, Y9
 	VMULPD Y4, Y4, Y10
 	VMULPD Y6, Y6, Y11
-	VBROADCASTSD constants<>+4456(SB), Y12
-	VBROADCASTSD constants<>+4464(SB), Y13
+	VBROADCASTSD constants<>+4512(SB), Y12
+	VBROADCASTSD constants<>+4520(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y8, Y12, Y14
 	VMOVAPS Y13, Y15; VFMADD231PD Y9, Y12, Y15
 	VMOVAPS Y13, Y7; VFMADD231PD Y10, Y12, Y7
 	VFMADD213PD Y13, Y11, Y12
-	VBROADCASTSD constants<>+4472(SB), Y13
-	VBROADCASTSD constants<>+4480(SB), Y5
+	VBROADCASTSD constants<>+4528(SB), Y13
+	VBROADCASTSD constants<>+4536(SB), Y5
 	VMOVAPS Y5, Y3; VFMADD231PD Y8, Y13, Y3
 	VMOVAPS Y5, Y0; VFMADD231PD Y9, Y13, Y0
 	VMOVUPS Y6, 128(R12)
 	VMOVAPS Y5, Y6; VFMADD231PD Y10, Y13, Y6
 	VFMADD213PD Y5, Y11, Y13
-	VBROADCASTSD constants<>+4488(SB), Y5
+	VBROADCASTSD constants<>+4544(SB), Y5
 	VFMADD213PD Y5, Y8, Y14
 	VFMADD213PD Y5, Y9, Y15
 	VFMADD213PD Y5, Y10, Y7
 	VFMADD213PD Y5, Y11, Y12
-	VBROADCASTSD constants<>+4496(SB), Y5
+	VBROADCASTSD constants<>+4552(SB), Y5
 	VFMADD213PD Y5, Y8, Y3
 	VFMADD213PD Y5, Y9, Y0
 	VFMADD213PD Y5, Y10, Y6
 	VFMADD213PD Y5, Y11, Y13
-	VBROADCASTSD constants<>+4504(SB), Y5
+	VBROADCASTSD constants<>+4560(SB), Y5
 	VFMADD213PD Y5, Y8, Y14
 	VFMADD213PD Y5, Y9, Y15
 	VFMADD213PD Y5, Y10, Y7
 	VFMADD213PD Y5, Y11, Y12
-	VBROADCASTSD constants<>+4512(SB), Y5
+	VBROADCASTSD constants<>+4568(SB), Y5
 	VFMADD213PD Y5, Y8, Y3
 	VFMADD213PD Y5, Y9, Y0
 	VFMADD213PD Y5, Y10, Y6
 	VFMADD213PD Y5, Y11, Y13
-	VBROADCASTSD constants<>+4520(SB), Y5
+	VBROADCASTSD constants<>+4576(SB), Y5
 	VFMADD213PD Y5, Y8, Y14
 	VFMADD213PD Y5, Y9, Y15
 	VFMADD213PD Y5, Y10, Y7
 	VFMADD213PD Y5, Y11, Y12
-	VBROADCASTSD constants<>+4528(SB), Y5
+	VBROADCASTSD constants<>+4584(SB), Y5
 	VFMADD213PD Y5, Y8, Y3
 	VFMADD213PD Y5, Y9, Y0
 	VFMADD213PD Y5, Y10, Y6
@@ -72065,7 +80793,7 @@ step:
 	VFMADD213PD Y6, Y4, Y7
 	VMOVUPS 128(R12), Y0
 	VFMADD213PD Y13, Y0, Y12
-	VBROADCASTSD constants<>+4536(SB), Y3
+	VBROADCASTSD constants<>+4592(SB), Y3
 	VFMADD213PD Y3, Y1, Y14
 	VFMADD213PD Y3, Y2, Y15
 	VFMADD213PD Y3, Y4, Y7
@@ -72141,7 +80869,7 @@ step:
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y0
-	VBROADCASTSD constants<>+1744(SB), Y4
+	VBROADCASTSD constants<>+1272(SB), Y4
 	VCMPPD $0x1e, Y4, Y2, Y5
 	VCMPPD $0x1e, Y4, Y0, Y4
 	VPOR Y4, Y5, Y6
@@ -72226,7 +80954,7 @@ step:
 	VBROADCASTSD constants<>+568(SB), Y1
 	VCMPPD $0x0, Y1, Y2, Y3
 	VCMPPD $0x0, Y1, Y0, Y1
-	VBROADCASTSD constants<>+2592(SB), Y6
+	VBROADCASTSD constants<>+2648(SB), Y6
 	VDIVPD Y2, Y6, Y7
 	VDIVPD Y0, Y6, Y6
 	VBROADCASTSD constants<>+216(SB), Y8
@@ -72234,77 +80962,77 @@ step:
 	VSUBPD Y8, Y6, Y6
 	VMULPD Y7, Y7, Y8
 	VMULPD Y6, Y6, Y9
-	VBROADCASTSD constants<>+4544(SB), Y10
-	VBROADCASTSD constants<>+4552(SB), Y13
+	VBROADCASTSD constants<>+4600(SB), Y10
+	VBROADCASTSD constants<>+4608(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y8, Y10, Y14
 	VFMADD213PD Y13, Y9, Y10
-	VBROADCASTSD constants<>+4560(SB), Y13
-	VBROADCASTSD constants<>+4568(SB), Y15
+	VBROADCASTSD constants<>+4616(SB), Y13
+	VBROADCASTSD constants<>+4624(SB), Y15
 	VMOVAPS Y15, Y4; VFMADD231PD Y8, Y13, Y4
 	VFMADD213PD Y15, Y9, Y13
-	VBROADCASTSD constants<>+4576(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
-	VBROADCASTSD constants<>+4584(SB), Y15
-	VFMADD213PD Y15, Y8, Y4
-	VFMADD213PD Y15, Y9, Y13
-	VBROADCASTSD constants<>+4592(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
-	VBROADCASTSD constants<>+4600(SB), Y15
-	VFMADD213PD Y15, Y8, Y4
-	VFMADD213PD Y15, Y9, Y13
-	VBROADCASTSD constants<>+4608(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
-	VBROADCASTSD constants<>+4616(SB), Y15
-	VFMADD213PD Y15, Y8, Y4
-	VFMADD213PD Y15, Y9, Y13
-	VBROADCASTSD constants<>+4624(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
 	VBROADCASTSD constants<>+4632(SB), Y15
-	VFMADD213PD Y15, Y8, Y4
-	VFMADD213PD Y15, Y9, Y13
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
 	VBROADCASTSD constants<>+4640(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
+	VFMADD213PD Y15, Y8, Y4
+	VFMADD213PD Y15, Y9, Y13
 	VBROADCASTSD constants<>+4648(SB), Y15
-	VFMADD213PD Y15, Y8, Y4
-	VFMADD213PD Y15, Y9, Y13
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
 	VBROADCASTSD constants<>+4656(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
+	VFMADD213PD Y15, Y8, Y4
+	VFMADD213PD Y15, Y9, Y13
 	VBROADCASTSD constants<>+4664(SB), Y15
-	VFMADD213PD Y15, Y8, Y4
-	VFMADD213PD Y15, Y9, Y13
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
 	VBROADCASTSD constants<>+4672(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
+	VFMADD213PD Y15, Y8, Y4
+	VFMADD213PD Y15, Y9, Y13
 	VBROADCASTSD constants<>+4680(SB), Y15
-	VFMADD213PD Y15, Y8, Y4
-	VFMADD213PD Y15, Y9, Y13
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
 	VBROADCASTSD constants<>+4688(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
+	VFMADD213PD Y15, Y8, Y4
+	VFMADD213PD Y15, Y9, Y13
 	VBROADCASTSD constants<>+4696(SB), Y15
-	VFMADD213PD Y15, Y8, Y4
-	VFMADD213PD Y15, Y9, Y13
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
 	VBROADCASTSD constants<>+4704(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
-	VBROADCASTSD constants<>+4712(SB), Y15
 	VFMADD213PD Y15, Y8, Y4
 	VFMADD213PD Y15, Y9, Y13
-	VBROADCASTSD constants<>+4720(SB), Y15
+	VBROADCASTSD constants<>+4712(SB), Y15
 	VFMADD213PD Y15, Y8, Y14
 	VFMADD213PD Y15, Y9, Y10
+	VBROADCASTSD constants<>+4720(SB), Y15
+	VFMADD213PD Y15, Y8, Y4
+	VFMADD213PD Y15, Y9, Y13
 	VBROADCASTSD constants<>+4728(SB), Y15
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
+	VBROADCASTSD constants<>+4736(SB), Y15
+	VFMADD213PD Y15, Y8, Y4
+	VFMADD213PD Y15, Y9, Y13
+	VBROADCASTSD constants<>+4744(SB), Y15
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
+	VBROADCASTSD constants<>+4752(SB), Y15
+	VFMADD213PD Y15, Y8, Y4
+	VFMADD213PD Y15, Y9, Y13
+	VBROADCASTSD constants<>+4760(SB), Y15
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
+	VBROADCASTSD constants<>+4768(SB), Y15
+	VFMADD213PD Y15, Y8, Y4
+	VFMADD213PD Y15, Y9, Y13
+	VBROADCASTSD constants<>+4776(SB), Y15
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
+	VBROADCASTSD constants<>+4784(SB), Y15
 	VFMADD213PD Y15, Y8, Y4
 	VFMADD213PD Y15, Y9, Y13
 	VFMADD213PD Y4, Y7, Y14
 	VFMADD213PD Y13, Y6, Y10
-	VBROADCASTSD constants<>+4736(SB), Y4
+	VBROADCASTSD constants<>+4792(SB), Y4
 	VFMADD213PD Y4, Y7, Y14
 	VFMADD213PD Y4, Y6, Y10
 	VSQRTPD Y2, Y2
@@ -72332,47 +81060,47 @@ step:
 	VMULPD Y1, Y1, Y1
 	VMULPD Y0, Y0, Y3
 	VMULPD Y1, Y1, Y4
-	VBROADCASTSD constants<>+4744(SB), Y6
-	VBROADCASTSD constants<>+4752(SB), Y7
+	VBROADCASTSD constants<>+4800(SB), Y6
+	VBROADCASTSD constants<>+4808(SB), Y7
 	VMOVAPS Y7, Y8; VFMADD231PD Y3, Y6, Y8
 	VFMADD213PD Y7, Y4, Y6
-	VBROADCASTSD constants<>+4760(SB), Y7
-	VBROADCASTSD constants<>+4768(SB), Y9
+	VBROADCASTSD constants<>+4816(SB), Y7
+	VBROADCASTSD constants<>+4824(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y3, Y7, Y10
 	VFMADD213PD Y9, Y4, Y7
-	VBROADCASTSD constants<>+4776(SB), Y9
-	VFMADD213PD Y9, Y3, Y8
-	VFMADD213PD Y9, Y4, Y6
-	VBROADCASTSD constants<>+4784(SB), Y9
-	VFMADD213PD Y9, Y3, Y10
-	VFMADD213PD Y9, Y4, Y7
-	VBROADCASTSD constants<>+4792(SB), Y9
-	VFMADD213PD Y9, Y3, Y8
-	VFMADD213PD Y9, Y4, Y6
-	VBROADCASTSD constants<>+4800(SB), Y9
-	VFMADD213PD Y9, Y3, Y10
-	VFMADD213PD Y9, Y4, Y7
-	VBROADCASTSD constants<>+4808(SB), Y9
-	VFMADD213PD Y9, Y3, Y8
-	VFMADD213PD Y9, Y4, Y6
-	VBROADCASTSD constants<>+4816(SB), Y9
-	VFMADD213PD Y9, Y3, Y10
-	VFMADD213PD Y9, Y4, Y7
-	VBROADCASTSD constants<>+4824(SB), Y9
-	VFMADD213PD Y9, Y3, Y8
-	VFMADD213PD Y9, Y4, Y6
 	VBROADCASTSD constants<>+4832(SB), Y9
-	VFMADD213PD Y9, Y3, Y10
-	VFMADD213PD Y9, Y4, Y7
-	VBROADCASTSD constants<>+4840(SB), Y9
 	VFMADD213PD Y9, Y3, Y8
 	VFMADD213PD Y9, Y4, Y6
+	VBROADCASTSD constants<>+4840(SB), Y9
+	VFMADD213PD Y9, Y3, Y10
+	VFMADD213PD Y9, Y4, Y7
 	VBROADCASTSD constants<>+4848(SB), Y9
+	VFMADD213PD Y9, Y3, Y8
+	VFMADD213PD Y9, Y4, Y6
+	VBROADCASTSD constants<>+4856(SB), Y9
+	VFMADD213PD Y9, Y3, Y10
+	VFMADD213PD Y9, Y4, Y7
+	VBROADCASTSD constants<>+4864(SB), Y9
+	VFMADD213PD Y9, Y3, Y8
+	VFMADD213PD Y9, Y4, Y6
+	VBROADCASTSD constants<>+4872(SB), Y9
+	VFMADD213PD Y9, Y3, Y10
+	VFMADD213PD Y9, Y4, Y7
+	VBROADCASTSD constants<>+4880(SB), Y9
+	VFMADD213PD Y9, Y3, Y8
+	VFMADD213PD Y9, Y4, Y6
+	VBROADCASTSD constants<>+4888(SB), Y9
+	VFMADD213PD Y9, Y3, Y10
+	VFMADD213PD Y9, Y4, Y7
+	VBROADCASTSD constants<>+4896(SB), Y9
+	VFMADD213PD Y9, Y3, Y8
+	VFMADD213PD Y9, Y4, Y6
+	VBROADCASTSD constants<>+4904(SB), Y9
 	VFMADD213PD Y9, Y3, Y10
 	VFMADD213PD Y9, Y4, Y7
 	VFMADD213PD Y10, Y0, Y8
 	VFMADD213PD Y7, Y1, Y6
-	VBROADCASTSD constants<>+1256(SB), Y3
+	VBROADCASTSD constants<>+1576(SB), Y3
 	VFMADD213PD Y3, Y0, Y8
 	VFMADD213PD Y3, Y1, Y6
 	VBROADCASTSD constants<>+216(SB), Y3
@@ -72454,16 +81182,16 @@ step:
 	VMULPD Y1, Y1, Y5
 	VMULPD Y7, Y7, Y3
 	VMULPD Y13, Y13, Y0
-	VBROADCASTSD constants<>+5320(SB), Y8
-	VBROADCASTSD constants<>+5328(SB), Y6
+	VBROADCASTSD constants<>+5376(SB), Y8
+	VBROADCASTSD constants<>+5384(SB), Y6
 	VMOVAPS Y6, Y4; VFMADD231PD Y14, Y8, Y4
 	VMOVAPS Y6, Y2; VFMADD231PD Y5, Y8, Y2
 	VMOVUPS Y12, 256(R12)
 	VMOVAPS Y6, Y12; VFMADD231PD Y3, Y8, Y12
 	VFMADD213PD Y6, Y0, Y8
-	VBROADCASTSD constants<>+5336(SB), Y6
+	VBROADCASTSD constants<>+5392(SB), Y6
 	VMOVUPS Y11, 288(R12)
-	VBROADCASTSD constants<>+5344(SB), Y11
+	VBROADCASTSD constants<>+5400(SB), Y11
 	VMOVUPS Y10, 320(R12)
 	VMOVAPS Y11, Y10; VFMADD231PD Y14, Y6, Y10
 	VMOVUPS Y9, 352(R12)
@@ -72471,47 +81199,47 @@ step:
 	VMOVUPS Y13, 384(R12)
 	VMOVAPS Y11, Y13; VFMADD231PD Y3, Y6, Y13
 	VFMADD213PD Y11, Y0, Y6
-	VBROADCASTSD constants<>+5352(SB), Y11
-	VFMADD213PD Y11, Y14, Y4
-	VFMADD213PD Y11, Y5, Y2
-	VFMADD213PD Y11, Y3, Y12
-	VFMADD213PD Y11, Y0, Y8
-	VBROADCASTSD constants<>+5360(SB), Y11
-	VFMADD213PD Y11, Y14, Y10
-	VFMADD213PD Y11, Y5, Y9
-	VFMADD213PD Y11, Y3, Y13
-	VFMADD213PD Y11, Y0, Y6
-	VBROADCASTSD constants<>+5368(SB), Y11
-	VFMADD213PD Y11, Y14, Y4
-	VFMADD213PD Y11, Y5, Y2
-	VFMADD213PD Y11, Y3, Y12
-	VFMADD213PD Y11, Y0, Y8
-	VBROADCASTSD constants<>+5376(SB), Y11
-	VFMADD213PD Y11, Y14, Y10
-	VFMADD213PD Y11, Y5, Y9
-	VFMADD213PD Y11, Y3, Y13
-	VFMADD213PD Y11, Y0, Y6
-	VBROADCASTSD constants<>+5384(SB), Y11
-	VFMADD213PD Y11, Y14, Y4
-	VFMADD213PD Y11, Y5, Y2
-	VFMADD213PD Y11, Y3, Y12
-	VFMADD213PD Y11, Y0, Y8
-	VBROADCASTSD constants<>+5392(SB), Y11
-	VFMADD213PD Y11, Y14, Y10
-	VFMADD213PD Y11, Y5, Y9
-	VFMADD213PD Y11, Y3, Y13
-	VFMADD213PD Y11, Y0, Y6
-	VBROADCASTSD constants<>+5400(SB), Y11
-	VFMADD213PD Y11, Y14, Y4
-	VFMADD213PD Y11, Y5, Y2
-	VFMADD213PD Y11, Y3, Y12
-	VFMADD213PD Y11, Y0, Y8
 	VBROADCASTSD constants<>+5408(SB), Y11
+	VFMADD213PD Y11, Y14, Y4
+	VFMADD213PD Y11, Y5, Y2
+	VFMADD213PD Y11, Y3, Y12
+	VFMADD213PD Y11, Y0, Y8
+	VBROADCASTSD constants<>+5416(SB), Y11
 	VFMADD213PD Y11, Y14, Y10
 	VFMADD213PD Y11, Y5, Y9
 	VFMADD213PD Y11, Y3, Y13
 	VFMADD213PD Y11, Y0, Y6
-	VBROADCASTSD constants<>+5416(SB), Y11
+	VBROADCASTSD constants<>+5424(SB), Y11
+	VFMADD213PD Y11, Y14, Y4
+	VFMADD213PD Y11, Y5, Y2
+	VFMADD213PD Y11, Y3, Y12
+	VFMADD213PD Y11, Y0, Y8
+	VBROADCASTSD constants<>+5432(SB), Y11
+	VFMADD213PD Y11, Y14, Y10
+	VFMADD213PD Y11, Y5, Y9
+	VFMADD213PD Y11, Y3, Y13
+	VFMADD213PD Y11, Y0, Y6
+	VBROADCASTSD constants<>+5440(SB), Y11
+	VFMADD213PD Y11, Y14, Y4
+	VFMADD213PD Y11, Y5, Y2
+	VFMADD213PD Y11, Y3, Y12
+	VFMADD213PD Y11, Y0, Y8
+	VBROADCASTSD constants<>+5448(SB), Y11
+	VFMADD213PD Y11, Y14, Y10
+	VFMADD213PD Y11, Y5, Y9
+	VFMADD213PD Y11, Y3, Y13
+	VFMADD213PD Y11, Y0, Y6
+	VBROADCASTSD constants<>+5456(SB), Y11
+	VFMADD213PD Y11, Y14, Y4
+	VFMADD213PD Y11, Y5, Y2
+	VFMADD213PD Y11, Y3, Y12
+	VFMADD213PD Y11, Y0, Y8
+	VBROADCASTSD constants<>+5464(SB), Y11
+	VFMADD213PD Y11, Y14, Y10
+	VFMADD213PD Y11, Y5, Y9
+	VFMADD213PD Y11, Y3, Y13
+	VFMADD213PD Y11, Y0, Y6
+	VBROADCASTSD constants<>+5472(SB), Y11
 	VFMADD213PD Y11, Y14, Y4
 	VFMADD213PD Y11, Y5, Y2
 	VFMADD213PD Y11, Y3, Y12
@@ -72521,7 +81249,7 @@ step:
 	VFMADD213PD Y12, Y7, Y13
 	VMOVUPS 384(R12), Y0
 	VFMADD213PD Y8, Y0, Y6
-	VBROADCASTSD constants<>+5424(SB), Y2
+	VBROADCASTSD constants<>+5480(SB), Y2
 	VFMADD213PD Y2, Y15, Y10
 	VFMADD213PD Y2, Y1, Y9
 	VFMADD213PD Y2, Y7, Y13
@@ -72656,16 +81384,16 @@ step:
 	VMULPD Y6, Y6, Y12
 	VMULPD Y8, Y8, Y14
 	VMULPD Y10, Y10, Y15
-	VBROADCASTSD constants<>+5432(SB), Y9
-	VBROADCASTSD constants<>+5440(SB), Y7
+	VBROADCASTSD constants<>+5488(SB), Y9
+	VBROADCASTSD constants<>+5496(SB), Y7
 	VMOVAPS Y7, Y5; VFMADD231PD Y11, Y9, Y5
 	VMOVAPS Y7, Y1; VFMADD231PD Y12, Y9, Y1
 	VMOVUPS Y0, 256(R12)
 	VMOVAPS Y7, Y0; VFMADD231PD Y14, Y9, Y0
 	VFMADD213PD Y7, Y15, Y9
-	VBROADCASTSD constants<>+5448(SB), Y7
+	VBROADCASTSD constants<>+5504(SB), Y7
 	VMOVUPS Y3, 288(R12)
-	VBROADCASTSD constants<>+5456(SB), Y3
+	VBROADCASTSD constants<>+5512(SB), Y3
 	VMOVUPS Y2, 320(R12)
 	VMOVAPS Y3, Y2; VFMADD231PD Y11, Y7, Y2
 	VMOVUPS Y13, 352(R12)
@@ -72673,7 +81401,7 @@ step:
 	VMOVUPS Y10, 384(R12)
 	VMOVAPS Y3, Y10; VFMADD231PD Y14, Y7, Y10
 	VFMADD213PD Y3, Y15, Y7
-	VBROADCASTSD constants<>+5464(SB), Y3
+	VBROADCASTSD constants<>+5520(SB), Y3
 	VFMADD213PD Y3, Y11, Y5
 	VFMADD213PD Y3, Y12, Y1
 	VFMADD213PD Y3, Y14, Y0
@@ -72683,7 +81411,7 @@ step:
 	VFMADD213PD Y0, Y8, Y10
 	VMOVUPS 384(R12), Y0
 	VFMADD213PD Y9, Y0, Y7
-	VBROADCASTSD constants<>+5472(SB), Y1
+	VBROADCASTSD constants<>+5528(SB), Y1
 	VFMADD213PD Y1, Y4, Y2
 	VFMADD213PD Y1, Y6, Y13
 	VFMADD213PD Y1, Y8, Y10
@@ -72698,9 +81426,9 @@ step:
 	VMOVUPS Y7, 288(R12)
 	VMOVUPS 256(R12), Y7
 	VPXOR Y3, Y7, Y7
-	VBROADCASTSD constants<>+4456(SB), Y3
+	VBROADCASTSD constants<>+4512(SB), Y3
 	VMOVUPS Y7, 256(R12)
-	VBROADCASTSD constants<>+4464(SB), Y7
+	VBROADCASTSD constants<>+4520(SB), Y7
 	VMOVUPS Y9, 320(R12)
 	VMOVAPS Y7, Y9; VFMADD231PD Y11, Y3, Y9
 	VMOVUPS Y10, 352(R12)
@@ -72708,41 +81436,41 @@ step:
 	VMOVUPS Y5, 416(R12)
 	VMOVAPS Y7, Y5; VFMADD231PD Y14, Y3, Y5
 	VFMADD213PD Y7, Y15, Y3
-	VBROADCASTSD constants<>+4472(SB), Y7
+	VBROADCASTSD constants<>+4528(SB), Y7
 	VMOVUPS Y13, 448(R12)
-	VBROADCASTSD constants<>+4480(SB), Y13
+	VBROADCASTSD constants<>+4536(SB), Y13
 	VMOVUPS Y1, 480(R12)
 	VMOVAPS Y13, Y1; VFMADD231PD Y11, Y7, Y1
 	VMOVUPS Y2, 512(R12)
 	VMOVAPS Y13, Y2; VFMADD231PD Y12, Y7, Y2
 	VMOVAPS Y13, Y0; VFMADD231PD Y14, Y7, Y0
 	VFMADD213PD Y13, Y15, Y7
-	VBROADCASTSD constants<>+4488(SB), Y13
+	VBROADCASTSD constants<>+4544(SB), Y13
 	VFMADD213PD Y13, Y11, Y9
 	VFMADD213PD Y13, Y12, Y10
 	VFMADD213PD Y13, Y14, Y5
 	VFMADD213PD Y13, Y15, Y3
-	VBROADCASTSD constants<>+4496(SB), Y13
+	VBROADCASTSD constants<>+4552(SB), Y13
 	VFMADD213PD Y13, Y11, Y1
 	VFMADD213PD Y13, Y12, Y2
 	VFMADD213PD Y13, Y14, Y0
 	VFMADD213PD Y13, Y15, Y7
-	VBROADCASTSD constants<>+4504(SB), Y13
+	VBROADCASTSD constants<>+4560(SB), Y13
 	VFMADD213PD Y13, Y11, Y9
 	VFMADD213PD Y13, Y12, Y10
 	VFMADD213PD Y13, Y14, Y5
 	VFMADD213PD Y13, Y15, Y3
-	VBROADCASTSD constants<>+4512(SB), Y13
+	VBROADCASTSD constants<>+4568(SB), Y13
 	VFMADD213PD Y13, Y11, Y1
 	VFMADD213PD Y13, Y12, Y2
 	VFMADD213PD Y13, Y14, Y0
 	VFMADD213PD Y13, Y15, Y7
-	VBROADCASTSD constants<>+4520(SB), Y13
+	VBROADCASTSD constants<>+4576(SB), Y13
 	VFMADD213PD Y13, Y11, Y9
 	VFMADD213PD Y13, Y12, Y10
 	VFMADD213PD Y13, Y14, Y5
 	VFMADD213PD Y13, Y15, Y3
-	VBROADCASTSD constants<>+4528(SB), Y13
+	VBROADCASTSD constants<>+4584(SB), Y13
 	VFMADD213PD Y13, Y11, Y1
 	VFMADD213PD Y13, Y12, Y2
 	VFMADD213PD Y13, Y14, Y0
@@ -72752,7 +81480,7 @@ step:
 	VFMADD213PD Y0, Y8, Y5
 	VMOVUPS 384(R12), Y0
 	VFMADD213PD Y7, Y0, Y3
-	VBROADCASTSD constants<>+4536(SB), Y1
+	VBROADCASTSD constants<>+4592(SB), Y1
 	VFMADD213PD Y1, Y4, Y9
 	VFMADD213PD Y1, Y6, Y10
 	VFMADD213PD Y1, Y8, Y5
@@ -73072,83 +81800,83 @@ step:
 	VFMADD213PD Y8, Y6, Y7
 	VMULPD Y9, Y9, Y8
 	VMULPD Y7, Y7, Y10
-	VBROADCASTSD constants<>+5480(SB), Y11
-	VBROADCASTSD constants<>+5488(SB), Y12
+	VBROADCASTSD constants<>+5536(SB), Y11
+	VBROADCASTSD constants<>+5544(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y8, Y11, Y13
 	VFMADD213PD Y12, Y10, Y11
-	VBROADCASTSD constants<>+5496(SB), Y12
-	VBROADCASTSD constants<>+5504(SB), Y14
+	VBROADCASTSD constants<>+5552(SB), Y12
+	VBROADCASTSD constants<>+5560(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y8, Y12, Y15
 	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5512(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+5520(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5528(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+5536(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5544(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+5552(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5560(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+5568(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+5576(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+5584(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+5592(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+5600(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+5608(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+5616(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+5624(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+5632(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+5640(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+5648(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+5656(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+5664(SB), Y14
 	VFMADD213PD Y14, Y8, Y15
 	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5672(SB), Y14
+	VBROADCASTSD constants<>+5664(SB), Y14
 	VFMADD213PD Y14, Y8, Y13
 	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5672(SB), Y14
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+5680(SB), Y14
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5688(SB), Y14
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+5696(SB), Y14
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5704(SB), Y14
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+5712(SB), Y14
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5720(SB), Y14
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+5728(SB), Y14
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5736(SB), Y14
 	VFMADD213PD Y14, Y8, Y15
 	VFMADD213PD Y14, Y10, Y12
 	VFMADD213PD Y15, Y9, Y13
 	VFMADD213PD Y12, Y7, Y11
-	VBROADCASTSD constants<>+5688(SB), Y8
+	VBROADCASTSD constants<>+5744(SB), Y8
 	VFMADD213PD Y8, Y9, Y13
 	VFMADD213PD Y8, Y7, Y11
 	VMULPD Y13, Y5, Y5
@@ -73244,71 +81972,71 @@ step:
 	VMULPD Y4, Y4, Y5
 	VMULPD Y3, Y3, Y6
 	VMULPD Y5, Y5, Y7
-	VBROADCASTSD constants<>+5696(SB), Y8
-	VBROADCASTSD constants<>+5704(SB), Y9
+	VBROADCASTSD constants<>+5752(SB), Y8
+	VBROADCASTSD constants<>+5760(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y6, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+5712(SB), Y9
-	VBROADCASTSD constants<>+5720(SB), Y11
+	VBROADCASTSD constants<>+5768(SB), Y9
+	VBROADCASTSD constants<>+5776(SB), Y11
 	VMOVAPS Y11, Y13; VFMADD231PD Y6, Y9, Y13
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+5728(SB), Y11
+	VBROADCASTSD constants<>+5784(SB), Y11
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+5736(SB), Y11
+	VBROADCASTSD constants<>+5792(SB), Y11
 	VFMADD213PD Y11, Y6, Y13
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+5744(SB), Y11
+	VBROADCASTSD constants<>+5800(SB), Y11
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y11, Y7, Y8
 	VFMADD213PD Y10, Y3, Y13
 	VFMADD213PD Y8, Y5, Y9
-	VBROADCASTSD constants<>+5752(SB), Y8
+	VBROADCASTSD constants<>+5808(SB), Y8
 	VFMADD213PD Y8, Y3, Y13
 	VFMADD213PD Y8, Y5, Y9
 	VPXOR Y0, Y12, Y12
 	VPXOR Y0, Y2, Y2
-	VBROADCASTSD constants<>+4744(SB), Y0
-	VBROADCASTSD constants<>+4752(SB), Y8
+	VBROADCASTSD constants<>+4800(SB), Y0
+	VBROADCASTSD constants<>+4808(SB), Y8
 	VMOVAPS Y8, Y10; VFMADD231PD Y6, Y0, Y10
 	VFMADD213PD Y8, Y7, Y0
-	VBROADCASTSD constants<>+4760(SB), Y8
-	VBROADCASTSD constants<>+4768(SB), Y11
+	VBROADCASTSD constants<>+4816(SB), Y8
+	VBROADCASTSD constants<>+4824(SB), Y11
 	VMOVAPS Y11, Y14; VFMADD231PD Y6, Y8, Y14
 	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+4776(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y0
-	VBROADCASTSD constants<>+4784(SB), Y11
-	VFMADD213PD Y11, Y6, Y14
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+4792(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y0
-	VBROADCASTSD constants<>+4800(SB), Y11
-	VFMADD213PD Y11, Y6, Y14
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+4808(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y0
-	VBROADCASTSD constants<>+4816(SB), Y11
-	VFMADD213PD Y11, Y6, Y14
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+4824(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y0
 	VBROADCASTSD constants<>+4832(SB), Y11
-	VFMADD213PD Y11, Y6, Y14
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+4840(SB), Y11
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y11, Y7, Y0
+	VBROADCASTSD constants<>+4840(SB), Y11
+	VFMADD213PD Y11, Y6, Y14
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+4848(SB), Y11
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y0
+	VBROADCASTSD constants<>+4856(SB), Y11
+	VFMADD213PD Y11, Y6, Y14
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+4864(SB), Y11
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y0
+	VBROADCASTSD constants<>+4872(SB), Y11
+	VFMADD213PD Y11, Y6, Y14
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+4880(SB), Y11
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y0
+	VBROADCASTSD constants<>+4888(SB), Y11
+	VFMADD213PD Y11, Y6, Y14
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+4896(SB), Y11
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y0
+	VBROADCASTSD constants<>+4904(SB), Y11
 	VFMADD213PD Y11, Y6, Y14
 	VFMADD213PD Y11, Y7, Y8
 	VFMADD213PD Y14, Y3, Y10
 	VFMADD213PD Y8, Y5, Y0
-	VBROADCASTSD constants<>+1256(SB), Y6
+	VBROADCASTSD constants<>+1576(SB), Y6
 	VFMADD213PD Y6, Y3, Y10
 	VFMADD213PD Y6, Y5, Y0
 	VBROADCASTSD constants<>+216(SB), Y6
@@ -73550,16 +82278,16 @@ step:
 	VMULPD Y1, Y1, Y5
 	VMULPD Y7, Y7, Y3
 	VMULPD Y13, Y13, Y0
-	VBROADCASTSD constants<>+5320(SB), Y8
-	VBROADCASTSD constants<>+5328(SB), Y6
+	VBROADCASTSD constants<>+5376(SB), Y8
+	VBROADCASTSD constants<>+5384(SB), Y6
 	VMOVAPS Y6, Y4; VFMADD231PD Y14, Y8, Y4
 	VMOVAPS Y6, Y2; VFMADD231PD Y5, Y8, Y2
 	VMOVUPS Y12, 256(R12)
 	VMOVAPS Y6, Y12; VFMADD231PD Y3, Y8, Y12
 	VFMADD213PD Y6, Y0, Y8
-	VBROADCASTSD constants<>+5336(SB), Y6
+	VBROADCASTSD constants<>+5392(SB), Y6
 	VMOVUPS Y11, 288(R12)
-	VBROADCASTSD constants<>+5344(SB), Y11
+	VBROADCASTSD constants<>+5400(SB), Y11
 	VMOVUPS Y10, 320(R12)
 	VMOVAPS Y11, Y10; VFMADD231PD Y14, Y6, Y10
 	VMOVUPS Y9, 352(R12)
@@ -73567,47 +82295,47 @@ step:
 	VMOVUPS Y13, 384(R12)
 	VMOVAPS Y11, Y13; VFMADD231PD Y3, Y6, Y13
 	VFMADD213PD Y11, Y0, Y6
-	VBROADCASTSD constants<>+5352(SB), Y11
-	VFMADD213PD Y11, Y14, Y4
-	VFMADD213PD Y11, Y5, Y2
-	VFMADD213PD Y11, Y3, Y12
-	VFMADD213PD Y11, Y0, Y8
-	VBROADCASTSD constants<>+5360(SB), Y11
-	VFMADD213PD Y11, Y14, Y10
-	VFMADD213PD Y11, Y5, Y9
-	VFMADD213PD Y11, Y3, Y13
-	VFMADD213PD Y11, Y0, Y6
-	VBROADCASTSD constants<>+5368(SB), Y11
-	VFMADD213PD Y11, Y14, Y4
-	VFMADD213PD Y11, Y5, Y2
-	VFMADD213PD Y11, Y3, Y12
-	VFMADD213PD Y11, Y0, Y8
-	VBROADCASTSD constants<>+5376(SB), Y11
-	VFMADD213PD Y11, Y14, Y10
-	VFMADD213PD Y11, Y5, Y9
-	VFMADD213PD Y11, Y3, Y13
-	VFMADD213PD Y11, Y0, Y6
-	VBROADCASTSD constants<>+5384(SB), Y11
-	VFMADD213PD Y11, Y14, Y4
-	VFMADD213PD Y11, Y5, Y2
-	VFMADD213PD Y11, Y3, Y12
-	VFMADD213PD Y11, Y0, Y8
-	VBROADCASTSD constants<>+5392(SB), Y11
-	VFMADD213PD Y11, Y14, Y10
-	VFMADD213PD Y11, Y5, Y9
-	VFMADD213PD Y11, Y3, Y13
-	VFMADD213PD Y11, Y0, Y6
-	VBROADCASTSD constants<>+5400(SB), Y11
-	VFMADD213PD Y11, Y14, Y4
-	VFMADD213PD Y11, Y5, Y2
-	VFMADD213PD Y11, Y3, Y12
-	VFMADD213PD Y11, Y0, Y8
 	VBROADCASTSD constants<>+5408(SB), Y11
+	VFMADD213PD Y11, Y14, Y4
+	VFMADD213PD Y11, Y5, Y2
+	VFMADD213PD Y11, Y3, Y12
+	VFMADD213PD Y11, Y0, Y8
+	VBROADCASTSD constants<>+5416(SB), Y11
 	VFMADD213PD Y11, Y14, Y10
 	VFMADD213PD Y11, Y5, Y9
 	VFMADD213PD Y11, Y3, Y13
 	VFMADD213PD Y11, Y0, Y6
-	VBROADCASTSD constants<>+5416(SB), Y11
+	VBROADCASTSD constants<>+5424(SB), Y11
+	VFMADD213PD Y11, Y14, Y4
+	VFMADD213PD Y11, Y5, Y2
+	VFMADD213PD Y11, Y3, Y12
+	VFMADD213PD Y11, Y0, Y8
+	VBROADCASTSD constants<>+5432(SB), Y11
+	VFMADD213PD Y11, Y14, Y10
+	VFMADD213PD Y11, Y5, Y9
+	VFMADD213PD Y11, Y3, Y13
+	VFMADD213PD Y11, Y0, Y6
+	VBROADCASTSD constants<>+5440(SB), Y11
+	VFMADD213PD Y11, Y14, Y4
+	VFMADD213PD Y11, Y5, Y2
+	VFMADD213PD Y11, Y3, Y12
+	VFMADD213PD Y11, Y0, Y8
+	VBROADCASTSD constants<>+5448(SB), Y11
+	VFMADD213PD Y11, Y14, Y10
+	VFMADD213PD Y11, Y5, Y9
+	VFMADD213PD Y11, Y3, Y13
+	VFMADD213PD Y11, Y0, Y6
+	VBROADCASTSD constants<>+5456(SB), Y11
+	VFMADD213PD Y11, Y14, Y4
+	VFMADD213PD Y11, Y5, Y2
+	VFMADD213PD Y11, Y3, Y12
+	VFMADD213PD Y11, Y0, Y8
+	VBROADCASTSD constants<>+5464(SB), Y11
+	VFMADD213PD Y11, Y14, Y10
+	VFMADD213PD Y11, Y5, Y9
+	VFMADD213PD Y11, Y3, Y13
+	VFMADD213PD Y11, Y0, Y6
+	VBROADCASTSD constants<>+5472(SB), Y11
 	VFMADD213PD Y11, Y14, Y4
 	VFMADD213PD Y11, Y5, Y2
 	VFMADD213PD Y11, Y3, Y12
@@ -73617,7 +82345,7 @@ step:
 	VFMADD213PD Y12, Y7, Y13
 	VMOVUPS 384(R12), Y0
 	VFMADD213PD Y8, Y0, Y6
-	VBROADCASTSD constants<>+5424(SB), Y2
+	VBROADCASTSD constants<>+5480(SB), Y2
 	VFMADD213PD Y2, Y15, Y10
 	VFMADD213PD Y2, Y1, Y9
 	VFMADD213PD Y2, Y7, Y13
@@ -73752,16 +82480,16 @@ step:
 	VMULPD Y6, Y6, Y12
 	VMULPD Y8, Y8, Y14
 	VMULPD Y10, Y10, Y15
-	VBROADCASTSD constants<>+5432(SB), Y9
-	VBROADCASTSD constants<>+5440(SB), Y7
+	VBROADCASTSD constants<>+5488(SB), Y9
+	VBROADCASTSD constants<>+5496(SB), Y7
 	VMOVAPS Y7, Y5; VFMADD231PD Y11, Y9, Y5
 	VMOVAPS Y7, Y1; VFMADD231PD Y12, Y9, Y1
 	VMOVUPS Y0, 256(R12)
 	VMOVAPS Y7, Y0; VFMADD231PD Y14, Y9, Y0
 	VFMADD213PD Y7, Y15, Y9
-	VBROADCASTSD constants<>+5448(SB), Y7
+	VBROADCASTSD constants<>+5504(SB), Y7
 	VMOVUPS Y3, 288(R12)
-	VBROADCASTSD constants<>+5456(SB), Y3
+	VBROADCASTSD constants<>+5512(SB), Y3
 	VMOVUPS Y2, 320(R12)
 	VMOVAPS Y3, Y2; VFMADD231PD Y11, Y7, Y2
 	VMOVUPS Y13, 352(R12)
@@ -73769,7 +82497,7 @@ step:
 	VMOVUPS Y10, 384(R12)
 	VMOVAPS Y3, Y10; VFMADD231PD Y14, Y7, Y10
 	VFMADD213PD Y3, Y15, Y7
-	VBROADCASTSD constants<>+5464(SB), Y3
+	VBROADCASTSD constants<>+5520(SB), Y3
 	VFMADD213PD Y3, Y11, Y5
 	VFMADD213PD Y3, Y12, Y1
 	VFMADD213PD Y3, Y14, Y0
@@ -73779,7 +82507,7 @@ step:
 	VFMADD213PD Y0, Y8, Y10
 	VMOVUPS 384(R12), Y0
 	VFMADD213PD Y9, Y0, Y7
-	VBROADCASTSD constants<>+5472(SB), Y1
+	VBROADCASTSD constants<>+5528(SB), Y1
 	VFMADD213PD Y1, Y4, Y2
 	VFMADD213PD Y1, Y6, Y13
 	VFMADD213PD Y1, Y8, Y10
@@ -73794,9 +82522,9 @@ step:
 	VMOVUPS Y7, 288(R12)
 	VMOVUPS 256(R12), Y7
 	VPXOR Y3, Y7, Y7
-	VBROADCASTSD constants<>+4456(SB), Y3
+	VBROADCASTSD constants<>+4512(SB), Y3
 	VMOVUPS Y7, 256(R12)
-	VBROADCASTSD constants<>+4464(SB), Y7
+	VBROADCASTSD constants<>+4520(SB), Y7
 	VMOVUPS Y9, 320(R12)
 	VMOVAPS Y7, Y9; VFMADD231PD Y11, Y3, Y9
 	VMOVUPS Y10, 352(R12)
@@ -73804,41 +82532,41 @@ step:
 	VMOVUPS Y5, 416(R12)
 	VMOVAPS Y7, Y5; VFMADD231PD Y14, Y3, Y5
 	VFMADD213PD Y7, Y15, Y3
-	VBROADCASTSD constants<>+4472(SB), Y7
+	VBROADCASTSD constants<>+4528(SB), Y7
 	VMOVUPS Y13, 448(R12)
-	VBROADCASTSD constants<>+4480(SB), Y13
+	VBROADCASTSD constants<>+4536(SB), Y13
 	VMOVUPS Y1, 480(R12)
 	VMOVAPS Y13, Y1; VFMADD231PD Y11, Y7, Y1
 	VMOVUPS Y2, 512(R12)
 	VMOVAPS Y13, Y2; VFMADD231PD Y12, Y7, Y2
 	VMOVAPS Y13, Y0; VFMADD231PD Y14, Y7, Y0
 	VFMADD213PD Y13, Y15, Y7
-	VBROADCASTSD constants<>+4488(SB), Y13
+	VBROADCASTSD constants<>+4544(SB), Y13
 	VFMADD213PD Y13, Y11, Y9
 	VFMADD213PD Y13, Y12, Y10
 	VFMADD213PD Y13, Y14, Y5
 	VFMADD213PD Y13, Y15, Y3
-	VBROADCASTSD constants<>+4496(SB), Y13
+	VBROADCASTSD constants<>+4552(SB), Y13
 	VFMADD213PD Y13, Y11, Y1
 	VFMADD213PD Y13, Y12, Y2
 	VFMADD213PD Y13, Y14, Y0
 	VFMADD213PD Y13, Y15, Y7
-	VBROADCASTSD constants<>+4504(SB), Y13
+	VBROADCASTSD constants<>+4560(SB), Y13
 	VFMADD213PD Y13, Y11, Y9
 	VFMADD213PD Y13, Y12, Y10
 	VFMADD213PD Y13, Y14, Y5
 	VFMADD213PD Y13, Y15, Y3
-	VBROADCASTSD constants<>+4512(SB), Y13
+	VBROADCASTSD constants<>+4568(SB), Y13
 	VFMADD213PD Y13, Y11, Y1
 	VFMADD213PD Y13, Y12, Y2
 	VFMADD213PD Y13, Y14, Y0
 	VFMADD213PD Y13, Y15, Y7
-	VBROADCASTSD constants<>+4520(SB), Y13
+	VBROADCASTSD constants<>+4576(SB), Y13
 	VFMADD213PD Y13, Y11, Y9
 	VFMADD213PD Y13, Y12, Y10
 	VFMADD213PD Y13, Y14, Y5
 	VFMADD213PD Y13, Y15, Y3
-	VBROADCASTSD constants<>+4528(SB), Y13
+	VBROADCASTSD constants<>+4584(SB), Y13
 	VFMADD213PD Y13, Y11, Y1
 	VFMADD213PD Y13, Y12, Y2
 	VFMADD213PD Y13, Y14, Y0
@@ -73848,7 +82576,7 @@ step:
 	VFMADD213PD Y0, Y8, Y5
 	VMOVUPS 384(R12), Y0
 	VFMADD213PD Y7, Y0, Y3
-	VBROADCASTSD constants<>+4536(SB), Y1
+	VBROADCASTSD constants<>+4592(SB), Y1
 	VFMADD213PD Y1, Y4, Y9
 	VFMADD213PD Y1, Y6, Y10
 	VFMADD213PD Y1, Y8, Y5
@@ -74064,83 +82792,83 @@ step:
 	VFMADD213PD Y8, Y6, Y7
 	VMULPD Y9, Y9, Y8
 	VMULPD Y7, Y7, Y10
-	VBROADCASTSD constants<>+5480(SB), Y11
-	VBROADCASTSD constants<>+5488(SB), Y12
+	VBROADCASTSD constants<>+5536(SB), Y11
+	VBROADCASTSD constants<>+5544(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y8, Y11, Y13
 	VFMADD213PD Y12, Y10, Y11
-	VBROADCASTSD constants<>+5496(SB), Y12
-	VBROADCASTSD constants<>+5504(SB), Y14
+	VBROADCASTSD constants<>+5552(SB), Y12
+	VBROADCASTSD constants<>+5560(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y8, Y12, Y15
 	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5512(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+5520(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5528(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+5536(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5544(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+5552(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5560(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+5568(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+5576(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+5584(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+5592(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+5600(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+5608(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+5616(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+5624(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+5632(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+5640(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+5648(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+5656(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+5664(SB), Y14
 	VFMADD213PD Y14, Y8, Y15
 	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5672(SB), Y14
+	VBROADCASTSD constants<>+5664(SB), Y14
 	VFMADD213PD Y14, Y8, Y13
 	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5672(SB), Y14
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+5680(SB), Y14
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5688(SB), Y14
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+5696(SB), Y14
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5704(SB), Y14
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+5712(SB), Y14
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5720(SB), Y14
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+5728(SB), Y14
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5736(SB), Y14
 	VFMADD213PD Y14, Y8, Y15
 	VFMADD213PD Y14, Y10, Y12
 	VFMADD213PD Y15, Y9, Y13
 	VFMADD213PD Y12, Y7, Y11
-	VBROADCASTSD constants<>+5688(SB), Y8
+	VBROADCASTSD constants<>+5744(SB), Y8
 	VFMADD213PD Y8, Y9, Y13
 	VFMADD213PD Y8, Y7, Y11
 	VMULPD Y13, Y5, Y5
@@ -74236,71 +82964,71 @@ step:
 	VMULPD Y4, Y4, Y5
 	VMULPD Y3, Y3, Y6
 	VMULPD Y5, Y5, Y7
-	VBROADCASTSD constants<>+5696(SB), Y8
-	VBROADCASTSD constants<>+5704(SB), Y9
+	VBROADCASTSD constants<>+5752(SB), Y8
+	VBROADCASTSD constants<>+5760(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y6, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+5712(SB), Y9
-	VBROADCASTSD constants<>+5720(SB), Y11
+	VBROADCASTSD constants<>+5768(SB), Y9
+	VBROADCASTSD constants<>+5776(SB), Y11
 	VMOVAPS Y11, Y13; VFMADD231PD Y6, Y9, Y13
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+5728(SB), Y11
+	VBROADCASTSD constants<>+5784(SB), Y11
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+5736(SB), Y11
+	VBROADCASTSD constants<>+5792(SB), Y11
 	VFMADD213PD Y11, Y6, Y13
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+5744(SB), Y11
+	VBROADCASTSD constants<>+5800(SB), Y11
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y11, Y7, Y8
 	VFMADD213PD Y10, Y3, Y13
 	VFMADD213PD Y8, Y5, Y9
-	VBROADCASTSD constants<>+5752(SB), Y8
+	VBROADCASTSD constants<>+5808(SB), Y8
 	VFMADD213PD Y8, Y3, Y13
 	VFMADD213PD Y8, Y5, Y9
 	VPXOR Y0, Y12, Y12
 	VPXOR Y0, Y2, Y2
-	VBROADCASTSD constants<>+4744(SB), Y0
-	VBROADCASTSD constants<>+4752(SB), Y8
+	VBROADCASTSD constants<>+4800(SB), Y0
+	VBROADCASTSD constants<>+4808(SB), Y8
 	VMOVAPS Y8, Y10; VFMADD231PD Y6, Y0, Y10
 	VFMADD213PD Y8, Y7, Y0
-	VBROADCASTSD constants<>+4760(SB), Y8
-	VBROADCASTSD constants<>+4768(SB), Y11
+	VBROADCASTSD constants<>+4816(SB), Y8
+	VBROADCASTSD constants<>+4824(SB), Y11
 	VMOVAPS Y11, Y14; VFMADD231PD Y6, Y8, Y14
 	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+4776(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y0
-	VBROADCASTSD constants<>+4784(SB), Y11
-	VFMADD213PD Y11, Y6, Y14
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+4792(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y0
-	VBROADCASTSD constants<>+4800(SB), Y11
-	VFMADD213PD Y11, Y6, Y14
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+4808(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y0
-	VBROADCASTSD constants<>+4816(SB), Y11
-	VFMADD213PD Y11, Y6, Y14
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+4824(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y0
 	VBROADCASTSD constants<>+4832(SB), Y11
-	VFMADD213PD Y11, Y6, Y14
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+4840(SB), Y11
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y11, Y7, Y0
+	VBROADCASTSD constants<>+4840(SB), Y11
+	VFMADD213PD Y11, Y6, Y14
+	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+4848(SB), Y11
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y0
+	VBROADCASTSD constants<>+4856(SB), Y11
+	VFMADD213PD Y11, Y6, Y14
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+4864(SB), Y11
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y0
+	VBROADCASTSD constants<>+4872(SB), Y11
+	VFMADD213PD Y11, Y6, Y14
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+4880(SB), Y11
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y0
+	VBROADCASTSD constants<>+4888(SB), Y11
+	VFMADD213PD Y11, Y6, Y14
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+4896(SB), Y11
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y0
+	VBROADCASTSD constants<>+4904(SB), Y11
 	VFMADD213PD Y11, Y6, Y14
 	VFMADD213PD Y11, Y7, Y8
 	VFMADD213PD Y14, Y3, Y10
 	VFMADD213PD Y8, Y5, Y0
-	VBROADCASTSD constants<>+1256(SB), Y6
+	VBROADCASTSD constants<>+1576(SB), Y6
 	VFMADD213PD Y6, Y3, Y10
 	VFMADD213PD Y6, Y5, Y0
 	VBROADCASTSD constants<>+216(SB), Y6
@@ -74434,7 +83162,7 @@ step:
 	VPANDN Y1, Y0, Y2
 	VCVTPS2PD 16(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+1728(SB), Y5
+	VBROADCASTSD constants<>+2048(SB), Y5
 	VCMPPD $0x1e, Y5, Y2, Y6
 	VCMPPD $0x1e, Y5, Y4, Y5
 	VPOR Y5, Y6, Y7
@@ -74446,7 +83174,7 @@ step:
 	VBROADCASTSD constants<>+216(SB), Y7
 	VDIVPD Y2, Y7, Y8
 	VDIVPD Y4, Y7, Y9
-	VBROADCASTSD constants<>+5760(SB), Y10
+	VBROADCASTSD constants<>+5816(SB), Y10
 	VMULPD Y8, Y10, Y11
 	VMULPD Y9, Y10, Y10
 	VBROADCASTSD constants<>+648(SB), Y12
@@ -74454,115 +83182,115 @@ step:
 	VFMADD213PD Y12, Y9, Y10
 	VMULPD Y11, Y11, Y12
 	VMULPD Y10, Y10, Y13
-	VBROADCASTSD constants<>+5768(SB), Y14
-	VBROADCASTSD constants<>+5776(SB), Y15
+	VBROADCASTSD constants<>+5824(SB), Y14
+	VBROADCASTSD constants<>+5832(SB), Y15
 	VMOVAPS Y15, Y3; VFMADD231PD Y12, Y14, Y3
 	VFMADD213PD Y15, Y13, Y14
-	VBROADCASTSD constants<>+5784(SB), Y15
-	VBROADCASTSD constants<>+5792(SB), Y1
+	VBROADCASTSD constants<>+5840(SB), Y15
+	VBROADCASTSD constants<>+5848(SB), Y1
 	VMOVAPS Y1, Y5; VFMADD231PD Y12, Y15, Y5
 	VFMADD213PD Y1, Y13, Y15
-	VBROADCASTSD constants<>+5800(SB), Y1
-	VFMADD213PD Y1, Y12, Y3
-	VFMADD213PD Y1, Y13, Y14
-	VBROADCASTSD constants<>+5808(SB), Y1
-	VFMADD213PD Y1, Y12, Y5
-	VFMADD213PD Y1, Y13, Y15
-	VBROADCASTSD constants<>+5816(SB), Y1
-	VFMADD213PD Y1, Y12, Y3
-	VFMADD213PD Y1, Y13, Y14
-	VBROADCASTSD constants<>+5824(SB), Y1
-	VFMADD213PD Y1, Y12, Y5
-	VFMADD213PD Y1, Y13, Y15
-	VBROADCASTSD constants<>+5832(SB), Y1
-	VFMADD213PD Y1, Y12, Y3
-	VFMADD213PD Y1, Y13, Y14
-	VBROADCASTSD constants<>+5840(SB), Y1
-	VFMADD213PD Y1, Y12, Y5
-	VFMADD213PD Y1, Y13, Y15
-	VBROADCASTSD constants<>+5848(SB), Y1
-	VFMADD213PD Y1, Y12, Y3
-	VFMADD213PD Y1, Y13, Y14
 	VBROADCASTSD constants<>+5856(SB), Y1
-	VFMADD213PD Y1, Y12, Y5
-	VFMADD213PD Y1, Y13, Y15
+	VFMADD213PD Y1, Y12, Y3
+	VFMADD213PD Y1, Y13, Y14
 	VBROADCASTSD constants<>+5864(SB), Y1
-	VFMADD213PD Y1, Y12, Y3
-	VFMADD213PD Y1, Y13, Y14
+	VFMADD213PD Y1, Y12, Y5
+	VFMADD213PD Y1, Y13, Y15
 	VBROADCASTSD constants<>+5872(SB), Y1
-	VFMADD213PD Y1, Y12, Y5
-	VFMADD213PD Y1, Y13, Y15
+	VFMADD213PD Y1, Y12, Y3
+	VFMADD213PD Y1, Y13, Y14
 	VBROADCASTSD constants<>+5880(SB), Y1
-	VFMADD213PD Y1, Y12, Y3
-	VFMADD213PD Y1, Y13, Y14
-	VBROADCASTSD constants<>+5888(SB), Y1
 	VFMADD213PD Y1, Y12, Y5
 	VFMADD213PD Y1, Y13, Y15
-	VBROADCASTSD constants<>+5896(SB), Y1
+	VBROADCASTSD constants<>+5888(SB), Y1
 	VFMADD213PD Y1, Y12, Y3
 	VFMADD213PD Y1, Y13, Y14
+	VBROADCASTSD constants<>+5896(SB), Y1
+	VFMADD213PD Y1, Y12, Y5
+	VFMADD213PD Y1, Y13, Y15
 	VBROADCASTSD constants<>+5904(SB), Y1
+	VFMADD213PD Y1, Y12, Y3
+	VFMADD213PD Y1, Y13, Y14
+	VBROADCASTSD constants<>+5912(SB), Y1
+	VFMADD213PD Y1, Y12, Y5
+	VFMADD213PD Y1, Y13, Y15
+	VBROADCASTSD constants<>+5920(SB), Y1
+	VFMADD213PD Y1, Y12, Y3
+	VFMADD213PD Y1, Y13, Y14
+	VBROADCASTSD constants<>+5928(SB), Y1
+	VFMADD213PD Y1, Y12, Y5
+	VFMADD213PD Y1, Y13, Y15
+	VBROADCASTSD constants<>+5936(SB), Y1
+	VFMADD213PD Y1, Y12, Y3
+	VFMADD213PD Y1, Y13, Y14
+	VBROADCASTSD constants<>+5944(SB), Y1
+	VFMADD213PD Y1, Y12, Y5
+	VFMADD213PD Y1, Y13, Y15
+	VBROADCASTSD constants<>+5952(SB), Y1
+	VFMADD213PD Y1, Y12, Y3
+	VFMADD213PD Y1, Y13, Y14
+	VBROADCASTSD constants<>+5960(SB), Y1
 	VFMADD213PD Y1, Y12, Y5
 	VFMADD213PD Y1, Y13, Y15
 	VFMADD213PD Y5, Y11, Y3
 	VFMADD213PD Y15, Y10, Y14
-	VBROADCASTSD constants<>+5912(SB), Y1
+	VBROADCASTSD constants<>+5968(SB), Y1
 	VFMADD213PD Y1, Y11, Y3
 	VFMADD213PD Y1, Y10, Y14
-	VBROADCASTSD constants<>+5920(SB), Y1
-	VBROADCASTSD constants<>+5928(SB), Y5
+	VBROADCASTSD constants<>+5976(SB), Y1
+	VBROADCASTSD constants<>+5984(SB), Y5
 	VMOVAPS Y5, Y15; VFMADD231PD Y12, Y1, Y15
 	VFMADD213PD Y5, Y13, Y1
-	VBROADCASTSD constants<>+5936(SB), Y5
-	VBROADCASTSD constants<>+5944(SB), Y6
+	VBROADCASTSD constants<>+5992(SB), Y5
+	VBROADCASTSD constants<>+6000(SB), Y6
 	VMOVUPS Y14, 192(R12)
 	VMOVAPS Y6, Y14; VFMADD231PD Y12, Y5, Y14
 	VFMADD213PD Y6, Y13, Y5
-	VBROADCASTSD constants<>+5952(SB), Y6
-	VFMADD213PD Y6, Y12, Y15
-	VFMADD213PD Y6, Y13, Y1
-	VBROADCASTSD constants<>+5960(SB), Y6
-	VFMADD213PD Y6, Y12, Y14
-	VFMADD213PD Y6, Y13, Y5
-	VBROADCASTSD constants<>+5968(SB), Y6
-	VFMADD213PD Y6, Y12, Y15
-	VFMADD213PD Y6, Y13, Y1
-	VBROADCASTSD constants<>+5976(SB), Y6
-	VFMADD213PD Y6, Y12, Y14
-	VFMADD213PD Y6, Y13, Y5
-	VBROADCASTSD constants<>+5984(SB), Y6
-	VFMADD213PD Y6, Y12, Y15
-	VFMADD213PD Y6, Y13, Y1
-	VBROADCASTSD constants<>+5992(SB), Y6
-	VFMADD213PD Y6, Y12, Y14
-	VFMADD213PD Y6, Y13, Y5
-	VBROADCASTSD constants<>+6000(SB), Y6
-	VFMADD213PD Y6, Y12, Y15
-	VFMADD213PD Y6, Y13, Y1
 	VBROADCASTSD constants<>+6008(SB), Y6
-	VFMADD213PD Y6, Y12, Y14
-	VFMADD213PD Y6, Y13, Y5
+	VFMADD213PD Y6, Y12, Y15
+	VFMADD213PD Y6, Y13, Y1
 	VBROADCASTSD constants<>+6016(SB), Y6
-	VFMADD213PD Y6, Y12, Y15
-	VFMADD213PD Y6, Y13, Y1
+	VFMADD213PD Y6, Y12, Y14
+	VFMADD213PD Y6, Y13, Y5
 	VBROADCASTSD constants<>+6024(SB), Y6
-	VFMADD213PD Y6, Y12, Y14
-	VFMADD213PD Y6, Y13, Y5
+	VFMADD213PD Y6, Y12, Y15
+	VFMADD213PD Y6, Y13, Y1
 	VBROADCASTSD constants<>+6032(SB), Y6
-	VFMADD213PD Y6, Y12, Y15
-	VFMADD213PD Y6, Y13, Y1
-	VBROADCASTSD constants<>+6040(SB), Y6
 	VFMADD213PD Y6, Y12, Y14
 	VFMADD213PD Y6, Y13, Y5
-	VBROADCASTSD constants<>+6048(SB), Y6
+	VBROADCASTSD constants<>+6040(SB), Y6
 	VFMADD213PD Y6, Y12, Y15
 	VFMADD213PD Y6, Y13, Y1
+	VBROADCASTSD constants<>+6048(SB), Y6
+	VFMADD213PD Y6, Y12, Y14
+	VFMADD213PD Y6, Y13, Y5
 	VBROADCASTSD constants<>+6056(SB), Y6
+	VFMADD213PD Y6, Y12, Y15
+	VFMADD213PD Y6, Y13, Y1
+	VBROADCASTSD constants<>+6064(SB), Y6
+	VFMADD213PD Y6, Y12, Y14
+	VFMADD213PD Y6, Y13, Y5
+	VBROADCASTSD constants<>+6072(SB), Y6
+	VFMADD213PD Y6, Y12, Y15
+	VFMADD213PD Y6, Y13, Y1
+	VBROADCASTSD constants<>+6080(SB), Y6
+	VFMADD213PD Y6, Y12, Y14
+	VFMADD213PD Y6, Y13, Y5
+	VBROADCASTSD constants<>+6088(SB), Y6
+	VFMADD213PD Y6, Y12, Y15
+	VFMADD213PD Y6, Y13, Y1
+	VBROADCASTSD constants<>+6096(SB), Y6
+	VFMADD213PD Y6, Y12, Y14
+	VFMADD213PD Y6, Y13, Y5
+	VBROADCASTSD constants<>+6104(SB), Y6
+	VFMADD213PD Y6, Y12, Y15
+	VFMADD213PD Y6, Y13, Y1
+	VBROADCASTSD constants<>+6112(SB), Y6
 	VFMADD213PD Y6, Y12, Y14
 	VFMADD213PD Y6, Y13, Y5
 	VFMADD213PD Y14, Y11, Y15
 	VFMADD213PD Y5, Y10, Y1
-	VBROADCASTSD constants<>+6064(SB), Y5
+	VBROADCASTSD constants<>+6120(SB), Y5
 	VFMADD213PD Y5, Y11, Y15
 	VFMADD213PD Y5, Y10, Y1
 	VMULPD Y15, Y8, Y15
@@ -74719,35 +83447,35 @@ step:
 	VMULPD Y4, Y4, Y5
 	VMULPD Y2, Y2, Y6
 	VMULPD Y5, Y5, Y7
-	VBROADCASTSD constants<>+6072(SB), Y8
-	VBROADCASTSD constants<>+6080(SB), Y9
+	VBROADCASTSD constants<>+6128(SB), Y8
+	VBROADCASTSD constants<>+6136(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y6, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+6088(SB), Y9
-	VBROADCASTSD constants<>+6096(SB), Y11
+	VBROADCASTSD constants<>+6144(SB), Y9
+	VBROADCASTSD constants<>+6152(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y6, Y9, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+6104(SB), Y11
+	VBROADCASTSD constants<>+6160(SB), Y11
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+6112(SB), Y11
+	VBROADCASTSD constants<>+6168(SB), Y11
 	VFMADD213PD Y11, Y6, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+6120(SB), Y11
+	VBROADCASTSD constants<>+6176(SB), Y11
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+6128(SB), Y11
+	VBROADCASTSD constants<>+6184(SB), Y11
 	VFMADD213PD Y11, Y6, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+6136(SB), Y11
+	VBROADCASTSD constants<>+6192(SB), Y11
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+6144(SB), Y11
+	VBROADCASTSD constants<>+6200(SB), Y11
 	VFMADD213PD Y11, Y6, Y12
 	VFMADD213PD Y11, Y7, Y9
 	VFMADD213PD Y12, Y2, Y10
 	VFMADD213PD Y9, Y5, Y8
-	VBROADCASTSD constants<>+6152(SB), Y6
+	VBROADCASTSD constants<>+6208(SB), Y6
 	VFMADD213PD Y6, Y2, Y10
 	VFMADD213PD Y6, Y5, Y8
 	VBROADCASTSD constants<>+216(SB), Y6
@@ -74756,10 +83484,10 @@ step:
 	VBROADCASTSD constants<>+48(SB), Y7
 	VPXOR Y7, Y2, Y2
 	VPXOR Y7, Y5, Y5
-	VBROADCASTSD constants<>+6160(SB), Y7
+	VBROADCASTSD constants<>+6216(SB), Y7
 	VMOVAPS Y6, Y9; VFMADD231PD Y7, Y2, Y9
 	VMOVAPS Y6, Y11; VFMADD231PD Y7, Y5, Y11
-	VBROADCASTSD constants<>+6168(SB), Y12
+	VBROADCASTSD constants<>+6224(SB), Y12
 	VFMADD231PD Y12, Y2, Y9
 	VFMADD213PD Y11, Y5, Y12
 	VFMADD213PD Y2, Y1, Y1
@@ -74770,10 +83498,10 @@ step:
 	VSUBPD Y7, Y12, Y12
 	VMULPD Y9, Y10, Y10
 	VMULPD Y12, Y8, Y8
-	VBROADCASTSD constants<>+6176(SB), Y7
+	VBROADCASTSD constants<>+6232(SB), Y7
 	VMOVAPS Y6, Y9; VFMADD231PD Y7, Y2, Y9
 	VMOVAPS Y6, Y11; VFMADD231PD Y7, Y5, Y11
-	VBROADCASTSD constants<>+6184(SB), Y12
+	VBROADCASTSD constants<>+6240(SB), Y12
 	VFMADD213PD Y9, Y12, Y2
 	VFMADD213PD Y11, Y12, Y5
 	VMULPD Y7, Y1, Y1
@@ -74827,7 +83555,7 @@ step:
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+1728(SB), Y5
+	VBROADCASTSD constants<>+2048(SB), Y5
 	VCMPPD $0x1e, Y5, Y2, Y6
 	VCMPPD $0x1e, Y5, Y4, Y5
 	VPOR Y5, Y6, Y7
@@ -74839,7 +83567,7 @@ step:
 	VBROADCASTSD constants<>+216(SB), Y7
 	VDIVPD Y2, Y7, Y8
 	VDIVPD Y4, Y7, Y9
-	VBROADCASTSD constants<>+5760(SB), Y10
+	VBROADCASTSD constants<>+5816(SB), Y10
 	VMULPD Y8, Y10, Y11
 	VMULPD Y9, Y10, Y10
 	VBROADCASTSD constants<>+648(SB), Y12
@@ -74847,115 +83575,115 @@ step:
 	VFMADD213PD Y12, Y9, Y10
 	VMULPD Y11, Y11, Y12
 	VMULPD Y10, Y10, Y13
-	VBROADCASTSD constants<>+5768(SB), Y14
-	VBROADCASTSD constants<>+5776(SB), Y15
+	VBROADCASTSD constants<>+5824(SB), Y14
+	VBROADCASTSD constants<>+5832(SB), Y15
 	VMOVAPS Y15, Y3; VFMADD231PD Y12, Y14, Y3
 	VFMADD213PD Y15, Y13, Y14
-	VBROADCASTSD constants<>+5784(SB), Y15
-	VBROADCASTSD constants<>+5792(SB), Y1
+	VBROADCASTSD constants<>+5840(SB), Y15
+	VBROADCASTSD constants<>+5848(SB), Y1
 	VMOVAPS Y1, Y5; VFMADD231PD Y12, Y15, Y5
 	VFMADD213PD Y1, Y13, Y15
-	VBROADCASTSD constants<>+5800(SB), Y1
-	VFMADD213PD Y1, Y12, Y3
-	VFMADD213PD Y1, Y13, Y14
-	VBROADCASTSD constants<>+5808(SB), Y1
-	VFMADD213PD Y1, Y12, Y5
-	VFMADD213PD Y1, Y13, Y15
-	VBROADCASTSD constants<>+5816(SB), Y1
-	VFMADD213PD Y1, Y12, Y3
-	VFMADD213PD Y1, Y13, Y14
-	VBROADCASTSD constants<>+5824(SB), Y1
-	VFMADD213PD Y1, Y12, Y5
-	VFMADD213PD Y1, Y13, Y15
-	VBROADCASTSD constants<>+5832(SB), Y1
-	VFMADD213PD Y1, Y12, Y3
-	VFMADD213PD Y1, Y13, Y14
-	VBROADCASTSD constants<>+5840(SB), Y1
-	VFMADD213PD Y1, Y12, Y5
-	VFMADD213PD Y1, Y13, Y15
-	VBROADCASTSD constants<>+5848(SB), Y1
-	VFMADD213PD Y1, Y12, Y3
-	VFMADD213PD Y1, Y13, Y14
 	VBROADCASTSD constants<>+5856(SB), Y1
-	VFMADD213PD Y1, Y12, Y5
-	VFMADD213PD Y1, Y13, Y15
+	VFMADD213PD Y1, Y12, Y3
+	VFMADD213PD Y1, Y13, Y14
 	VBROADCASTSD constants<>+5864(SB), Y1
-	VFMADD213PD Y1, Y12, Y3
-	VFMADD213PD Y1, Y13, Y14
+	VFMADD213PD Y1, Y12, Y5
+	VFMADD213PD Y1, Y13, Y15
 	VBROADCASTSD constants<>+5872(SB), Y1
-	VFMADD213PD Y1, Y12, Y5
-	VFMADD213PD Y1, Y13, Y15
+	VFMADD213PD Y1, Y12, Y3
+	VFMADD213PD Y1, Y13, Y14
 	VBROADCASTSD constants<>+5880(SB), Y1
-	VFMADD213PD Y1, Y12, Y3
-	VFMADD213PD Y1, Y13, Y14
-	VBROADCASTSD constants<>+5888(SB), Y1
 	VFMADD213PD Y1, Y12, Y5
 	VFMADD213PD Y1, Y13, Y15
-	VBROADCASTSD constants<>+5896(SB), Y1
+	VBROADCASTSD constants<>+5888(SB), Y1
 	VFMADD213PD Y1, Y12, Y3
 	VFMADD213PD Y1, Y13, Y14
+	VBROADCASTSD constants<>+5896(SB), Y1
+	VFMADD213PD Y1, Y12, Y5
+	VFMADD213PD Y1, Y13, Y15
 	VBROADCASTSD constants<>+5904(SB), Y1
+	VFMADD213PD Y1, Y12, Y3
+	VFMADD213PD Y1, Y13, Y14
+	VBROADCASTSD constants<>+5912(SB), Y1
+	VFMADD213PD Y1, Y12, Y5
+	VFMADD213PD Y1, Y13, Y15
+	VBROADCASTSD constants<>+5920(SB), Y1
+	VFMADD213PD Y1, Y12, Y3
+	VFMADD213PD Y1, Y13, Y14
+	VBROADCASTSD constants<>+5928(SB), Y1
+	VFMADD213PD Y1, Y12, Y5
+	VFMADD213PD Y1, Y13, Y15
+	VBROADCASTSD constants<>+5936(SB), Y1
+	VFMADD213PD Y1, Y12, Y3
+	VFMADD213PD Y1, Y13, Y14
+	VBROADCASTSD constants<>+5944(SB), Y1
+	VFMADD213PD Y1, Y12, Y5
+	VFMADD213PD Y1, Y13, Y15
+	VBROADCASTSD constants<>+5952(SB), Y1
+	VFMADD213PD Y1, Y12, Y3
+	VFMADD213PD Y1, Y13, Y14
+	VBROADCASTSD constants<>+5960(SB), Y1
 	VFMADD213PD Y1, Y12, Y5
 	VFMADD213PD Y1, Y13, Y15
 	VFMADD213PD Y5, Y11, Y3
 	VFMADD213PD Y15, Y10, Y14
-	VBROADCASTSD constants<>+5912(SB), Y1
+	VBROADCASTSD constants<>+5968(SB), Y1
 	VFMADD213PD Y1, Y11, Y3
 	VFMADD213PD Y1, Y10, Y14
-	VBROADCASTSD constants<>+5920(SB), Y1
-	VBROADCASTSD constants<>+5928(SB), Y5
+	VBROADCASTSD constants<>+5976(SB), Y1
+	VBROADCASTSD constants<>+5984(SB), Y5
 	VMOVAPS Y5, Y15; VFMADD231PD Y12, Y1, Y15
 	VFMADD213PD Y5, Y13, Y1
-	VBROADCASTSD constants<>+5936(SB), Y5
-	VBROADCASTSD constants<>+5944(SB), Y6
+	VBROADCASTSD constants<>+5992(SB), Y5
+	VBROADCASTSD constants<>+6000(SB), Y6
 	VMOVUPS Y14, 192(R12)
 	VMOVAPS Y6, Y14; VFMADD231PD Y12, Y5, Y14
 	VFMADD213PD Y6, Y13, Y5
-	VBROADCASTSD constants<>+5952(SB), Y6
-	VFMADD213PD Y6, Y12, Y15
-	VFMADD213PD Y6, Y13, Y1
-	VBROADCASTSD constants<>+5960(SB), Y6
-	VFMADD213PD Y6, Y12, Y14
-	VFMADD213PD Y6, Y13, Y5
-	VBROADCASTSD constants<>+5968(SB), Y6
-	VFMADD213PD Y6, Y12, Y15
-	VFMADD213PD Y6, Y13, Y1
-	VBROADCASTSD constants<>+5976(SB), Y6
-	VFMADD213PD Y6, Y12, Y14
-	VFMADD213PD Y6, Y13, Y5
-	VBROADCASTSD constants<>+5984(SB), Y6
-	VFMADD213PD Y6, Y12, Y15
-	VFMADD213PD Y6, Y13, Y1
-	VBROADCASTSD constants<>+5992(SB), Y6
-	VFMADD213PD Y6, Y12, Y14
-	VFMADD213PD Y6, Y13, Y5
-	VBROADCASTSD constants<>+6000(SB), Y6
-	VFMADD213PD Y6, Y12, Y15
-	VFMADD213PD Y6, Y13, Y1
 	VBROADCASTSD constants<>+6008(SB), Y6
-	VFMADD213PD Y6, Y12, Y14
-	VFMADD213PD Y6, Y13, Y5
+	VFMADD213PD Y6, Y12, Y15
+	VFMADD213PD Y6, Y13, Y1
 	VBROADCASTSD constants<>+6016(SB), Y6
-	VFMADD213PD Y6, Y12, Y15
-	VFMADD213PD Y6, Y13, Y1
+	VFMADD213PD Y6, Y12, Y14
+	VFMADD213PD Y6, Y13, Y5
 	VBROADCASTSD constants<>+6024(SB), Y6
-	VFMADD213PD Y6, Y12, Y14
-	VFMADD213PD Y6, Y13, Y5
+	VFMADD213PD Y6, Y12, Y15
+	VFMADD213PD Y6, Y13, Y1
 	VBROADCASTSD constants<>+6032(SB), Y6
-	VFMADD213PD Y6, Y12, Y15
-	VFMADD213PD Y6, Y13, Y1
-	VBROADCASTSD constants<>+6040(SB), Y6
 	VFMADD213PD Y6, Y12, Y14
 	VFMADD213PD Y6, Y13, Y5
-	VBROADCASTSD constants<>+6048(SB), Y6
+	VBROADCASTSD constants<>+6040(SB), Y6
 	VFMADD213PD Y6, Y12, Y15
 	VFMADD213PD Y6, Y13, Y1
+	VBROADCASTSD constants<>+6048(SB), Y6
+	VFMADD213PD Y6, Y12, Y14
+	VFMADD213PD Y6, Y13, Y5
 	VBROADCASTSD constants<>+6056(SB), Y6
+	VFMADD213PD Y6, Y12, Y15
+	VFMADD213PD Y6, Y13, Y1
+	VBROADCASTSD constants<>+6064(SB), Y6
+	VFMADD213PD Y6, Y12, Y14
+	VFMADD213PD Y6, Y13, Y5
+	VBROADCASTSD constants<>+6072(SB), Y6
+	VFMADD213PD Y6, Y12, Y15
+	VFMADD213PD Y6, Y13, Y1
+	VBROADCASTSD constants<>+6080(SB), Y6
+	VFMADD213PD Y6, Y12, Y14
+	VFMADD213PD Y6, Y13, Y5
+	VBROADCASTSD constants<>+6088(SB), Y6
+	VFMADD213PD Y6, Y12, Y15
+	VFMADD213PD Y6, Y13, Y1
+	VBROADCASTSD constants<>+6096(SB), Y6
+	VFMADD213PD Y6, Y12, Y14
+	VFMADD213PD Y6, Y13, Y5
+	VBROADCASTSD constants<>+6104(SB), Y6
+	VFMADD213PD Y6, Y12, Y15
+	VFMADD213PD Y6, Y13, Y1
+	VBROADCASTSD constants<>+6112(SB), Y6
 	VFMADD213PD Y6, Y12, Y14
 	VFMADD213PD Y6, Y13, Y5
 	VFMADD213PD Y14, Y11, Y15
 	VFMADD213PD Y5, Y10, Y1
-	VBROADCASTSD constants<>+6064(SB), Y5
+	VBROADCASTSD constants<>+6120(SB), Y5
 	VFMADD213PD Y5, Y11, Y15
 	VFMADD213PD Y5, Y10, Y1
 	VMULPD Y15, Y8, Y15
@@ -75112,35 +83840,35 @@ step:
 	VMULPD Y4, Y4, Y5
 	VMULPD Y2, Y2, Y6
 	VMULPD Y5, Y5, Y7
-	VBROADCASTSD constants<>+6072(SB), Y8
-	VBROADCASTSD constants<>+6080(SB), Y9
+	VBROADCASTSD constants<>+6128(SB), Y8
+	VBROADCASTSD constants<>+6136(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y6, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+6088(SB), Y9
-	VBROADCASTSD constants<>+6096(SB), Y11
+	VBROADCASTSD constants<>+6144(SB), Y9
+	VBROADCASTSD constants<>+6152(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y6, Y9, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+6104(SB), Y11
+	VBROADCASTSD constants<>+6160(SB), Y11
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+6112(SB), Y11
+	VBROADCASTSD constants<>+6168(SB), Y11
 	VFMADD213PD Y11, Y6, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+6120(SB), Y11
+	VBROADCASTSD constants<>+6176(SB), Y11
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+6128(SB), Y11
+	VBROADCASTSD constants<>+6184(SB), Y11
 	VFMADD213PD Y11, Y6, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+6136(SB), Y11
+	VBROADCASTSD constants<>+6192(SB), Y11
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+6144(SB), Y11
+	VBROADCASTSD constants<>+6200(SB), Y11
 	VFMADD213PD Y11, Y6, Y12
 	VFMADD213PD Y11, Y7, Y9
 	VFMADD213PD Y12, Y2, Y10
 	VFMADD213PD Y9, Y5, Y8
-	VBROADCASTSD constants<>+6152(SB), Y6
+	VBROADCASTSD constants<>+6208(SB), Y6
 	VFMADD213PD Y6, Y2, Y10
 	VFMADD213PD Y6, Y5, Y8
 	VBROADCASTSD constants<>+216(SB), Y6
@@ -75149,10 +83877,10 @@ step:
 	VBROADCASTSD constants<>+48(SB), Y7
 	VPXOR Y7, Y2, Y2
 	VPXOR Y7, Y5, Y5
-	VBROADCASTSD constants<>+6160(SB), Y7
+	VBROADCASTSD constants<>+6216(SB), Y7
 	VMOVAPS Y6, Y9; VFMADD231PD Y7, Y2, Y9
 	VMOVAPS Y6, Y11; VFMADD231PD Y7, Y5, Y11
-	VBROADCASTSD constants<>+6168(SB), Y12
+	VBROADCASTSD constants<>+6224(SB), Y12
 	VFMADD231PD Y12, Y2, Y9
 	VFMADD213PD Y11, Y5, Y12
 	VFMADD213PD Y2, Y1, Y1
@@ -75163,10 +83891,10 @@ step:
 	VSUBPD Y7, Y12, Y12
 	VMULPD Y9, Y10, Y10
 	VMULPD Y12, Y8, Y8
-	VBROADCASTSD constants<>+6176(SB), Y7
+	VBROADCASTSD constants<>+6232(SB), Y7
 	VMOVAPS Y6, Y9; VFMADD231PD Y7, Y2, Y9
 	VMOVAPS Y6, Y11; VFMADD231PD Y7, Y5, Y11
-	VBROADCASTSD constants<>+6184(SB), Y12
+	VBROADCASTSD constants<>+6240(SB), Y12
 	VFMADD213PD Y9, Y12, Y2
 	VFMADD213PD Y11, Y12, Y5
 	VMULPD Y7, Y1, Y1
@@ -75217,7 +83945,7 @@ TEXT ·formulaSpecialBesselY0Float32(SB), 0, $512-81
 step:
 	PREFETCHT0 1024(DI)
 	VCVTPS2PD 0(R8), Y0
-	VBROADCASTSD constants<>+1728(SB), Y1
+	VBROADCASTSD constants<>+2048(SB), Y1
 	VCMPPD $0x1e, Y1, Y0, Y2
 	VCVTPS2PD 16(R8), Y3
 	VCMPPD $0x1e, Y1, Y3, Y1
@@ -75228,7 +83956,7 @@ step:
 	VBROADCASTSD constants<>+216(SB), Y4
 	VDIVPD Y0, Y4, Y5
 	VDIVPD Y3, Y4, Y6
-	VBROADCASTSD constants<>+5760(SB), Y7
+	VBROADCASTSD constants<>+5816(SB), Y7
 	VMULPD Y5, Y7, Y8
 	VMULPD Y6, Y7, Y7
 	VBROADCASTSD constants<>+648(SB), Y9
@@ -75236,114 +83964,114 @@ step:
 	VFMADD213PD Y9, Y6, Y7
 	VMULPD Y8, Y8, Y9
 	VMULPD Y7, Y7, Y10
-	VBROADCASTSD constants<>+5768(SB), Y11
-	VBROADCASTSD constants<>+5776(SB), Y12
+	VBROADCASTSD constants<>+5824(SB), Y11
+	VBROADCASTSD constants<>+5832(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y9, Y11, Y13
 	VFMADD213PD Y12, Y10, Y11
-	VBROADCASTSD constants<>+5784(SB), Y12
-	VBROADCASTSD constants<>+5792(SB), Y14
+	VBROADCASTSD constants<>+5840(SB), Y12
+	VBROADCASTSD constants<>+5848(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y9, Y12, Y15
 	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5800(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+5808(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5816(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+5824(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5832(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+5840(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5848(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+5856(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+5864(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+5872(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+5880(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+5888(SB), Y14
 	VFMADD213PD Y14, Y9, Y15
 	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5896(SB), Y14
+	VBROADCASTSD constants<>+5888(SB), Y14
 	VFMADD213PD Y14, Y9, Y13
 	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5896(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+5904(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5912(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+5920(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5928(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+5936(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5944(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+5952(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5960(SB), Y14
 	VFMADD213PD Y14, Y9, Y15
 	VFMADD213PD Y14, Y10, Y12
 	VFMADD213PD Y15, Y8, Y13
 	VFMADD213PD Y12, Y7, Y11
-	VBROADCASTSD constants<>+5912(SB), Y12
+	VBROADCASTSD constants<>+5968(SB), Y12
 	VFMADD213PD Y12, Y8, Y13
 	VFMADD213PD Y12, Y7, Y11
-	VBROADCASTSD constants<>+5920(SB), Y12
-	VBROADCASTSD constants<>+5928(SB), Y14
+	VBROADCASTSD constants<>+5976(SB), Y12
+	VBROADCASTSD constants<>+5984(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y9, Y12, Y15
 	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5936(SB), Y14
-	VBROADCASTSD constants<>+5944(SB), Y1
+	VBROADCASTSD constants<>+5992(SB), Y14
+	VBROADCASTSD constants<>+6000(SB), Y1
 	VMOVAPS Y1, Y2; VFMADD231PD Y9, Y14, Y2
 	VFMADD213PD Y1, Y10, Y14
-	VBROADCASTSD constants<>+5952(SB), Y1
-	VFMADD213PD Y1, Y9, Y15
-	VFMADD213PD Y1, Y10, Y12
-	VBROADCASTSD constants<>+5960(SB), Y1
-	VFMADD213PD Y1, Y9, Y2
-	VFMADD213PD Y1, Y10, Y14
-	VBROADCASTSD constants<>+5968(SB), Y1
-	VFMADD213PD Y1, Y9, Y15
-	VFMADD213PD Y1, Y10, Y12
-	VBROADCASTSD constants<>+5976(SB), Y1
-	VFMADD213PD Y1, Y9, Y2
-	VFMADD213PD Y1, Y10, Y14
-	VBROADCASTSD constants<>+5984(SB), Y1
-	VFMADD213PD Y1, Y9, Y15
-	VFMADD213PD Y1, Y10, Y12
-	VBROADCASTSD constants<>+5992(SB), Y1
-	VFMADD213PD Y1, Y9, Y2
-	VFMADD213PD Y1, Y10, Y14
-	VBROADCASTSD constants<>+6000(SB), Y1
-	VFMADD213PD Y1, Y9, Y15
-	VFMADD213PD Y1, Y10, Y12
 	VBROADCASTSD constants<>+6008(SB), Y1
-	VFMADD213PD Y1, Y9, Y2
-	VFMADD213PD Y1, Y10, Y14
+	VFMADD213PD Y1, Y9, Y15
+	VFMADD213PD Y1, Y10, Y12
 	VBROADCASTSD constants<>+6016(SB), Y1
-	VFMADD213PD Y1, Y9, Y15
-	VFMADD213PD Y1, Y10, Y12
+	VFMADD213PD Y1, Y9, Y2
+	VFMADD213PD Y1, Y10, Y14
 	VBROADCASTSD constants<>+6024(SB), Y1
-	VFMADD213PD Y1, Y9, Y2
-	VFMADD213PD Y1, Y10, Y14
+	VFMADD213PD Y1, Y9, Y15
+	VFMADD213PD Y1, Y10, Y12
 	VBROADCASTSD constants<>+6032(SB), Y1
-	VFMADD213PD Y1, Y9, Y15
-	VFMADD213PD Y1, Y10, Y12
-	VBROADCASTSD constants<>+6040(SB), Y1
 	VFMADD213PD Y1, Y9, Y2
 	VFMADD213PD Y1, Y10, Y14
-	VBROADCASTSD constants<>+6048(SB), Y1
+	VBROADCASTSD constants<>+6040(SB), Y1
 	VFMADD213PD Y1, Y9, Y15
 	VFMADD213PD Y1, Y10, Y12
+	VBROADCASTSD constants<>+6048(SB), Y1
+	VFMADD213PD Y1, Y9, Y2
+	VFMADD213PD Y1, Y10, Y14
 	VBROADCASTSD constants<>+6056(SB), Y1
+	VFMADD213PD Y1, Y9, Y15
+	VFMADD213PD Y1, Y10, Y12
+	VBROADCASTSD constants<>+6064(SB), Y1
+	VFMADD213PD Y1, Y9, Y2
+	VFMADD213PD Y1, Y10, Y14
+	VBROADCASTSD constants<>+6072(SB), Y1
+	VFMADD213PD Y1, Y9, Y15
+	VFMADD213PD Y1, Y10, Y12
+	VBROADCASTSD constants<>+6080(SB), Y1
+	VFMADD213PD Y1, Y9, Y2
+	VFMADD213PD Y1, Y10, Y14
+	VBROADCASTSD constants<>+6088(SB), Y1
+	VFMADD213PD Y1, Y9, Y15
+	VFMADD213PD Y1, Y10, Y12
+	VBROADCASTSD constants<>+6096(SB), Y1
+	VFMADD213PD Y1, Y9, Y2
+	VFMADD213PD Y1, Y10, Y14
+	VBROADCASTSD constants<>+6104(SB), Y1
+	VFMADD213PD Y1, Y9, Y15
+	VFMADD213PD Y1, Y10, Y12
+	VBROADCASTSD constants<>+6112(SB), Y1
 	VFMADD213PD Y1, Y9, Y2
 	VFMADD213PD Y1, Y10, Y14
 	VFMADD213PD Y2, Y8, Y15
 	VFMADD213PD Y14, Y7, Y12
-	VBROADCASTSD constants<>+6064(SB), Y1
+	VBROADCASTSD constants<>+6120(SB), Y1
 	VFMADD213PD Y1, Y8, Y15
 	VFMADD213PD Y1, Y7, Y12
 	VMULPD Y15, Y5, Y15
@@ -75579,35 +84307,35 @@ step:
 	VMULPD Y4, Y4, Y5
 	VMULPD Y2, Y2, Y6
 	VMULPD Y5, Y5, Y7
-	VBROADCASTSD constants<>+6072(SB), Y8
-	VBROADCASTSD constants<>+6080(SB), Y9
+	VBROADCASTSD constants<>+6128(SB), Y8
+	VBROADCASTSD constants<>+6136(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y6, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+6088(SB), Y9
-	VBROADCASTSD constants<>+6096(SB), Y12
+	VBROADCASTSD constants<>+6144(SB), Y9
+	VBROADCASTSD constants<>+6152(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y6, Y9, Y13
 	VFMADD213PD Y12, Y7, Y9
-	VBROADCASTSD constants<>+6104(SB), Y12
+	VBROADCASTSD constants<>+6160(SB), Y12
 	VFMADD213PD Y12, Y6, Y10
 	VFMADD213PD Y12, Y7, Y8
-	VBROADCASTSD constants<>+6112(SB), Y12
+	VBROADCASTSD constants<>+6168(SB), Y12
 	VFMADD213PD Y12, Y6, Y13
 	VFMADD213PD Y12, Y7, Y9
-	VBROADCASTSD constants<>+6120(SB), Y12
+	VBROADCASTSD constants<>+6176(SB), Y12
 	VFMADD213PD Y12, Y6, Y10
 	VFMADD213PD Y12, Y7, Y8
-	VBROADCASTSD constants<>+6128(SB), Y12
+	VBROADCASTSD constants<>+6184(SB), Y12
 	VFMADD213PD Y12, Y6, Y13
 	VFMADD213PD Y12, Y7, Y9
-	VBROADCASTSD constants<>+6136(SB), Y12
+	VBROADCASTSD constants<>+6192(SB), Y12
 	VFMADD213PD Y12, Y6, Y10
 	VFMADD213PD Y12, Y7, Y8
-	VBROADCASTSD constants<>+6144(SB), Y12
+	VBROADCASTSD constants<>+6200(SB), Y12
 	VFMADD213PD Y12, Y6, Y13
 	VFMADD213PD Y12, Y7, Y9
 	VFMADD213PD Y13, Y2, Y10
 	VFMADD213PD Y9, Y5, Y8
-	VBROADCASTSD constants<>+6152(SB), Y6
+	VBROADCASTSD constants<>+6208(SB), Y6
 	VFMADD213PD Y6, Y2, Y10
 	VFMADD213PD Y6, Y5, Y8
 	VBROADCASTSD constants<>+216(SB), Y6
@@ -75615,10 +84343,10 @@ step:
 	VFMADD213PD Y6, Y5, Y8
 	VPXOR Y0, Y2, Y2
 	VPXOR Y0, Y5, Y5
-	VBROADCASTSD constants<>+6160(SB), Y0
+	VBROADCASTSD constants<>+6216(SB), Y0
 	VMOVAPS Y6, Y7; VFMADD231PD Y0, Y2, Y7
 	VMOVAPS Y6, Y9; VFMADD231PD Y0, Y5, Y9
-	VBROADCASTSD constants<>+6168(SB), Y12
+	VBROADCASTSD constants<>+6224(SB), Y12
 	VFMADD231PD Y12, Y2, Y7
 	VFMADD213PD Y9, Y5, Y12
 	VMOVAPS Y2, Y9; VFMADD231PD Y1, Y1, Y9
@@ -75629,10 +84357,10 @@ step:
 	VSUBPD Y0, Y12, Y12
 	VMULPD Y7, Y10, Y10
 	VMULPD Y12, Y8, Y8
-	VBROADCASTSD constants<>+6176(SB), Y0
+	VBROADCASTSD constants<>+6232(SB), Y0
 	VMOVAPS Y6, Y7; VFMADD231PD Y0, Y2, Y7
 	VMOVAPS Y6, Y12; VFMADD231PD Y0, Y5, Y12
-	VBROADCASTSD constants<>+6184(SB), Y14
+	VBROADCASTSD constants<>+6240(SB), Y14
 	VFMADD213PD Y7, Y14, Y2
 	VFMADD213PD Y12, Y14, Y5
 	VMULPD Y0, Y9, Y9
@@ -75645,52 +84373,52 @@ step:
 	VMULPD Y6, Y8, Y8
 	VMULPD Y10, Y11, Y11
 	VMULPD Y8, Y3, Y3
-	VBROADCASTSD constants<>+6192(SB), Y0
+	VBROADCASTSD constants<>+6248(SB), Y0
 	VMOVAPS Y0, Y2; VFMADD231PD Y1, Y1, Y2
 	VFMADD231PD Y4, Y4, Y0
 	VMULPD Y2, Y2, Y5
 	VMULPD Y0, Y0, Y6
-	VBROADCASTSD constants<>+6200(SB), Y7
-	VBROADCASTSD constants<>+6208(SB), Y8
+	VBROADCASTSD constants<>+6256(SB), Y7
+	VBROADCASTSD constants<>+6264(SB), Y8
 	VMOVAPS Y8, Y9; VFMADD231PD Y5, Y7, Y9
 	VFMADD213PD Y8, Y6, Y7
-	VBROADCASTSD constants<>+6216(SB), Y8
-	VBROADCASTSD constants<>+6224(SB), Y10
+	VBROADCASTSD constants<>+6272(SB), Y8
+	VBROADCASTSD constants<>+6280(SB), Y10
 	VMOVAPS Y10, Y12; VFMADD231PD Y5, Y8, Y12
 	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+6232(SB), Y10
-	VFMADD213PD Y10, Y5, Y9
-	VFMADD213PD Y10, Y6, Y7
-	VBROADCASTSD constants<>+6240(SB), Y10
-	VFMADD213PD Y10, Y5, Y12
-	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+6248(SB), Y10
-	VFMADD213PD Y10, Y5, Y9
-	VFMADD213PD Y10, Y6, Y7
-	VBROADCASTSD constants<>+6256(SB), Y10
-	VFMADD213PD Y10, Y5, Y12
-	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+6264(SB), Y10
-	VFMADD213PD Y10, Y5, Y9
-	VFMADD213PD Y10, Y6, Y7
-	VBROADCASTSD constants<>+6272(SB), Y10
-	VFMADD213PD Y10, Y5, Y12
-	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+6280(SB), Y10
-	VFMADD213PD Y10, Y5, Y9
-	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+6288(SB), Y10
+	VFMADD213PD Y10, Y5, Y9
+	VFMADD213PD Y10, Y6, Y7
+	VBROADCASTSD constants<>+6296(SB), Y10
 	VFMADD213PD Y10, Y5, Y12
 	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+6296(SB), Y10
+	VBROADCASTSD constants<>+6304(SB), Y10
+	VFMADD213PD Y10, Y5, Y9
+	VFMADD213PD Y10, Y6, Y7
+	VBROADCASTSD constants<>+6312(SB), Y10
+	VFMADD213PD Y10, Y5, Y12
+	VFMADD213PD Y10, Y6, Y8
+	VBROADCASTSD constants<>+6320(SB), Y10
+	VFMADD213PD Y10, Y5, Y9
+	VFMADD213PD Y10, Y6, Y7
+	VBROADCASTSD constants<>+6328(SB), Y10
+	VFMADD213PD Y10, Y5, Y12
+	VFMADD213PD Y10, Y6, Y8
+	VBROADCASTSD constants<>+6336(SB), Y10
+	VFMADD213PD Y10, Y5, Y9
+	VFMADD213PD Y10, Y6, Y7
+	VBROADCASTSD constants<>+6344(SB), Y10
+	VFMADD213PD Y10, Y5, Y12
+	VFMADD213PD Y10, Y6, Y8
+	VBROADCASTSD constants<>+6352(SB), Y10
 	VFMADD213PD Y10, Y5, Y9
 	VFMADD213PD Y10, Y6, Y7
 	VFMADD213PD Y9, Y2, Y12
 	VFMADD213PD Y7, Y0, Y8
-	VBROADCASTSD constants<>+6304(SB), Y5
+	VBROADCASTSD constants<>+6360(SB), Y5
 	VFMADD213PD Y5, Y2, Y12
 	VFMADD213PD Y5, Y0, Y8
-	VBROADCASTSD constants<>+6312(SB), Y0
+	VBROADCASTSD constants<>+1240(SB), Y0
 	VCMPPD $0x11, Y0, Y1, Y1
 	VCMPPD $0x11, Y0, Y4, Y4
 	VBROADCASTSD constants<>+64(SB), Y0
@@ -75739,7 +84467,7 @@ TEXT ·formulaSpecialBesselY0Float64(SB), 0, $576-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+1728(SB), Y1
+	VBROADCASTSD constants<>+2048(SB), Y1
 	VCMPPD $0x1e, Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VCMPPD $0x1e, Y1, Y3, Y1
@@ -75750,7 +84478,7 @@ step:
 	VBROADCASTSD constants<>+216(SB), Y4
 	VDIVPD Y0, Y4, Y5
 	VDIVPD Y3, Y4, Y6
-	VBROADCASTSD constants<>+5760(SB), Y7
+	VBROADCASTSD constants<>+5816(SB), Y7
 	VMULPD Y5, Y7, Y8
 	VMULPD Y6, Y7, Y7
 	VBROADCASTSD constants<>+648(SB), Y9
@@ -75758,114 +84486,114 @@ step:
 	VFMADD213PD Y9, Y6, Y7
 	VMULPD Y8, Y8, Y9
 	VMULPD Y7, Y7, Y10
-	VBROADCASTSD constants<>+5768(SB), Y11
-	VBROADCASTSD constants<>+5776(SB), Y12
+	VBROADCASTSD constants<>+5824(SB), Y11
+	VBROADCASTSD constants<>+5832(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y9, Y11, Y13
 	VFMADD213PD Y12, Y10, Y11
-	VBROADCASTSD constants<>+5784(SB), Y12
-	VBROADCASTSD constants<>+5792(SB), Y14
+	VBROADCASTSD constants<>+5840(SB), Y12
+	VBROADCASTSD constants<>+5848(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y9, Y12, Y15
 	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5800(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+5808(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5816(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+5824(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5832(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+5840(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5848(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+5856(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+5864(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+5872(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+5880(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+5888(SB), Y14
 	VFMADD213PD Y14, Y9, Y15
 	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5896(SB), Y14
+	VBROADCASTSD constants<>+5888(SB), Y14
 	VFMADD213PD Y14, Y9, Y13
 	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5896(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+5904(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5912(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+5920(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5928(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+5936(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5944(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+5952(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+5960(SB), Y14
 	VFMADD213PD Y14, Y9, Y15
 	VFMADD213PD Y14, Y10, Y12
 	VFMADD213PD Y15, Y8, Y13
 	VFMADD213PD Y12, Y7, Y11
-	VBROADCASTSD constants<>+5912(SB), Y12
+	VBROADCASTSD constants<>+5968(SB), Y12
 	VFMADD213PD Y12, Y8, Y13
 	VFMADD213PD Y12, Y7, Y11
-	VBROADCASTSD constants<>+5920(SB), Y12
-	VBROADCASTSD constants<>+5928(SB), Y14
+	VBROADCASTSD constants<>+5976(SB), Y12
+	VBROADCASTSD constants<>+5984(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y9, Y12, Y15
 	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+5936(SB), Y14
-	VBROADCASTSD constants<>+5944(SB), Y1
+	VBROADCASTSD constants<>+5992(SB), Y14
+	VBROADCASTSD constants<>+6000(SB), Y1
 	VMOVAPS Y1, Y2; VFMADD231PD Y9, Y14, Y2
 	VFMADD213PD Y1, Y10, Y14
-	VBROADCASTSD constants<>+5952(SB), Y1
-	VFMADD213PD Y1, Y9, Y15
-	VFMADD213PD Y1, Y10, Y12
-	VBROADCASTSD constants<>+5960(SB), Y1
-	VFMADD213PD Y1, Y9, Y2
-	VFMADD213PD Y1, Y10, Y14
-	VBROADCASTSD constants<>+5968(SB), Y1
-	VFMADD213PD Y1, Y9, Y15
-	VFMADD213PD Y1, Y10, Y12
-	VBROADCASTSD constants<>+5976(SB), Y1
-	VFMADD213PD Y1, Y9, Y2
-	VFMADD213PD Y1, Y10, Y14
-	VBROADCASTSD constants<>+5984(SB), Y1
-	VFMADD213PD Y1, Y9, Y15
-	VFMADD213PD Y1, Y10, Y12
-	VBROADCASTSD constants<>+5992(SB), Y1
-	VFMADD213PD Y1, Y9, Y2
-	VFMADD213PD Y1, Y10, Y14
-	VBROADCASTSD constants<>+6000(SB), Y1
-	VFMADD213PD Y1, Y9, Y15
-	VFMADD213PD Y1, Y10, Y12
 	VBROADCASTSD constants<>+6008(SB), Y1
-	VFMADD213PD Y1, Y9, Y2
-	VFMADD213PD Y1, Y10, Y14
+	VFMADD213PD Y1, Y9, Y15
+	VFMADD213PD Y1, Y10, Y12
 	VBROADCASTSD constants<>+6016(SB), Y1
-	VFMADD213PD Y1, Y9, Y15
-	VFMADD213PD Y1, Y10, Y12
+	VFMADD213PD Y1, Y9, Y2
+	VFMADD213PD Y1, Y10, Y14
 	VBROADCASTSD constants<>+6024(SB), Y1
-	VFMADD213PD Y1, Y9, Y2
-	VFMADD213PD Y1, Y10, Y14
+	VFMADD213PD Y1, Y9, Y15
+	VFMADD213PD Y1, Y10, Y12
 	VBROADCASTSD constants<>+6032(SB), Y1
-	VFMADD213PD Y1, Y9, Y15
-	VFMADD213PD Y1, Y10, Y12
-	VBROADCASTSD constants<>+6040(SB), Y1
 	VFMADD213PD Y1, Y9, Y2
 	VFMADD213PD Y1, Y10, Y14
-	VBROADCASTSD constants<>+6048(SB), Y1
+	VBROADCASTSD constants<>+6040(SB), Y1
 	VFMADD213PD Y1, Y9, Y15
 	VFMADD213PD Y1, Y10, Y12
+	VBROADCASTSD constants<>+6048(SB), Y1
+	VFMADD213PD Y1, Y9, Y2
+	VFMADD213PD Y1, Y10, Y14
 	VBROADCASTSD constants<>+6056(SB), Y1
+	VFMADD213PD Y1, Y9, Y15
+	VFMADD213PD Y1, Y10, Y12
+	VBROADCASTSD constants<>+6064(SB), Y1
+	VFMADD213PD Y1, Y9, Y2
+	VFMADD213PD Y1, Y10, Y14
+	VBROADCASTSD constants<>+6072(SB), Y1
+	VFMADD213PD Y1, Y9, Y15
+	VFMADD213PD Y1, Y10, Y12
+	VBROADCASTSD constants<>+6080(SB), Y1
+	VFMADD213PD Y1, Y9, Y2
+	VFMADD213PD Y1, Y10, Y14
+	VBROADCASTSD constants<>+6088(SB), Y1
+	VFMADD213PD Y1, Y9, Y15
+	VFMADD213PD Y1, Y10, Y12
+	VBROADCASTSD constants<>+6096(SB), Y1
+	VFMADD213PD Y1, Y9, Y2
+	VFMADD213PD Y1, Y10, Y14
+	VBROADCASTSD constants<>+6104(SB), Y1
+	VFMADD213PD Y1, Y9, Y15
+	VFMADD213PD Y1, Y10, Y12
+	VBROADCASTSD constants<>+6112(SB), Y1
 	VFMADD213PD Y1, Y9, Y2
 	VFMADD213PD Y1, Y10, Y14
 	VFMADD213PD Y2, Y8, Y15
 	VFMADD213PD Y14, Y7, Y12
-	VBROADCASTSD constants<>+6064(SB), Y1
+	VBROADCASTSD constants<>+6120(SB), Y1
 	VFMADD213PD Y1, Y8, Y15
 	VFMADD213PD Y1, Y7, Y12
 	VMULPD Y15, Y5, Y15
@@ -76101,35 +84829,35 @@ step:
 	VMULPD Y4, Y4, Y5
 	VMULPD Y2, Y2, Y6
 	VMULPD Y5, Y5, Y7
-	VBROADCASTSD constants<>+6072(SB), Y8
-	VBROADCASTSD constants<>+6080(SB), Y9
+	VBROADCASTSD constants<>+6128(SB), Y8
+	VBROADCASTSD constants<>+6136(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y6, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+6088(SB), Y9
-	VBROADCASTSD constants<>+6096(SB), Y12
+	VBROADCASTSD constants<>+6144(SB), Y9
+	VBROADCASTSD constants<>+6152(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y6, Y9, Y13
 	VFMADD213PD Y12, Y7, Y9
-	VBROADCASTSD constants<>+6104(SB), Y12
+	VBROADCASTSD constants<>+6160(SB), Y12
 	VFMADD213PD Y12, Y6, Y10
 	VFMADD213PD Y12, Y7, Y8
-	VBROADCASTSD constants<>+6112(SB), Y12
+	VBROADCASTSD constants<>+6168(SB), Y12
 	VFMADD213PD Y12, Y6, Y13
 	VFMADD213PD Y12, Y7, Y9
-	VBROADCASTSD constants<>+6120(SB), Y12
+	VBROADCASTSD constants<>+6176(SB), Y12
 	VFMADD213PD Y12, Y6, Y10
 	VFMADD213PD Y12, Y7, Y8
-	VBROADCASTSD constants<>+6128(SB), Y12
+	VBROADCASTSD constants<>+6184(SB), Y12
 	VFMADD213PD Y12, Y6, Y13
 	VFMADD213PD Y12, Y7, Y9
-	VBROADCASTSD constants<>+6136(SB), Y12
+	VBROADCASTSD constants<>+6192(SB), Y12
 	VFMADD213PD Y12, Y6, Y10
 	VFMADD213PD Y12, Y7, Y8
-	VBROADCASTSD constants<>+6144(SB), Y12
+	VBROADCASTSD constants<>+6200(SB), Y12
 	VFMADD213PD Y12, Y6, Y13
 	VFMADD213PD Y12, Y7, Y9
 	VFMADD213PD Y13, Y2, Y10
 	VFMADD213PD Y9, Y5, Y8
-	VBROADCASTSD constants<>+6152(SB), Y6
+	VBROADCASTSD constants<>+6208(SB), Y6
 	VFMADD213PD Y6, Y2, Y10
 	VFMADD213PD Y6, Y5, Y8
 	VBROADCASTSD constants<>+216(SB), Y6
@@ -76137,10 +84865,10 @@ step:
 	VFMADD213PD Y6, Y5, Y8
 	VPXOR Y0, Y2, Y2
 	VPXOR Y0, Y5, Y5
-	VBROADCASTSD constants<>+6160(SB), Y0
+	VBROADCASTSD constants<>+6216(SB), Y0
 	VMOVAPS Y6, Y7; VFMADD231PD Y0, Y2, Y7
 	VMOVAPS Y6, Y9; VFMADD231PD Y0, Y5, Y9
-	VBROADCASTSD constants<>+6168(SB), Y12
+	VBROADCASTSD constants<>+6224(SB), Y12
 	VFMADD231PD Y12, Y2, Y7
 	VFMADD213PD Y9, Y5, Y12
 	VMOVAPS Y2, Y9; VFMADD231PD Y1, Y1, Y9
@@ -76151,10 +84879,10 @@ step:
 	VSUBPD Y0, Y12, Y12
 	VMULPD Y7, Y10, Y10
 	VMULPD Y12, Y8, Y8
-	VBROADCASTSD constants<>+6176(SB), Y0
+	VBROADCASTSD constants<>+6232(SB), Y0
 	VMOVAPS Y6, Y7; VFMADD231PD Y0, Y2, Y7
 	VMOVAPS Y6, Y12; VFMADD231PD Y0, Y5, Y12
-	VBROADCASTSD constants<>+6184(SB), Y14
+	VBROADCASTSD constants<>+6240(SB), Y14
 	VFMADD213PD Y7, Y14, Y2
 	VFMADD213PD Y12, Y14, Y5
 	VMULPD Y0, Y9, Y9
@@ -76167,52 +84895,52 @@ step:
 	VMULPD Y6, Y8, Y8
 	VMULPD Y10, Y11, Y11
 	VMULPD Y8, Y3, Y3
-	VBROADCASTSD constants<>+6192(SB), Y0
+	VBROADCASTSD constants<>+6248(SB), Y0
 	VMOVAPS Y0, Y2; VFMADD231PD Y1, Y1, Y2
 	VFMADD231PD Y4, Y4, Y0
 	VMULPD Y2, Y2, Y5
 	VMULPD Y0, Y0, Y6
-	VBROADCASTSD constants<>+6200(SB), Y7
-	VBROADCASTSD constants<>+6208(SB), Y8
+	VBROADCASTSD constants<>+6256(SB), Y7
+	VBROADCASTSD constants<>+6264(SB), Y8
 	VMOVAPS Y8, Y9; VFMADD231PD Y5, Y7, Y9
 	VFMADD213PD Y8, Y6, Y7
-	VBROADCASTSD constants<>+6216(SB), Y8
-	VBROADCASTSD constants<>+6224(SB), Y10
+	VBROADCASTSD constants<>+6272(SB), Y8
+	VBROADCASTSD constants<>+6280(SB), Y10
 	VMOVAPS Y10, Y12; VFMADD231PD Y5, Y8, Y12
 	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+6232(SB), Y10
-	VFMADD213PD Y10, Y5, Y9
-	VFMADD213PD Y10, Y6, Y7
-	VBROADCASTSD constants<>+6240(SB), Y10
-	VFMADD213PD Y10, Y5, Y12
-	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+6248(SB), Y10
-	VFMADD213PD Y10, Y5, Y9
-	VFMADD213PD Y10, Y6, Y7
-	VBROADCASTSD constants<>+6256(SB), Y10
-	VFMADD213PD Y10, Y5, Y12
-	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+6264(SB), Y10
-	VFMADD213PD Y10, Y5, Y9
-	VFMADD213PD Y10, Y6, Y7
-	VBROADCASTSD constants<>+6272(SB), Y10
-	VFMADD213PD Y10, Y5, Y12
-	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+6280(SB), Y10
-	VFMADD213PD Y10, Y5, Y9
-	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+6288(SB), Y10
+	VFMADD213PD Y10, Y5, Y9
+	VFMADD213PD Y10, Y6, Y7
+	VBROADCASTSD constants<>+6296(SB), Y10
 	VFMADD213PD Y10, Y5, Y12
 	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+6296(SB), Y10
+	VBROADCASTSD constants<>+6304(SB), Y10
+	VFMADD213PD Y10, Y5, Y9
+	VFMADD213PD Y10, Y6, Y7
+	VBROADCASTSD constants<>+6312(SB), Y10
+	VFMADD213PD Y10, Y5, Y12
+	VFMADD213PD Y10, Y6, Y8
+	VBROADCASTSD constants<>+6320(SB), Y10
+	VFMADD213PD Y10, Y5, Y9
+	VFMADD213PD Y10, Y6, Y7
+	VBROADCASTSD constants<>+6328(SB), Y10
+	VFMADD213PD Y10, Y5, Y12
+	VFMADD213PD Y10, Y6, Y8
+	VBROADCASTSD constants<>+6336(SB), Y10
+	VFMADD213PD Y10, Y5, Y9
+	VFMADD213PD Y10, Y6, Y7
+	VBROADCASTSD constants<>+6344(SB), Y10
+	VFMADD213PD Y10, Y5, Y12
+	VFMADD213PD Y10, Y6, Y8
+	VBROADCASTSD constants<>+6352(SB), Y10
 	VFMADD213PD Y10, Y5, Y9
 	VFMADD213PD Y10, Y6, Y7
 	VFMADD213PD Y9, Y2, Y12
 	VFMADD213PD Y7, Y0, Y8
-	VBROADCASTSD constants<>+6304(SB), Y5
+	VBROADCASTSD constants<>+6360(SB), Y5
 	VFMADD213PD Y5, Y2, Y12
 	VFMADD213PD Y5, Y0, Y8
-	VBROADCASTSD constants<>+6312(SB), Y0
+	VBROADCASTSD constants<>+1240(SB), Y0
 	VCMPPD $0x11, Y0, Y1, Y1
 	VCMPPD $0x11, Y0, Y4, Y4
 	VBROADCASTSD constants<>+64(SB), Y0
@@ -76270,7 +84998,7 @@ step:
 	VPANDN Y5, Y0, Y6
 	VCVTPS2PD 48(R8), Y7
 	VPANDN Y7, Y0, Y8
-	VBROADCASTSD constants<>+1744(SB), Y9
+	VBROADCASTSD constants<>+1272(SB), Y9
 	VCMPPD $0x1e, Y9, Y2, Y10
 	VCMPPD $0x1e, Y9, Y4, Y11
 	VCMPPD $0x1e, Y9, Y6, Y12
@@ -76382,7 +85110,7 @@ step:
 	VCMPPD $0x0, Y4, Y8, Y9
 	VMOVUPS 224(R12), Y10
 	VCMPPD $0x0, Y4, Y10, Y4
-	VBROADCASTSD constants<>+2592(SB), Y11
+	VBROADCASTSD constants<>+2648(SB), Y11
 	VDIVPD Y2, Y11, Y12
 	VDIVPD Y6, Y11, Y14
 	VDIVPD Y8, Y11, Y15
@@ -76401,33 +85129,33 @@ step:
 	VMOVUPS Y5, 480(R12)
 	VMULPD Y11, Y11, Y5
 	VMOVUPS Y0, 512(R12)
-	VBROADCASTSD constants<>+4856(SB), Y0
+	VBROADCASTSD constants<>+4912(SB), Y0
 	VMOVUPS Y1, 544(R12)
-	VBROADCASTSD constants<>+4864(SB), Y1
+	VBROADCASTSD constants<>+4920(SB), Y1
 	VMOVUPS Y3, 576(R12)
 	VMOVAPS Y1, Y3; VFMADD231PD Y4, Y0, Y3
 	VMOVUPS Y13, 608(R12)
 	VMOVAPS Y1, Y13; VFMADD231PD Y9, Y0, Y13
 	VMOVAPS Y1, Y10; VFMADD231PD Y7, Y0, Y10
 	VFMADD213PD Y1, Y5, Y0
-	VBROADCASTSD constants<>+4872(SB), Y1
-	VBROADCASTSD constants<>+4880(SB), Y8
+	VBROADCASTSD constants<>+4928(SB), Y1
+	VBROADCASTSD constants<>+4936(SB), Y8
 	VMOVAPS Y8, Y6; VFMADD231PD Y4, Y1, Y6
 	VMOVAPS Y8, Y2; VFMADD231PD Y9, Y1, Y2
 	VMOVUPS Y11, 640(R12)
 	VMOVAPS Y8, Y11; VFMADD231PD Y7, Y1, Y11
 	VFMADD213PD Y8, Y5, Y1
-	VBROADCASTSD constants<>+4888(SB), Y8
+	VBROADCASTSD constants<>+4944(SB), Y8
 	VFMADD213PD Y8, Y4, Y3
 	VFMADD213PD Y8, Y9, Y13
 	VFMADD213PD Y8, Y7, Y10
 	VFMADD213PD Y8, Y5, Y0
-	VBROADCASTSD constants<>+4896(SB), Y8
+	VBROADCASTSD constants<>+4952(SB), Y8
 	VFMADD213PD Y8, Y4, Y6
 	VFMADD213PD Y8, Y9, Y2
 	VFMADD213PD Y8, Y7, Y11
 	VFMADD213PD Y8, Y5, Y1
-	VBROADCASTSD constants<>+4904(SB), Y8
+	VBROADCASTSD constants<>+4960(SB), Y8
 	VFMADD213PD Y8, Y4, Y3
 	VFMADD213PD Y8, Y9, Y13
 	VFMADD213PD Y8, Y7, Y10
@@ -76437,7 +85165,7 @@ step:
 	VFMADD213PD Y10, Y15, Y11
 	VMOVUPS 640(R12), Y3
 	VFMADD213PD Y0, Y3, Y1
-	VBROADCASTSD constants<>+4912(SB), Y0
+	VBROADCASTSD constants<>+4968(SB), Y0
 	VFMADD213PD Y0, Y12, Y6
 	VFMADD213PD Y0, Y14, Y2
 	VFMADD213PD Y0, Y15, Y11
@@ -76521,40 +85249,40 @@ step:
 	VMULPD Y6, Y6, Y13
 	VMULPD Y9, Y9, Y14
 	VMULPD Y11, Y11, Y15
-	VBROADCASTSD constants<>+4920(SB), Y7
-	VBROADCASTSD constants<>+4928(SB), Y5
+	VBROADCASTSD constants<>+4976(SB), Y7
+	VBROADCASTSD constants<>+4984(SB), Y5
 	VMOVAPS Y5, Y3; VFMADD231PD Y12, Y7, Y3
 	VMOVAPS Y5, Y0; VFMADD231PD Y13, Y7, Y0
 	VMOVAPS Y5, Y10; VFMADD231PD Y14, Y7, Y10
 	VFMADD213PD Y5, Y15, Y7
-	VBROADCASTSD constants<>+4936(SB), Y5
-	VBROADCASTSD constants<>+4944(SB), Y8
+	VBROADCASTSD constants<>+4992(SB), Y5
+	VBROADCASTSD constants<>+5000(SB), Y8
 	VMOVAPS Y8, Y4; VFMADD231PD Y12, Y5, Y4
 	VMOVAPS Y8, Y1; VFMADD231PD Y13, Y5, Y1
 	VMOVUPS Y11, 128(R12)
 	VMOVAPS Y8, Y11; VFMADD231PD Y14, Y5, Y11
 	VFMADD213PD Y8, Y15, Y5
-	VBROADCASTSD constants<>+4952(SB), Y8
+	VBROADCASTSD constants<>+5008(SB), Y8
 	VFMADD213PD Y8, Y12, Y3
 	VFMADD213PD Y8, Y13, Y0
 	VFMADD213PD Y8, Y14, Y10
 	VFMADD213PD Y8, Y15, Y7
-	VBROADCASTSD constants<>+4960(SB), Y8
+	VBROADCASTSD constants<>+5016(SB), Y8
 	VFMADD213PD Y8, Y12, Y4
 	VFMADD213PD Y8, Y13, Y1
 	VFMADD213PD Y8, Y14, Y11
 	VFMADD213PD Y8, Y15, Y5
-	VBROADCASTSD constants<>+4968(SB), Y8
+	VBROADCASTSD constants<>+5024(SB), Y8
 	VFMADD213PD Y8, Y12, Y3
 	VFMADD213PD Y8, Y13, Y0
 	VFMADD213PD Y8, Y14, Y10
 	VFMADD213PD Y8, Y15, Y7
-	VBROADCASTSD constants<>+4976(SB), Y8
+	VBROADCASTSD constants<>+5032(SB), Y8
 	VFMADD213PD Y8, Y12, Y4
 	VFMADD213PD Y8, Y13, Y1
 	VFMADD213PD Y8, Y14, Y11
 	VFMADD213PD Y8, Y15, Y5
-	VBROADCASTSD constants<>+4984(SB), Y8
+	VBROADCASTSD constants<>+5040(SB), Y8
 	VFMADD213PD Y8, Y12, Y3
 	VFMADD213PD Y8, Y13, Y0
 	VFMADD213PD Y8, Y14, Y10
@@ -76564,7 +85292,7 @@ step:
 	VFMADD213PD Y10, Y9, Y11
 	VMOVUPS 128(R12), Y0
 	VFMADD213PD Y7, Y0, Y5
-	VBROADCASTSD constants<>+4992(SB), Y3
+	VBROADCASTSD constants<>+5048(SB), Y3
 	VFMADD213PD Y3, Y2, Y4
 	VFMADD213PD Y3, Y6, Y1
 	VFMADD213PD Y3, Y9, Y11
@@ -76649,7 +85377,7 @@ step:
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+1744(SB), Y5
+	VBROADCASTSD constants<>+1272(SB), Y5
 	VCMPPD $0x1e, Y5, Y2, Y6
 	VCMPPD $0x1e, Y5, Y4, Y5
 	VPOR Y5, Y6, Y7
@@ -76734,7 +85462,7 @@ step:
 	VBROADCASTSD constants<>+568(SB), Y3
 	VCMPPD $0x0, Y3, Y2, Y5
 	VCMPPD $0x0, Y3, Y4, Y3
-	VBROADCASTSD constants<>+2592(SB), Y6
+	VBROADCASTSD constants<>+2648(SB), Y6
 	VDIVPD Y2, Y6, Y7
 	VDIVPD Y4, Y6, Y6
 	VBROADCASTSD constants<>+216(SB), Y8
@@ -76742,78 +85470,78 @@ step:
 	VSUBPD Y8, Y6, Y6
 	VMULPD Y7, Y7, Y8
 	VMULPD Y6, Y6, Y9
-	VBROADCASTSD constants<>+5000(SB), Y10
-	VBROADCASTSD constants<>+5008(SB), Y11
+	VBROADCASTSD constants<>+5056(SB), Y10
+	VBROADCASTSD constants<>+5064(SB), Y11
 	VMOVAPS Y11, Y14; VFMADD231PD Y8, Y10, Y14
 	VFMADD213PD Y11, Y9, Y10
-	VBROADCASTSD constants<>+5016(SB), Y11
-	VBROADCASTSD constants<>+5024(SB), Y15
+	VBROADCASTSD constants<>+5072(SB), Y11
+	VBROADCASTSD constants<>+5080(SB), Y15
 	VMOVUPS Y3, 192(R12)
 	VMOVAPS Y15, Y3; VFMADD231PD Y8, Y11, Y3
 	VFMADD213PD Y15, Y9, Y11
-	VBROADCASTSD constants<>+5032(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
-	VBROADCASTSD constants<>+5040(SB), Y15
-	VFMADD213PD Y15, Y8, Y3
-	VFMADD213PD Y15, Y9, Y11
-	VBROADCASTSD constants<>+5048(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
-	VBROADCASTSD constants<>+5056(SB), Y15
-	VFMADD213PD Y15, Y8, Y3
-	VFMADD213PD Y15, Y9, Y11
-	VBROADCASTSD constants<>+5064(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
-	VBROADCASTSD constants<>+5072(SB), Y15
-	VFMADD213PD Y15, Y8, Y3
-	VFMADD213PD Y15, Y9, Y11
-	VBROADCASTSD constants<>+5080(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
 	VBROADCASTSD constants<>+5088(SB), Y15
-	VFMADD213PD Y15, Y8, Y3
-	VFMADD213PD Y15, Y9, Y11
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
 	VBROADCASTSD constants<>+5096(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
+	VFMADD213PD Y15, Y8, Y3
+	VFMADD213PD Y15, Y9, Y11
 	VBROADCASTSD constants<>+5104(SB), Y15
-	VFMADD213PD Y15, Y8, Y3
-	VFMADD213PD Y15, Y9, Y11
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
 	VBROADCASTSD constants<>+5112(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
+	VFMADD213PD Y15, Y8, Y3
+	VFMADD213PD Y15, Y9, Y11
 	VBROADCASTSD constants<>+5120(SB), Y15
-	VFMADD213PD Y15, Y8, Y3
-	VFMADD213PD Y15, Y9, Y11
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
 	VBROADCASTSD constants<>+5128(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
+	VFMADD213PD Y15, Y8, Y3
+	VFMADD213PD Y15, Y9, Y11
 	VBROADCASTSD constants<>+5136(SB), Y15
-	VFMADD213PD Y15, Y8, Y3
-	VFMADD213PD Y15, Y9, Y11
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
 	VBROADCASTSD constants<>+5144(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
+	VFMADD213PD Y15, Y8, Y3
+	VFMADD213PD Y15, Y9, Y11
 	VBROADCASTSD constants<>+5152(SB), Y15
-	VFMADD213PD Y15, Y8, Y3
-	VFMADD213PD Y15, Y9, Y11
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
 	VBROADCASTSD constants<>+5160(SB), Y15
-	VFMADD213PD Y15, Y8, Y14
-	VFMADD213PD Y15, Y9, Y10
-	VBROADCASTSD constants<>+5168(SB), Y15
 	VFMADD213PD Y15, Y8, Y3
 	VFMADD213PD Y15, Y9, Y11
-	VBROADCASTSD constants<>+5176(SB), Y15
+	VBROADCASTSD constants<>+5168(SB), Y15
 	VFMADD213PD Y15, Y8, Y14
 	VFMADD213PD Y15, Y9, Y10
+	VBROADCASTSD constants<>+5176(SB), Y15
+	VFMADD213PD Y15, Y8, Y3
+	VFMADD213PD Y15, Y9, Y11
 	VBROADCASTSD constants<>+5184(SB), Y15
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
+	VBROADCASTSD constants<>+5192(SB), Y15
+	VFMADD213PD Y15, Y8, Y3
+	VFMADD213PD Y15, Y9, Y11
+	VBROADCASTSD constants<>+5200(SB), Y15
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
+	VBROADCASTSD constants<>+5208(SB), Y15
+	VFMADD213PD Y15, Y8, Y3
+	VFMADD213PD Y15, Y9, Y11
+	VBROADCASTSD constants<>+5216(SB), Y15
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
+	VBROADCASTSD constants<>+5224(SB), Y15
+	VFMADD213PD Y15, Y8, Y3
+	VFMADD213PD Y15, Y9, Y11
+	VBROADCASTSD constants<>+5232(SB), Y15
+	VFMADD213PD Y15, Y8, Y14
+	VFMADD213PD Y15, Y9, Y10
+	VBROADCASTSD constants<>+5240(SB), Y15
 	VFMADD213PD Y15, Y8, Y3
 	VFMADD213PD Y15, Y9, Y11
 	VFMADD213PD Y3, Y7, Y14
 	VFMADD213PD Y11, Y6, Y10
-	VBROADCASTSD constants<>+5192(SB), Y3
+	VBROADCASTSD constants<>+5248(SB), Y3
 	VFMADD213PD Y3, Y7, Y14
 	VFMADD213PD Y3, Y6, Y10
 	VSQRTPD Y2, Y2
@@ -76848,47 +85576,47 @@ step:
 	VMULPD Y3, Y3, Y4
 	VMULPD Y2, Y2, Y6
 	VMULPD Y4, Y4, Y7
-	VBROADCASTSD constants<>+5200(SB), Y8
-	VBROADCASTSD constants<>+5208(SB), Y9
+	VBROADCASTSD constants<>+5256(SB), Y8
+	VBROADCASTSD constants<>+5264(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y6, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+5216(SB), Y9
-	VBROADCASTSD constants<>+5224(SB), Y11
+	VBROADCASTSD constants<>+5272(SB), Y9
+	VBROADCASTSD constants<>+5280(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y6, Y9, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+5232(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+5240(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+5248(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+5256(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+5264(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+5272(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+5280(SB), Y11
-	VFMADD213PD Y11, Y6, Y10
-	VFMADD213PD Y11, Y7, Y8
 	VBROADCASTSD constants<>+5288(SB), Y11
-	VFMADD213PD Y11, Y6, Y12
-	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+5296(SB), Y11
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+5296(SB), Y11
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
 	VBROADCASTSD constants<>+5304(SB), Y11
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+5312(SB), Y11
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
+	VBROADCASTSD constants<>+5320(SB), Y11
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+5328(SB), Y11
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
+	VBROADCASTSD constants<>+5336(SB), Y11
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+5344(SB), Y11
+	VFMADD213PD Y11, Y6, Y12
+	VFMADD213PD Y11, Y7, Y9
+	VBROADCASTSD constants<>+5352(SB), Y11
+	VFMADD213PD Y11, Y6, Y10
+	VFMADD213PD Y11, Y7, Y8
+	VBROADCASTSD constants<>+5360(SB), Y11
 	VFMADD213PD Y11, Y6, Y12
 	VFMADD213PD Y11, Y7, Y9
 	VFMADD213PD Y12, Y2, Y10
 	VFMADD213PD Y9, Y4, Y8
-	VBROADCASTSD constants<>+5312(SB), Y6
+	VBROADCASTSD constants<>+5368(SB), Y6
 	VFMADD213PD Y6, Y2, Y10
 	VFMADD213PD Y6, Y4, Y8
 	VBROADCASTSD constants<>+216(SB), Y6
@@ -76973,52 +85701,22 @@ step:
 	VMULPD Y1, Y1, Y5
 	VMULPD Y7, Y7, Y3
 	VMULPD Y13, Y13, Y0
-	VBROADCASTSD constants<>+6320(SB), Y8
-	VBROADCASTSD constants<>+6328(SB), Y6
+	VBROADCASTSD constants<>+6368(SB), Y8
+	VBROADCASTSD constants<>+6376(SB), Y6
 	VMOVAPS Y6, Y4; VFMADD231PD Y14, Y8, Y4
 	VMOVAPS Y6, Y2; VFMADD231PD Y5, Y8, Y2
 	VMOVUPS Y12, 256(R12)
 	VMOVAPS Y6, Y12; VFMADD231PD Y3, Y8, Y12
 	VFMADD213PD Y6, Y0, Y8
-	VBROADCASTSD constants<>+6336(SB), Y6
+	VBROADCASTSD constants<>+6384(SB), Y6
 	VMOVUPS Y11, 288(R12)
-	VBROADCASTSD constants<>+6344(SB), Y11
+	VBROADCASTSD constants<>+6392(SB), Y11
 	VMOVUPS Y10, 320(R12)
 	VMOVAPS Y11, Y10; VFMADD231PD Y14, Y6, Y10
 	VMOVUPS Y9, 352(R12)
 	VMOVAPS Y11, Y9; VFMADD231PD Y5, Y6, Y9
 	VMOVUPS Y13, 384(R12)
 	VMOVAPS Y11, Y13; VFMADD231PD Y3, Y6, Y13
-	VFMADD213PD Y11, Y0, Y6
-	VBROADCASTSD constants<>+6352(SB), Y11
-	VFMADD213PD Y11, Y14, Y4
-	VFMADD213PD Y11, Y5, Y2
-	VFMADD213PD Y11, Y3, Y12
-	VFMADD213PD Y11, Y0, Y8
-	VBROADCASTSD constants<>+6360(SB), Y11
-	VFMADD213PD Y11, Y14, Y10
-	VFMADD213PD Y11, Y5, Y9
-	VFMADD213PD Y11, Y3, Y13
-	VFMADD213PD Y11, Y0, Y6
-	VBROADCASTSD constants<>+6368(SB), Y11
-	VFMADD213PD Y11, Y14, Y4
-	VFMADD213PD Y11, Y5, Y2
-	VFMADD213PD Y11, Y3, Y12
-	VFMADD213PD Y11, Y0, Y8
-	VBROADCASTSD constants<>+6376(SB), Y11
-	VFMADD213PD Y11, Y14, Y10
-	VFMADD213PD Y11, Y5, Y9
-	VFMADD213PD Y11, Y3, Y13
-	VFMADD213PD Y11, Y0, Y6
-	VBROADCASTSD constants<>+6384(SB), Y11
-	VFMADD213PD Y11, Y14, Y4
-	VFMADD213PD Y11, Y5, Y2
-	VFMADD213PD Y11, Y3, Y12
-	VFMADD213PD Y11, Y0, Y8
-	VBROADCASTSD constants<>+6392(SB), Y11
-	VFMADD213PD Y11, Y14, Y10
-	VFMADD213PD Y11, Y5, Y9
-	VFMADD213PD Y11, Y3, Y13
 	VFMADD213PD Y11, Y0, Y6
 	VBROADCASTSD constants<>+6400(SB), Y11
 	VFMADD213PD Y11, Y14, Y4
@@ -77035,12 +85733,42 @@ step:
 	VFMADD213PD Y11, Y5, Y2
 	VFMADD213PD Y11, Y3, Y12
 	VFMADD213PD Y11, Y0, Y8
+	VBROADCASTSD constants<>+6424(SB), Y11
+	VFMADD213PD Y11, Y14, Y10
+	VFMADD213PD Y11, Y5, Y9
+	VFMADD213PD Y11, Y3, Y13
+	VFMADD213PD Y11, Y0, Y6
+	VBROADCASTSD constants<>+6432(SB), Y11
+	VFMADD213PD Y11, Y14, Y4
+	VFMADD213PD Y11, Y5, Y2
+	VFMADD213PD Y11, Y3, Y12
+	VFMADD213PD Y11, Y0, Y8
+	VBROADCASTSD constants<>+6440(SB), Y11
+	VFMADD213PD Y11, Y14, Y10
+	VFMADD213PD Y11, Y5, Y9
+	VFMADD213PD Y11, Y3, Y13
+	VFMADD213PD Y11, Y0, Y6
+	VBROADCASTSD constants<>+6448(SB), Y11
+	VFMADD213PD Y11, Y14, Y4
+	VFMADD213PD Y11, Y5, Y2
+	VFMADD213PD Y11, Y3, Y12
+	VFMADD213PD Y11, Y0, Y8
+	VBROADCASTSD constants<>+6456(SB), Y11
+	VFMADD213PD Y11, Y14, Y10
+	VFMADD213PD Y11, Y5, Y9
+	VFMADD213PD Y11, Y3, Y13
+	VFMADD213PD Y11, Y0, Y6
+	VBROADCASTSD constants<>+6464(SB), Y11
+	VFMADD213PD Y11, Y14, Y4
+	VFMADD213PD Y11, Y5, Y2
+	VFMADD213PD Y11, Y3, Y12
+	VFMADD213PD Y11, Y0, Y8
 	VFMADD213PD Y4, Y15, Y10
 	VFMADD213PD Y2, Y1, Y9
 	VFMADD213PD Y12, Y7, Y13
 	VMOVUPS 384(R12), Y0
 	VFMADD213PD Y8, Y0, Y6
-	VBROADCASTSD constants<>+6424(SB), Y2
+	VBROADCASTSD constants<>+6472(SB), Y2
 	VFMADD213PD Y2, Y15, Y10
 	VFMADD213PD Y2, Y1, Y9
 	VFMADD213PD Y2, Y7, Y13
@@ -77176,17 +85904,17 @@ step:
 	VMULPD Y8, Y8, Y14
 	VMULPD Y10, Y10, Y15
 	VMOVUPS Y0, 256(R12)
-	VBROADCASTSD constants<>+6432(SB), Y0
+	VBROADCASTSD constants<>+6480(SB), Y0
 	VMOVUPS Y3, 288(R12)
-	VBROADCASTSD constants<>+6440(SB), Y3
+	VBROADCASTSD constants<>+6488(SB), Y3
 	VMOVUPS Y2, 320(R12)
 	VMOVAPS Y3, Y2; VFMADD231PD Y11, Y0, Y2
 	VMOVUPS Y13, 352(R12)
 	VMOVAPS Y3, Y13; VFMADD231PD Y12, Y0, Y13
 	VMOVAPS Y3, Y9; VFMADD231PD Y14, Y0, Y9
 	VFMADD213PD Y3, Y15, Y0
-	VBROADCASTSD constants<>+6448(SB), Y3
-	VBROADCASTSD constants<>+6456(SB), Y7
+	VBROADCASTSD constants<>+6496(SB), Y3
+	VBROADCASTSD constants<>+6504(SB), Y7
 	VMOVAPS Y7, Y5; VFMADD231PD Y11, Y3, Y5
 	VMOVUPS Y11, 384(R12)
 	VMOVAPS Y7, Y11; VFMADD231PD Y12, Y3, Y11
@@ -77197,7 +85925,7 @@ step:
 	VFMADD213PD Y11, Y6, Y13
 	VFMADD213PD Y12, Y8, Y9
 	VFMADD213PD Y3, Y10, Y0
-	VBROADCASTSD constants<>+6464(SB), Y3
+	VBROADCASTSD constants<>+6512(SB), Y3
 	VFMADD213PD Y3, Y4, Y2
 	VFMADD213PD Y3, Y6, Y13
 	VFMADD213PD Y3, Y8, Y9
@@ -77223,9 +85951,9 @@ step:
 	VMOVUPS Y2, 640(R12)
 	VDIVPD Y9, Y13, Y2
 	VMOVUPS Y2, 672(R12)
-	VBROADCASTSD constants<>+4920(SB), Y2
+	VBROADCASTSD constants<>+4976(SB), Y2
 	VMOVUPS 384(R12), Y9
-	VBROADCASTSD constants<>+4928(SB), Y12
+	VBROADCASTSD constants<>+4984(SB), Y12
 	VMOVAPS Y12, Y7; VFMADD231PD Y9, Y2, Y7
 	VMOVUPS 416(R12), Y1
 	VMOVUPS Y3, 704(R12)
@@ -77233,36 +85961,36 @@ step:
 	VMOVUPS Y0, 736(R12)
 	VMOVAPS Y12, Y0; VFMADD231PD Y14, Y2, Y0
 	VFMADD213PD Y12, Y15, Y2
-	VBROADCASTSD constants<>+4936(SB), Y12
+	VBROADCASTSD constants<>+4992(SB), Y12
 	VMOVUPS Y11, 768(R12)
-	VBROADCASTSD constants<>+4944(SB), Y11
+	VBROADCASTSD constants<>+5000(SB), Y11
 	VMOVUPS Y5, 800(R12)
 	VMOVAPS Y11, Y5; VFMADD231PD Y9, Y12, Y5
 	VMOVAPS Y11, Y13; VFMADD231PD Y1, Y12, Y13
 	VMOVUPS Y10, 832(R12)
 	VMOVAPS Y11, Y10; VFMADD231PD Y14, Y12, Y10
 	VFMADD213PD Y11, Y15, Y12
-	VBROADCASTSD constants<>+4952(SB), Y11
+	VBROADCASTSD constants<>+5008(SB), Y11
 	VFMADD213PD Y11, Y9, Y7
 	VFMADD213PD Y11, Y1, Y3
 	VFMADD213PD Y11, Y14, Y0
 	VFMADD213PD Y11, Y15, Y2
-	VBROADCASTSD constants<>+4960(SB), Y11
+	VBROADCASTSD constants<>+5016(SB), Y11
 	VFMADD213PD Y11, Y9, Y5
 	VFMADD213PD Y11, Y1, Y13
 	VFMADD213PD Y11, Y14, Y10
 	VFMADD213PD Y11, Y15, Y12
-	VBROADCASTSD constants<>+4968(SB), Y11
+	VBROADCASTSD constants<>+5024(SB), Y11
 	VFMADD213PD Y11, Y9, Y7
 	VFMADD213PD Y11, Y1, Y3
 	VFMADD213PD Y11, Y14, Y0
 	VFMADD213PD Y11, Y15, Y2
-	VBROADCASTSD constants<>+4976(SB), Y11
+	VBROADCASTSD constants<>+5032(SB), Y11
 	VFMADD213PD Y11, Y9, Y5
 	VFMADD213PD Y11, Y1, Y13
 	VFMADD213PD Y11, Y14, Y10
 	VFMADD213PD Y11, Y15, Y12
-	VBROADCASTSD constants<>+4984(SB), Y11
+	VBROADCASTSD constants<>+5040(SB), Y11
 	VFMADD213PD Y11, Y9, Y7
 	VFMADD213PD Y11, Y1, Y3
 	VFMADD213PD Y11, Y14, Y0
@@ -77272,7 +86000,7 @@ step:
 	VFMADD213PD Y0, Y8, Y10
 	VMOVUPS 832(R12), Y0
 	VFMADD213PD Y2, Y0, Y12
-	VBROADCASTSD constants<>+4992(SB), Y1
+	VBROADCASTSD constants<>+5048(SB), Y1
 	VFMADD213PD Y1, Y4, Y5
 	VFMADD213PD Y1, Y6, Y13
 	VFMADD213PD Y1, Y8, Y10
@@ -77608,31 +86336,13 @@ step:
 	VFMADD213PD Y8, Y6, Y7
 	VMULPD Y9, Y9, Y8
 	VMULPD Y7, Y7, Y10
-	VBROADCASTSD constants<>+6472(SB), Y11
-	VBROADCASTSD constants<>+6480(SB), Y12
+	VBROADCASTSD constants<>+6520(SB), Y11
+	VBROADCASTSD constants<>+6528(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y8, Y11, Y13
 	VFMADD213PD Y12, Y10, Y11
-	VBROADCASTSD constants<>+6488(SB), Y12
-	VBROADCASTSD constants<>+6496(SB), Y14
-	VMOVAPS Y14, Y15; VFMADD231PD Y8, Y12, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+6504(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+6512(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+6520(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+6528(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+6536(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+6536(SB), Y12
 	VBROADCASTSD constants<>+6544(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
+	VMOVAPS Y14, Y15; VFMADD231PD Y8, Y12, Y15
 	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+6552(SB), Y14
 	VFMADD213PD Y14, Y8, Y13
@@ -77682,9 +86392,27 @@ step:
 	VBROADCASTSD constants<>+6672(SB), Y14
 	VFMADD213PD Y14, Y8, Y15
 	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+6680(SB), Y14
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+6688(SB), Y14
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+6696(SB), Y14
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+6704(SB), Y14
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+6712(SB), Y14
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+6720(SB), Y14
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VFMADD213PD Y15, Y9, Y13
 	VFMADD213PD Y12, Y7, Y11
-	VBROADCASTSD constants<>+6680(SB), Y8
+	VBROADCASTSD constants<>+6728(SB), Y8
 	VFMADD213PD Y8, Y9, Y13
 	VFMADD213PD Y8, Y7, Y11
 	VMULPD Y13, Y5, Y5
@@ -77780,26 +86508,26 @@ step:
 	VMULPD Y3, Y3, Y4
 	VMULPD Y2, Y2, Y5
 	VMULPD Y4, Y4, Y6
-	VBROADCASTSD constants<>+6688(SB), Y7
-	VBROADCASTSD constants<>+6696(SB), Y8
+	VBROADCASTSD constants<>+6736(SB), Y7
+	VBROADCASTSD constants<>+6744(SB), Y8
 	VMOVAPS Y8, Y9; VFMADD231PD Y5, Y7, Y9
 	VFMADD213PD Y8, Y6, Y7
-	VBROADCASTSD constants<>+6704(SB), Y8
-	VBROADCASTSD constants<>+6712(SB), Y10
+	VBROADCASTSD constants<>+6752(SB), Y8
+	VBROADCASTSD constants<>+6760(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y5, Y8, Y11
 	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+6720(SB), Y10
+	VBROADCASTSD constants<>+6768(SB), Y10
 	VFMADD213PD Y10, Y5, Y9
 	VFMADD213PD Y10, Y6, Y7
-	VBROADCASTSD constants<>+6728(SB), Y10
+	VBROADCASTSD constants<>+6776(SB), Y10
 	VFMADD213PD Y10, Y5, Y11
 	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+6736(SB), Y10
+	VBROADCASTSD constants<>+6784(SB), Y10
 	VFMADD213PD Y10, Y5, Y9
 	VFMADD213PD Y10, Y6, Y7
 	VFMADD213PD Y9, Y2, Y11
 	VFMADD213PD Y7, Y4, Y8
-	VBROADCASTSD constants<>+6744(SB), Y7
+	VBROADCASTSD constants<>+6792(SB), Y7
 	VFMADD213PD Y7, Y2, Y11
 	VFMADD213PD Y7, Y4, Y8
 	VBROADCASTSD constants<>+224(SB), Y7
@@ -77808,51 +86536,51 @@ step:
 	VBROADCASTSD constants<>+216(SB), Y13
 	VDIVPD Y0, Y13, Y14
 	VDIVPD Y3, Y13, Y15
-	VBROADCASTSD constants<>+5200(SB), Y7
+	VBROADCASTSD constants<>+5256(SB), Y7
 	VMOVUPS Y15, 128(R12)
-	VBROADCASTSD constants<>+5208(SB), Y15
+	VBROADCASTSD constants<>+5264(SB), Y15
 	VMOVUPS Y14, 160(R12)
 	VMOVAPS Y15, Y14; VFMADD231PD Y5, Y7, Y14
 	VFMADD213PD Y15, Y6, Y7
-	VBROADCASTSD constants<>+5216(SB), Y15
+	VBROADCASTSD constants<>+5272(SB), Y15
 	VMOVUPS Y1, 192(R12)
-	VBROADCASTSD constants<>+5224(SB), Y1
+	VBROADCASTSD constants<>+5280(SB), Y1
 	VMOVUPS Y12, 224(R12)
 	VMOVAPS Y1, Y12; VFMADD231PD Y5, Y15, Y12
 	VFMADD213PD Y1, Y6, Y15
-	VBROADCASTSD constants<>+5232(SB), Y1
-	VFMADD213PD Y1, Y5, Y14
-	VFMADD213PD Y1, Y6, Y7
-	VBROADCASTSD constants<>+5240(SB), Y1
-	VFMADD213PD Y1, Y5, Y12
-	VFMADD213PD Y1, Y6, Y15
-	VBROADCASTSD constants<>+5248(SB), Y1
-	VFMADD213PD Y1, Y5, Y14
-	VFMADD213PD Y1, Y6, Y7
-	VBROADCASTSD constants<>+5256(SB), Y1
-	VFMADD213PD Y1, Y5, Y12
-	VFMADD213PD Y1, Y6, Y15
-	VBROADCASTSD constants<>+5264(SB), Y1
-	VFMADD213PD Y1, Y5, Y14
-	VFMADD213PD Y1, Y6, Y7
-	VBROADCASTSD constants<>+5272(SB), Y1
-	VFMADD213PD Y1, Y5, Y12
-	VFMADD213PD Y1, Y6, Y15
-	VBROADCASTSD constants<>+5280(SB), Y1
-	VFMADD213PD Y1, Y5, Y14
-	VFMADD213PD Y1, Y6, Y7
 	VBROADCASTSD constants<>+5288(SB), Y1
-	VFMADD213PD Y1, Y5, Y12
-	VFMADD213PD Y1, Y6, Y15
-	VBROADCASTSD constants<>+5296(SB), Y1
 	VFMADD213PD Y1, Y5, Y14
 	VFMADD213PD Y1, Y6, Y7
+	VBROADCASTSD constants<>+5296(SB), Y1
+	VFMADD213PD Y1, Y5, Y12
+	VFMADD213PD Y1, Y6, Y15
 	VBROADCASTSD constants<>+5304(SB), Y1
+	VFMADD213PD Y1, Y5, Y14
+	VFMADD213PD Y1, Y6, Y7
+	VBROADCASTSD constants<>+5312(SB), Y1
+	VFMADD213PD Y1, Y5, Y12
+	VFMADD213PD Y1, Y6, Y15
+	VBROADCASTSD constants<>+5320(SB), Y1
+	VFMADD213PD Y1, Y5, Y14
+	VFMADD213PD Y1, Y6, Y7
+	VBROADCASTSD constants<>+5328(SB), Y1
+	VFMADD213PD Y1, Y5, Y12
+	VFMADD213PD Y1, Y6, Y15
+	VBROADCASTSD constants<>+5336(SB), Y1
+	VFMADD213PD Y1, Y5, Y14
+	VFMADD213PD Y1, Y6, Y7
+	VBROADCASTSD constants<>+5344(SB), Y1
+	VFMADD213PD Y1, Y5, Y12
+	VFMADD213PD Y1, Y6, Y15
+	VBROADCASTSD constants<>+5352(SB), Y1
+	VFMADD213PD Y1, Y5, Y14
+	VFMADD213PD Y1, Y6, Y7
+	VBROADCASTSD constants<>+5360(SB), Y1
 	VFMADD213PD Y1, Y5, Y12
 	VFMADD213PD Y1, Y6, Y15
 	VFMADD213PD Y12, Y2, Y14
 	VFMADD213PD Y15, Y4, Y7
-	VBROADCASTSD constants<>+5312(SB), Y1
+	VBROADCASTSD constants<>+5368(SB), Y1
 	VFMADD213PD Y1, Y2, Y14
 	VFMADD213PD Y1, Y4, Y7
 	VFMADD213PD Y13, Y14, Y2
@@ -78100,52 +86828,22 @@ step:
 	VMULPD Y1, Y1, Y5
 	VMULPD Y7, Y7, Y3
 	VMULPD Y13, Y13, Y0
-	VBROADCASTSD constants<>+6320(SB), Y8
-	VBROADCASTSD constants<>+6328(SB), Y6
+	VBROADCASTSD constants<>+6368(SB), Y8
+	VBROADCASTSD constants<>+6376(SB), Y6
 	VMOVAPS Y6, Y4; VFMADD231PD Y14, Y8, Y4
 	VMOVAPS Y6, Y2; VFMADD231PD Y5, Y8, Y2
 	VMOVUPS Y12, 256(R12)
 	VMOVAPS Y6, Y12; VFMADD231PD Y3, Y8, Y12
 	VFMADD213PD Y6, Y0, Y8
-	VBROADCASTSD constants<>+6336(SB), Y6
+	VBROADCASTSD constants<>+6384(SB), Y6
 	VMOVUPS Y11, 288(R12)
-	VBROADCASTSD constants<>+6344(SB), Y11
+	VBROADCASTSD constants<>+6392(SB), Y11
 	VMOVUPS Y10, 320(R12)
 	VMOVAPS Y11, Y10; VFMADD231PD Y14, Y6, Y10
 	VMOVUPS Y9, 352(R12)
 	VMOVAPS Y11, Y9; VFMADD231PD Y5, Y6, Y9
 	VMOVUPS Y13, 384(R12)
 	VMOVAPS Y11, Y13; VFMADD231PD Y3, Y6, Y13
-	VFMADD213PD Y11, Y0, Y6
-	VBROADCASTSD constants<>+6352(SB), Y11
-	VFMADD213PD Y11, Y14, Y4
-	VFMADD213PD Y11, Y5, Y2
-	VFMADD213PD Y11, Y3, Y12
-	VFMADD213PD Y11, Y0, Y8
-	VBROADCASTSD constants<>+6360(SB), Y11
-	VFMADD213PD Y11, Y14, Y10
-	VFMADD213PD Y11, Y5, Y9
-	VFMADD213PD Y11, Y3, Y13
-	VFMADD213PD Y11, Y0, Y6
-	VBROADCASTSD constants<>+6368(SB), Y11
-	VFMADD213PD Y11, Y14, Y4
-	VFMADD213PD Y11, Y5, Y2
-	VFMADD213PD Y11, Y3, Y12
-	VFMADD213PD Y11, Y0, Y8
-	VBROADCASTSD constants<>+6376(SB), Y11
-	VFMADD213PD Y11, Y14, Y10
-	VFMADD213PD Y11, Y5, Y9
-	VFMADD213PD Y11, Y3, Y13
-	VFMADD213PD Y11, Y0, Y6
-	VBROADCASTSD constants<>+6384(SB), Y11
-	VFMADD213PD Y11, Y14, Y4
-	VFMADD213PD Y11, Y5, Y2
-	VFMADD213PD Y11, Y3, Y12
-	VFMADD213PD Y11, Y0, Y8
-	VBROADCASTSD constants<>+6392(SB), Y11
-	VFMADD213PD Y11, Y14, Y10
-	VFMADD213PD Y11, Y5, Y9
-	VFMADD213PD Y11, Y3, Y13
 	VFMADD213PD Y11, Y0, Y6
 	VBROADCASTSD constants<>+6400(SB), Y11
 	VFMADD213PD Y11, Y14, Y4
@@ -78162,12 +86860,42 @@ step:
 	VFMADD213PD Y11, Y5, Y2
 	VFMADD213PD Y11, Y3, Y12
 	VFMADD213PD Y11, Y0, Y8
+	VBROADCASTSD constants<>+6424(SB), Y11
+	VFMADD213PD Y11, Y14, Y10
+	VFMADD213PD Y11, Y5, Y9
+	VFMADD213PD Y11, Y3, Y13
+	VFMADD213PD Y11, Y0, Y6
+	VBROADCASTSD constants<>+6432(SB), Y11
+	VFMADD213PD Y11, Y14, Y4
+	VFMADD213PD Y11, Y5, Y2
+	VFMADD213PD Y11, Y3, Y12
+	VFMADD213PD Y11, Y0, Y8
+	VBROADCASTSD constants<>+6440(SB), Y11
+	VFMADD213PD Y11, Y14, Y10
+	VFMADD213PD Y11, Y5, Y9
+	VFMADD213PD Y11, Y3, Y13
+	VFMADD213PD Y11, Y0, Y6
+	VBROADCASTSD constants<>+6448(SB), Y11
+	VFMADD213PD Y11, Y14, Y4
+	VFMADD213PD Y11, Y5, Y2
+	VFMADD213PD Y11, Y3, Y12
+	VFMADD213PD Y11, Y0, Y8
+	VBROADCASTSD constants<>+6456(SB), Y11
+	VFMADD213PD Y11, Y14, Y10
+	VFMADD213PD Y11, Y5, Y9
+	VFMADD213PD Y11, Y3, Y13
+	VFMADD213PD Y11, Y0, Y6
+	VBROADCASTSD constants<>+6464(SB), Y11
+	VFMADD213PD Y11, Y14, Y4
+	VFMADD213PD Y11, Y5, Y2
+	VFMADD213PD Y11, Y3, Y12
+	VFMADD213PD Y11, Y0, Y8
 	VFMADD213PD Y4, Y15, Y10
 	VFMADD213PD Y2, Y1, Y9
 	VFMADD213PD Y12, Y7, Y13
 	VMOVUPS 384(R12), Y0
 	VFMADD213PD Y8, Y0, Y6
-	VBROADCASTSD constants<>+6424(SB), Y2
+	VBROADCASTSD constants<>+6472(SB), Y2
 	VFMADD213PD Y2, Y15, Y10
 	VFMADD213PD Y2, Y1, Y9
 	VFMADD213PD Y2, Y7, Y13
@@ -78303,17 +87031,17 @@ step:
 	VMULPD Y8, Y8, Y14
 	VMULPD Y10, Y10, Y15
 	VMOVUPS Y0, 256(R12)
-	VBROADCASTSD constants<>+6432(SB), Y0
+	VBROADCASTSD constants<>+6480(SB), Y0
 	VMOVUPS Y3, 288(R12)
-	VBROADCASTSD constants<>+6440(SB), Y3
+	VBROADCASTSD constants<>+6488(SB), Y3
 	VMOVUPS Y2, 320(R12)
 	VMOVAPS Y3, Y2; VFMADD231PD Y11, Y0, Y2
 	VMOVUPS Y13, 352(R12)
 	VMOVAPS Y3, Y13; VFMADD231PD Y12, Y0, Y13
 	VMOVAPS Y3, Y9; VFMADD231PD Y14, Y0, Y9
 	VFMADD213PD Y3, Y15, Y0
-	VBROADCASTSD constants<>+6448(SB), Y3
-	VBROADCASTSD constants<>+6456(SB), Y7
+	VBROADCASTSD constants<>+6496(SB), Y3
+	VBROADCASTSD constants<>+6504(SB), Y7
 	VMOVAPS Y7, Y5; VFMADD231PD Y11, Y3, Y5
 	VMOVUPS Y11, 384(R12)
 	VMOVAPS Y7, Y11; VFMADD231PD Y12, Y3, Y11
@@ -78324,7 +87052,7 @@ step:
 	VFMADD213PD Y11, Y6, Y13
 	VFMADD213PD Y12, Y8, Y9
 	VFMADD213PD Y3, Y10, Y0
-	VBROADCASTSD constants<>+6464(SB), Y3
+	VBROADCASTSD constants<>+6512(SB), Y3
 	VFMADD213PD Y3, Y4, Y2
 	VFMADD213PD Y3, Y6, Y13
 	VFMADD213PD Y3, Y8, Y9
@@ -78350,9 +87078,9 @@ step:
 	VMOVUPS Y2, 640(R12)
 	VDIVPD Y9, Y13, Y2
 	VMOVUPS Y2, 672(R12)
-	VBROADCASTSD constants<>+4920(SB), Y2
+	VBROADCASTSD constants<>+4976(SB), Y2
 	VMOVUPS 384(R12), Y9
-	VBROADCASTSD constants<>+4928(SB), Y12
+	VBROADCASTSD constants<>+4984(SB), Y12
 	VMOVAPS Y12, Y7; VFMADD231PD Y9, Y2, Y7
 	VMOVUPS 416(R12), Y1
 	VMOVUPS Y3, 704(R12)
@@ -78360,36 +87088,36 @@ step:
 	VMOVUPS Y0, 736(R12)
 	VMOVAPS Y12, Y0; VFMADD231PD Y14, Y2, Y0
 	VFMADD213PD Y12, Y15, Y2
-	VBROADCASTSD constants<>+4936(SB), Y12
+	VBROADCASTSD constants<>+4992(SB), Y12
 	VMOVUPS Y11, 768(R12)
-	VBROADCASTSD constants<>+4944(SB), Y11
+	VBROADCASTSD constants<>+5000(SB), Y11
 	VMOVUPS Y5, 800(R12)
 	VMOVAPS Y11, Y5; VFMADD231PD Y9, Y12, Y5
 	VMOVAPS Y11, Y13; VFMADD231PD Y1, Y12, Y13
 	VMOVUPS Y10, 832(R12)
 	VMOVAPS Y11, Y10; VFMADD231PD Y14, Y12, Y10
 	VFMADD213PD Y11, Y15, Y12
-	VBROADCASTSD constants<>+4952(SB), Y11
+	VBROADCASTSD constants<>+5008(SB), Y11
 	VFMADD213PD Y11, Y9, Y7
 	VFMADD213PD Y11, Y1, Y3
 	VFMADD213PD Y11, Y14, Y0
 	VFMADD213PD Y11, Y15, Y2
-	VBROADCASTSD constants<>+4960(SB), Y11
+	VBROADCASTSD constants<>+5016(SB), Y11
 	VFMADD213PD Y11, Y9, Y5
 	VFMADD213PD Y11, Y1, Y13
 	VFMADD213PD Y11, Y14, Y10
 	VFMADD213PD Y11, Y15, Y12
-	VBROADCASTSD constants<>+4968(SB), Y11
+	VBROADCASTSD constants<>+5024(SB), Y11
 	VFMADD213PD Y11, Y9, Y7
 	VFMADD213PD Y11, Y1, Y3
 	VFMADD213PD Y11, Y14, Y0
 	VFMADD213PD Y11, Y15, Y2
-	VBROADCASTSD constants<>+4976(SB), Y11
+	VBROADCASTSD constants<>+5032(SB), Y11
 	VFMADD213PD Y11, Y9, Y5
 	VFMADD213PD Y11, Y1, Y13
 	VFMADD213PD Y11, Y14, Y10
 	VFMADD213PD Y11, Y15, Y12
-	VBROADCASTSD constants<>+4984(SB), Y11
+	VBROADCASTSD constants<>+5040(SB), Y11
 	VFMADD213PD Y11, Y9, Y7
 	VFMADD213PD Y11, Y1, Y3
 	VFMADD213PD Y11, Y14, Y0
@@ -78399,7 +87127,7 @@ step:
 	VFMADD213PD Y0, Y8, Y10
 	VMOVUPS 832(R12), Y0
 	VFMADD213PD Y2, Y0, Y12
-	VBROADCASTSD constants<>+4992(SB), Y1
+	VBROADCASTSD constants<>+5048(SB), Y1
 	VFMADD213PD Y1, Y4, Y5
 	VFMADD213PD Y1, Y6, Y13
 	VFMADD213PD Y1, Y8, Y10
@@ -78631,31 +87359,13 @@ step:
 	VFMADD213PD Y8, Y6, Y7
 	VMULPD Y9, Y9, Y8
 	VMULPD Y7, Y7, Y10
-	VBROADCASTSD constants<>+6472(SB), Y11
-	VBROADCASTSD constants<>+6480(SB), Y12
+	VBROADCASTSD constants<>+6520(SB), Y11
+	VBROADCASTSD constants<>+6528(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y8, Y11, Y13
 	VFMADD213PD Y12, Y10, Y11
-	VBROADCASTSD constants<>+6488(SB), Y12
-	VBROADCASTSD constants<>+6496(SB), Y14
-	VMOVAPS Y14, Y15; VFMADD231PD Y8, Y12, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+6504(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+6512(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+6520(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+6528(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+6536(SB), Y14
-	VFMADD213PD Y14, Y8, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+6536(SB), Y12
 	VBROADCASTSD constants<>+6544(SB), Y14
-	VFMADD213PD Y14, Y8, Y15
+	VMOVAPS Y14, Y15; VFMADD231PD Y8, Y12, Y15
 	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+6552(SB), Y14
 	VFMADD213PD Y14, Y8, Y13
@@ -78705,9 +87415,27 @@ step:
 	VBROADCASTSD constants<>+6672(SB), Y14
 	VFMADD213PD Y14, Y8, Y15
 	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+6680(SB), Y14
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+6688(SB), Y14
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+6696(SB), Y14
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+6704(SB), Y14
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+6712(SB), Y14
+	VFMADD213PD Y14, Y8, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+6720(SB), Y14
+	VFMADD213PD Y14, Y8, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VFMADD213PD Y15, Y9, Y13
 	VFMADD213PD Y12, Y7, Y11
-	VBROADCASTSD constants<>+6680(SB), Y8
+	VBROADCASTSD constants<>+6728(SB), Y8
 	VFMADD213PD Y8, Y9, Y13
 	VFMADD213PD Y8, Y7, Y11
 	VMULPD Y13, Y5, Y5
@@ -78803,26 +87531,26 @@ step:
 	VMULPD Y3, Y3, Y4
 	VMULPD Y2, Y2, Y5
 	VMULPD Y4, Y4, Y6
-	VBROADCASTSD constants<>+6688(SB), Y7
-	VBROADCASTSD constants<>+6696(SB), Y8
+	VBROADCASTSD constants<>+6736(SB), Y7
+	VBROADCASTSD constants<>+6744(SB), Y8
 	VMOVAPS Y8, Y9; VFMADD231PD Y5, Y7, Y9
 	VFMADD213PD Y8, Y6, Y7
-	VBROADCASTSD constants<>+6704(SB), Y8
-	VBROADCASTSD constants<>+6712(SB), Y10
+	VBROADCASTSD constants<>+6752(SB), Y8
+	VBROADCASTSD constants<>+6760(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y5, Y8, Y11
 	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+6720(SB), Y10
+	VBROADCASTSD constants<>+6768(SB), Y10
 	VFMADD213PD Y10, Y5, Y9
 	VFMADD213PD Y10, Y6, Y7
-	VBROADCASTSD constants<>+6728(SB), Y10
+	VBROADCASTSD constants<>+6776(SB), Y10
 	VFMADD213PD Y10, Y5, Y11
 	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+6736(SB), Y10
+	VBROADCASTSD constants<>+6784(SB), Y10
 	VFMADD213PD Y10, Y5, Y9
 	VFMADD213PD Y10, Y6, Y7
 	VFMADD213PD Y9, Y2, Y11
 	VFMADD213PD Y7, Y4, Y8
-	VBROADCASTSD constants<>+6744(SB), Y7
+	VBROADCASTSD constants<>+6792(SB), Y7
 	VFMADD213PD Y7, Y2, Y11
 	VFMADD213PD Y7, Y4, Y8
 	VBROADCASTSD constants<>+224(SB), Y7
@@ -78831,51 +87559,51 @@ step:
 	VBROADCASTSD constants<>+216(SB), Y13
 	VDIVPD Y0, Y13, Y14
 	VDIVPD Y3, Y13, Y15
-	VBROADCASTSD constants<>+5200(SB), Y7
+	VBROADCASTSD constants<>+5256(SB), Y7
 	VMOVUPS Y15, 128(R12)
-	VBROADCASTSD constants<>+5208(SB), Y15
+	VBROADCASTSD constants<>+5264(SB), Y15
 	VMOVUPS Y14, 160(R12)
 	VMOVAPS Y15, Y14; VFMADD231PD Y5, Y7, Y14
 	VFMADD213PD Y15, Y6, Y7
-	VBROADCASTSD constants<>+5216(SB), Y15
+	VBROADCASTSD constants<>+5272(SB), Y15
 	VMOVUPS Y1, 192(R12)
-	VBROADCASTSD constants<>+5224(SB), Y1
+	VBROADCASTSD constants<>+5280(SB), Y1
 	VMOVUPS Y12, 224(R12)
 	VMOVAPS Y1, Y12; VFMADD231PD Y5, Y15, Y12
 	VFMADD213PD Y1, Y6, Y15
-	VBROADCASTSD constants<>+5232(SB), Y1
-	VFMADD213PD Y1, Y5, Y14
-	VFMADD213PD Y1, Y6, Y7
-	VBROADCASTSD constants<>+5240(SB), Y1
-	VFMADD213PD Y1, Y5, Y12
-	VFMADD213PD Y1, Y6, Y15
-	VBROADCASTSD constants<>+5248(SB), Y1
-	VFMADD213PD Y1, Y5, Y14
-	VFMADD213PD Y1, Y6, Y7
-	VBROADCASTSD constants<>+5256(SB), Y1
-	VFMADD213PD Y1, Y5, Y12
-	VFMADD213PD Y1, Y6, Y15
-	VBROADCASTSD constants<>+5264(SB), Y1
-	VFMADD213PD Y1, Y5, Y14
-	VFMADD213PD Y1, Y6, Y7
-	VBROADCASTSD constants<>+5272(SB), Y1
-	VFMADD213PD Y1, Y5, Y12
-	VFMADD213PD Y1, Y6, Y15
-	VBROADCASTSD constants<>+5280(SB), Y1
-	VFMADD213PD Y1, Y5, Y14
-	VFMADD213PD Y1, Y6, Y7
 	VBROADCASTSD constants<>+5288(SB), Y1
-	VFMADD213PD Y1, Y5, Y12
-	VFMADD213PD Y1, Y6, Y15
-	VBROADCASTSD constants<>+5296(SB), Y1
 	VFMADD213PD Y1, Y5, Y14
 	VFMADD213PD Y1, Y6, Y7
+	VBROADCASTSD constants<>+5296(SB), Y1
+	VFMADD213PD Y1, Y5, Y12
+	VFMADD213PD Y1, Y6, Y15
 	VBROADCASTSD constants<>+5304(SB), Y1
+	VFMADD213PD Y1, Y5, Y14
+	VFMADD213PD Y1, Y6, Y7
+	VBROADCASTSD constants<>+5312(SB), Y1
+	VFMADD213PD Y1, Y5, Y12
+	VFMADD213PD Y1, Y6, Y15
+	VBROADCASTSD constants<>+5320(SB), Y1
+	VFMADD213PD Y1, Y5, Y14
+	VFMADD213PD Y1, Y6, Y7
+	VBROADCASTSD constants<>+5328(SB), Y1
+	VFMADD213PD Y1, Y5, Y12
+	VFMADD213PD Y1, Y6, Y15
+	VBROADCASTSD constants<>+5336(SB), Y1
+	VFMADD213PD Y1, Y5, Y14
+	VFMADD213PD Y1, Y6, Y7
+	VBROADCASTSD constants<>+5344(SB), Y1
+	VFMADD213PD Y1, Y5, Y12
+	VFMADD213PD Y1, Y6, Y15
+	VBROADCASTSD constants<>+5352(SB), Y1
+	VFMADD213PD Y1, Y5, Y14
+	VFMADD213PD Y1, Y6, Y7
+	VBROADCASTSD constants<>+5360(SB), Y1
 	VFMADD213PD Y1, Y5, Y12
 	VFMADD213PD Y1, Y6, Y15
 	VFMADD213PD Y12, Y2, Y14
 	VFMADD213PD Y15, Y4, Y7
-	VBROADCASTSD constants<>+5312(SB), Y1
+	VBROADCASTSD constants<>+5368(SB), Y1
 	VFMADD213PD Y1, Y2, Y14
 	VFMADD213PD Y1, Y4, Y7
 	VFMADD213PD Y13, Y14, Y2
@@ -79016,7 +87744,7 @@ step:
 	VPANDN Y1, Y0, Y2
 	VCVTPS2PD 16(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+1728(SB), Y5
+	VBROADCASTSD constants<>+2048(SB), Y5
 	VCMPPD $0x1e, Y5, Y2, Y6
 	VCMPPD $0x1e, Y5, Y4, Y5
 	VPOR Y5, Y6, Y7
@@ -79028,7 +87756,7 @@ step:
 	VBROADCASTSD constants<>+216(SB), Y7
 	VDIVPD Y2, Y7, Y8
 	VDIVPD Y4, Y7, Y9
-	VBROADCASTSD constants<>+5760(SB), Y10
+	VBROADCASTSD constants<>+5816(SB), Y10
 	VMULPD Y8, Y10, Y11
 	VMULPD Y9, Y10, Y10
 	VBROADCASTSD constants<>+648(SB), Y12
@@ -79036,31 +87764,13 @@ step:
 	VFMADD213PD Y12, Y9, Y10
 	VMULPD Y11, Y11, Y12
 	VMULPD Y10, Y10, Y13
-	VBROADCASTSD constants<>+6752(SB), Y14
-	VBROADCASTSD constants<>+6760(SB), Y15
+	VBROADCASTSD constants<>+6800(SB), Y14
+	VBROADCASTSD constants<>+6808(SB), Y15
 	VMOVAPS Y15, Y5; VFMADD231PD Y12, Y14, Y5
 	VFMADD213PD Y15, Y13, Y14
-	VBROADCASTSD constants<>+6768(SB), Y15
-	VBROADCASTSD constants<>+6776(SB), Y6
-	VMOVAPS Y6, Y3; VFMADD231PD Y12, Y15, Y3
-	VFMADD213PD Y6, Y13, Y15
-	VBROADCASTSD constants<>+6784(SB), Y6
-	VFMADD213PD Y6, Y12, Y5
-	VFMADD213PD Y6, Y13, Y14
-	VBROADCASTSD constants<>+6792(SB), Y6
-	VFMADD213PD Y6, Y12, Y3
-	VFMADD213PD Y6, Y13, Y15
-	VBROADCASTSD constants<>+6800(SB), Y6
-	VFMADD213PD Y6, Y12, Y5
-	VFMADD213PD Y6, Y13, Y14
-	VBROADCASTSD constants<>+6808(SB), Y6
-	VFMADD213PD Y6, Y12, Y3
-	VFMADD213PD Y6, Y13, Y15
-	VBROADCASTSD constants<>+6816(SB), Y6
-	VFMADD213PD Y6, Y12, Y5
-	VFMADD213PD Y6, Y13, Y14
+	VBROADCASTSD constants<>+6816(SB), Y15
 	VBROADCASTSD constants<>+6824(SB), Y6
-	VFMADD213PD Y6, Y12, Y3
+	VMOVAPS Y6, Y3; VFMADD231PD Y12, Y15, Y3
 	VFMADD213PD Y6, Y13, Y15
 	VBROADCASTSD constants<>+6832(SB), Y6
 	VFMADD213PD Y6, Y12, Y5
@@ -79086,37 +87796,37 @@ step:
 	VBROADCASTSD constants<>+6888(SB), Y6
 	VFMADD213PD Y6, Y12, Y3
 	VFMADD213PD Y6, Y13, Y15
+	VBROADCASTSD constants<>+6896(SB), Y6
+	VFMADD213PD Y6, Y12, Y5
+	VFMADD213PD Y6, Y13, Y14
+	VBROADCASTSD constants<>+6904(SB), Y6
+	VFMADD213PD Y6, Y12, Y3
+	VFMADD213PD Y6, Y13, Y15
+	VBROADCASTSD constants<>+6912(SB), Y6
+	VFMADD213PD Y6, Y12, Y5
+	VFMADD213PD Y6, Y13, Y14
+	VBROADCASTSD constants<>+6920(SB), Y6
+	VFMADD213PD Y6, Y12, Y3
+	VFMADD213PD Y6, Y13, Y15
+	VBROADCASTSD constants<>+6928(SB), Y6
+	VFMADD213PD Y6, Y12, Y5
+	VFMADD213PD Y6, Y13, Y14
+	VBROADCASTSD constants<>+6936(SB), Y6
+	VFMADD213PD Y6, Y12, Y3
+	VFMADD213PD Y6, Y13, Y15
 	VFMADD213PD Y3, Y11, Y5
 	VFMADD213PD Y15, Y10, Y14
-	VBROADCASTSD constants<>+6896(SB), Y3
+	VBROADCASTSD constants<>+6944(SB), Y3
 	VFMADD213PD Y3, Y11, Y5
 	VFMADD213PD Y3, Y10, Y14
-	VBROADCASTSD constants<>+6904(SB), Y3
-	VBROADCASTSD constants<>+6912(SB), Y6
+	VBROADCASTSD constants<>+6952(SB), Y3
+	VBROADCASTSD constants<>+6960(SB), Y6
 	VMOVAPS Y6, Y15; VFMADD231PD Y12, Y3, Y15
 	VFMADD213PD Y6, Y13, Y3
-	VBROADCASTSD constants<>+6920(SB), Y6
-	VBROADCASTSD constants<>+6928(SB), Y1
+	VBROADCASTSD constants<>+6968(SB), Y6
+	VBROADCASTSD constants<>+6976(SB), Y1
 	VMOVUPS Y14, 192(R12)
 	VMOVAPS Y1, Y14; VFMADD231PD Y12, Y6, Y14
-	VFMADD213PD Y1, Y13, Y6
-	VBROADCASTSD constants<>+6936(SB), Y1
-	VFMADD213PD Y1, Y12, Y15
-	VFMADD213PD Y1, Y13, Y3
-	VBROADCASTSD constants<>+6944(SB), Y1
-	VFMADD213PD Y1, Y12, Y14
-	VFMADD213PD Y1, Y13, Y6
-	VBROADCASTSD constants<>+6952(SB), Y1
-	VFMADD213PD Y1, Y12, Y15
-	VFMADD213PD Y1, Y13, Y3
-	VBROADCASTSD constants<>+6960(SB), Y1
-	VFMADD213PD Y1, Y12, Y14
-	VFMADD213PD Y1, Y13, Y6
-	VBROADCASTSD constants<>+6968(SB), Y1
-	VFMADD213PD Y1, Y12, Y15
-	VFMADD213PD Y1, Y13, Y3
-	VBROADCASTSD constants<>+6976(SB), Y1
-	VFMADD213PD Y1, Y12, Y14
 	VFMADD213PD Y1, Y13, Y6
 	VBROADCASTSD constants<>+6984(SB), Y1
 	VFMADD213PD Y1, Y12, Y15
@@ -79142,9 +87852,27 @@ step:
 	VBROADCASTSD constants<>+7040(SB), Y1
 	VFMADD213PD Y1, Y12, Y14
 	VFMADD213PD Y1, Y13, Y6
+	VBROADCASTSD constants<>+7048(SB), Y1
+	VFMADD213PD Y1, Y12, Y15
+	VFMADD213PD Y1, Y13, Y3
+	VBROADCASTSD constants<>+7056(SB), Y1
+	VFMADD213PD Y1, Y12, Y14
+	VFMADD213PD Y1, Y13, Y6
+	VBROADCASTSD constants<>+7064(SB), Y1
+	VFMADD213PD Y1, Y12, Y15
+	VFMADD213PD Y1, Y13, Y3
+	VBROADCASTSD constants<>+7072(SB), Y1
+	VFMADD213PD Y1, Y12, Y14
+	VFMADD213PD Y1, Y13, Y6
+	VBROADCASTSD constants<>+7080(SB), Y1
+	VFMADD213PD Y1, Y12, Y15
+	VFMADD213PD Y1, Y13, Y3
+	VBROADCASTSD constants<>+7088(SB), Y1
+	VFMADD213PD Y1, Y12, Y14
+	VFMADD213PD Y1, Y13, Y6
 	VFMADD213PD Y14, Y11, Y15
 	VFMADD213PD Y6, Y10, Y3
-	VBROADCASTSD constants<>+7048(SB), Y1
+	VBROADCASTSD constants<>+7096(SB), Y1
 	VFMADD213PD Y1, Y11, Y15
 	VFMADD213PD Y1, Y10, Y3
 	VMULPD Y15, Y8, Y15
@@ -79312,35 +88040,35 @@ step:
 	VMULPD Y4, Y4, Y5
 	VMULPD Y2, Y2, Y6
 	VMULPD Y5, Y5, Y7
-	VBROADCASTSD constants<>+7056(SB), Y8
-	VBROADCASTSD constants<>+7064(SB), Y9
+	VBROADCASTSD constants<>+7104(SB), Y8
+	VBROADCASTSD constants<>+7112(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y6, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+7072(SB), Y9
-	VBROADCASTSD constants<>+7080(SB), Y11
+	VBROADCASTSD constants<>+7120(SB), Y9
+	VBROADCASTSD constants<>+7128(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y6, Y9, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+7088(SB), Y11
+	VBROADCASTSD constants<>+7136(SB), Y11
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+7096(SB), Y11
+	VBROADCASTSD constants<>+7144(SB), Y11
 	VFMADD213PD Y11, Y6, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+7104(SB), Y11
+	VBROADCASTSD constants<>+7152(SB), Y11
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+7112(SB), Y11
+	VBROADCASTSD constants<>+7160(SB), Y11
 	VFMADD213PD Y11, Y6, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+7120(SB), Y11
+	VBROADCASTSD constants<>+7168(SB), Y11
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+7128(SB), Y11
+	VBROADCASTSD constants<>+7176(SB), Y11
 	VFMADD213PD Y11, Y6, Y12
 	VFMADD213PD Y11, Y7, Y9
 	VFMADD213PD Y12, Y2, Y10
 	VFMADD213PD Y9, Y5, Y8
-	VBROADCASTSD constants<>+7136(SB), Y6
+	VBROADCASTSD constants<>+7184(SB), Y6
 	VFMADD213PD Y6, Y2, Y10
 	VFMADD213PD Y6, Y5, Y8
 	VBROADCASTSD constants<>+216(SB), Y6
@@ -79349,10 +88077,10 @@ step:
 	VBROADCASTSD constants<>+48(SB), Y7
 	VPXOR Y7, Y2, Y2
 	VPXOR Y7, Y5, Y5
-	VBROADCASTSD constants<>+7144(SB), Y7
+	VBROADCASTSD constants<>+7192(SB), Y7
 	VMOVAPS Y6, Y9; VFMADD231PD Y7, Y2, Y9
 	VMOVAPS Y6, Y11; VFMADD231PD Y7, Y5, Y11
-	VBROADCASTSD constants<>+7152(SB), Y12
+	VBROADCASTSD constants<>+7200(SB), Y12
 	VFMADD231PD Y12, Y2, Y9
 	VFMADD213PD Y11, Y5, Y12
 	VMOVAPS Y2, Y11; VFMADD231PD Y1, Y1, Y11
@@ -79363,10 +88091,10 @@ step:
 	VSUBPD Y7, Y12, Y12
 	VMULPD Y9, Y10, Y10
 	VMULPD Y12, Y8, Y8
-	VBROADCASTSD constants<>+7160(SB), Y7
+	VBROADCASTSD constants<>+7208(SB), Y7
 	VMOVAPS Y6, Y9; VFMADD231PD Y7, Y2, Y9
 	VFMADD231PD Y7, Y5, Y6
-	VBROADCASTSD constants<>+7168(SB), Y12
+	VBROADCASTSD constants<>+7216(SB), Y12
 	VFMADD213PD Y9, Y12, Y2
 	VFMADD213PD Y6, Y12, Y5
 	VMULPD Y7, Y11, Y11
@@ -79423,7 +88151,7 @@ step:
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+1728(SB), Y5
+	VBROADCASTSD constants<>+2048(SB), Y5
 	VCMPPD $0x1e, Y5, Y2, Y6
 	VCMPPD $0x1e, Y5, Y4, Y5
 	VPOR Y5, Y6, Y7
@@ -79435,7 +88163,7 @@ step:
 	VBROADCASTSD constants<>+216(SB), Y7
 	VDIVPD Y2, Y7, Y8
 	VDIVPD Y4, Y7, Y9
-	VBROADCASTSD constants<>+5760(SB), Y10
+	VBROADCASTSD constants<>+5816(SB), Y10
 	VMULPD Y8, Y10, Y11
 	VMULPD Y9, Y10, Y10
 	VBROADCASTSD constants<>+648(SB), Y12
@@ -79443,31 +88171,13 @@ step:
 	VFMADD213PD Y12, Y9, Y10
 	VMULPD Y11, Y11, Y12
 	VMULPD Y10, Y10, Y13
-	VBROADCASTSD constants<>+6752(SB), Y14
-	VBROADCASTSD constants<>+6760(SB), Y15
+	VBROADCASTSD constants<>+6800(SB), Y14
+	VBROADCASTSD constants<>+6808(SB), Y15
 	VMOVAPS Y15, Y5; VFMADD231PD Y12, Y14, Y5
 	VFMADD213PD Y15, Y13, Y14
-	VBROADCASTSD constants<>+6768(SB), Y15
-	VBROADCASTSD constants<>+6776(SB), Y6
-	VMOVAPS Y6, Y3; VFMADD231PD Y12, Y15, Y3
-	VFMADD213PD Y6, Y13, Y15
-	VBROADCASTSD constants<>+6784(SB), Y6
-	VFMADD213PD Y6, Y12, Y5
-	VFMADD213PD Y6, Y13, Y14
-	VBROADCASTSD constants<>+6792(SB), Y6
-	VFMADD213PD Y6, Y12, Y3
-	VFMADD213PD Y6, Y13, Y15
-	VBROADCASTSD constants<>+6800(SB), Y6
-	VFMADD213PD Y6, Y12, Y5
-	VFMADD213PD Y6, Y13, Y14
-	VBROADCASTSD constants<>+6808(SB), Y6
-	VFMADD213PD Y6, Y12, Y3
-	VFMADD213PD Y6, Y13, Y15
-	VBROADCASTSD constants<>+6816(SB), Y6
-	VFMADD213PD Y6, Y12, Y5
-	VFMADD213PD Y6, Y13, Y14
+	VBROADCASTSD constants<>+6816(SB), Y15
 	VBROADCASTSD constants<>+6824(SB), Y6
-	VFMADD213PD Y6, Y12, Y3
+	VMOVAPS Y6, Y3; VFMADD231PD Y12, Y15, Y3
 	VFMADD213PD Y6, Y13, Y15
 	VBROADCASTSD constants<>+6832(SB), Y6
 	VFMADD213PD Y6, Y12, Y5
@@ -79493,37 +88203,37 @@ step:
 	VBROADCASTSD constants<>+6888(SB), Y6
 	VFMADD213PD Y6, Y12, Y3
 	VFMADD213PD Y6, Y13, Y15
+	VBROADCASTSD constants<>+6896(SB), Y6
+	VFMADD213PD Y6, Y12, Y5
+	VFMADD213PD Y6, Y13, Y14
+	VBROADCASTSD constants<>+6904(SB), Y6
+	VFMADD213PD Y6, Y12, Y3
+	VFMADD213PD Y6, Y13, Y15
+	VBROADCASTSD constants<>+6912(SB), Y6
+	VFMADD213PD Y6, Y12, Y5
+	VFMADD213PD Y6, Y13, Y14
+	VBROADCASTSD constants<>+6920(SB), Y6
+	VFMADD213PD Y6, Y12, Y3
+	VFMADD213PD Y6, Y13, Y15
+	VBROADCASTSD constants<>+6928(SB), Y6
+	VFMADD213PD Y6, Y12, Y5
+	VFMADD213PD Y6, Y13, Y14
+	VBROADCASTSD constants<>+6936(SB), Y6
+	VFMADD213PD Y6, Y12, Y3
+	VFMADD213PD Y6, Y13, Y15
 	VFMADD213PD Y3, Y11, Y5
 	VFMADD213PD Y15, Y10, Y14
-	VBROADCASTSD constants<>+6896(SB), Y3
+	VBROADCASTSD constants<>+6944(SB), Y3
 	VFMADD213PD Y3, Y11, Y5
 	VFMADD213PD Y3, Y10, Y14
-	VBROADCASTSD constants<>+6904(SB), Y3
-	VBROADCASTSD constants<>+6912(SB), Y6
+	VBROADCASTSD constants<>+6952(SB), Y3
+	VBROADCASTSD constants<>+6960(SB), Y6
 	VMOVAPS Y6, Y15; VFMADD231PD Y12, Y3, Y15
 	VFMADD213PD Y6, Y13, Y3
-	VBROADCASTSD constants<>+6920(SB), Y6
-	VBROADCASTSD constants<>+6928(SB), Y1
+	VBROADCASTSD constants<>+6968(SB), Y6
+	VBROADCASTSD constants<>+6976(SB), Y1
 	VMOVUPS Y14, 192(R12)
 	VMOVAPS Y1, Y14; VFMADD231PD Y12, Y6, Y14
-	VFMADD213PD Y1, Y13, Y6
-	VBROADCASTSD constants<>+6936(SB), Y1
-	VFMADD213PD Y1, Y12, Y15
-	VFMADD213PD Y1, Y13, Y3
-	VBROADCASTSD constants<>+6944(SB), Y1
-	VFMADD213PD Y1, Y12, Y14
-	VFMADD213PD Y1, Y13, Y6
-	VBROADCASTSD constants<>+6952(SB), Y1
-	VFMADD213PD Y1, Y12, Y15
-	VFMADD213PD Y1, Y13, Y3
-	VBROADCASTSD constants<>+6960(SB), Y1
-	VFMADD213PD Y1, Y12, Y14
-	VFMADD213PD Y1, Y13, Y6
-	VBROADCASTSD constants<>+6968(SB), Y1
-	VFMADD213PD Y1, Y12, Y15
-	VFMADD213PD Y1, Y13, Y3
-	VBROADCASTSD constants<>+6976(SB), Y1
-	VFMADD213PD Y1, Y12, Y14
 	VFMADD213PD Y1, Y13, Y6
 	VBROADCASTSD constants<>+6984(SB), Y1
 	VFMADD213PD Y1, Y12, Y15
@@ -79549,9 +88259,27 @@ step:
 	VBROADCASTSD constants<>+7040(SB), Y1
 	VFMADD213PD Y1, Y12, Y14
 	VFMADD213PD Y1, Y13, Y6
+	VBROADCASTSD constants<>+7048(SB), Y1
+	VFMADD213PD Y1, Y12, Y15
+	VFMADD213PD Y1, Y13, Y3
+	VBROADCASTSD constants<>+7056(SB), Y1
+	VFMADD213PD Y1, Y12, Y14
+	VFMADD213PD Y1, Y13, Y6
+	VBROADCASTSD constants<>+7064(SB), Y1
+	VFMADD213PD Y1, Y12, Y15
+	VFMADD213PD Y1, Y13, Y3
+	VBROADCASTSD constants<>+7072(SB), Y1
+	VFMADD213PD Y1, Y12, Y14
+	VFMADD213PD Y1, Y13, Y6
+	VBROADCASTSD constants<>+7080(SB), Y1
+	VFMADD213PD Y1, Y12, Y15
+	VFMADD213PD Y1, Y13, Y3
+	VBROADCASTSD constants<>+7088(SB), Y1
+	VFMADD213PD Y1, Y12, Y14
+	VFMADD213PD Y1, Y13, Y6
 	VFMADD213PD Y14, Y11, Y15
 	VFMADD213PD Y6, Y10, Y3
-	VBROADCASTSD constants<>+7048(SB), Y1
+	VBROADCASTSD constants<>+7096(SB), Y1
 	VFMADD213PD Y1, Y11, Y15
 	VFMADD213PD Y1, Y10, Y3
 	VMULPD Y15, Y8, Y15
@@ -79719,35 +88447,35 @@ step:
 	VMULPD Y4, Y4, Y5
 	VMULPD Y2, Y2, Y6
 	VMULPD Y5, Y5, Y7
-	VBROADCASTSD constants<>+7056(SB), Y8
-	VBROADCASTSD constants<>+7064(SB), Y9
+	VBROADCASTSD constants<>+7104(SB), Y8
+	VBROADCASTSD constants<>+7112(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y6, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+7072(SB), Y9
-	VBROADCASTSD constants<>+7080(SB), Y11
+	VBROADCASTSD constants<>+7120(SB), Y9
+	VBROADCASTSD constants<>+7128(SB), Y11
 	VMOVAPS Y11, Y12; VFMADD231PD Y6, Y9, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+7088(SB), Y11
+	VBROADCASTSD constants<>+7136(SB), Y11
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+7096(SB), Y11
+	VBROADCASTSD constants<>+7144(SB), Y11
 	VFMADD213PD Y11, Y6, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+7104(SB), Y11
+	VBROADCASTSD constants<>+7152(SB), Y11
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+7112(SB), Y11
+	VBROADCASTSD constants<>+7160(SB), Y11
 	VFMADD213PD Y11, Y6, Y12
 	VFMADD213PD Y11, Y7, Y9
-	VBROADCASTSD constants<>+7120(SB), Y11
+	VBROADCASTSD constants<>+7168(SB), Y11
 	VFMADD213PD Y11, Y6, Y10
 	VFMADD213PD Y11, Y7, Y8
-	VBROADCASTSD constants<>+7128(SB), Y11
+	VBROADCASTSD constants<>+7176(SB), Y11
 	VFMADD213PD Y11, Y6, Y12
 	VFMADD213PD Y11, Y7, Y9
 	VFMADD213PD Y12, Y2, Y10
 	VFMADD213PD Y9, Y5, Y8
-	VBROADCASTSD constants<>+7136(SB), Y6
+	VBROADCASTSD constants<>+7184(SB), Y6
 	VFMADD213PD Y6, Y2, Y10
 	VFMADD213PD Y6, Y5, Y8
 	VBROADCASTSD constants<>+216(SB), Y6
@@ -79756,10 +88484,10 @@ step:
 	VBROADCASTSD constants<>+48(SB), Y7
 	VPXOR Y7, Y2, Y2
 	VPXOR Y7, Y5, Y5
-	VBROADCASTSD constants<>+7144(SB), Y7
+	VBROADCASTSD constants<>+7192(SB), Y7
 	VMOVAPS Y6, Y9; VFMADD231PD Y7, Y2, Y9
 	VMOVAPS Y6, Y11; VFMADD231PD Y7, Y5, Y11
-	VBROADCASTSD constants<>+7152(SB), Y12
+	VBROADCASTSD constants<>+7200(SB), Y12
 	VFMADD231PD Y12, Y2, Y9
 	VFMADD213PD Y11, Y5, Y12
 	VMOVAPS Y2, Y11; VFMADD231PD Y1, Y1, Y11
@@ -79770,10 +88498,10 @@ step:
 	VSUBPD Y7, Y12, Y12
 	VMULPD Y9, Y10, Y10
 	VMULPD Y12, Y8, Y8
-	VBROADCASTSD constants<>+7160(SB), Y7
+	VBROADCASTSD constants<>+7208(SB), Y7
 	VMOVAPS Y6, Y9; VFMADD231PD Y7, Y2, Y9
 	VFMADD231PD Y7, Y5, Y6
-	VBROADCASTSD constants<>+7168(SB), Y12
+	VBROADCASTSD constants<>+7216(SB), Y12
 	VFMADD213PD Y9, Y12, Y2
 	VFMADD213PD Y6, Y12, Y5
 	VMULPD Y7, Y11, Y11
@@ -79827,7 +88555,7 @@ TEXT ·formulaSpecialBesselY1Float32(SB), 0, $512-81
 step:
 	PREFETCHT0 1024(DI)
 	VCVTPS2PD 0(R8), Y0
-	VBROADCASTSD constants<>+1728(SB), Y1
+	VBROADCASTSD constants<>+2048(SB), Y1
 	VCMPPD $0x1e, Y1, Y0, Y2
 	VCVTPS2PD 16(R8), Y3
 	VCMPPD $0x1e, Y1, Y3, Y1
@@ -79838,7 +88566,7 @@ step:
 	VBROADCASTSD constants<>+216(SB), Y4
 	VDIVPD Y0, Y4, Y5
 	VDIVPD Y3, Y4, Y6
-	VBROADCASTSD constants<>+5760(SB), Y7
+	VBROADCASTSD constants<>+5816(SB), Y7
 	VMULPD Y5, Y7, Y8
 	VMULPD Y6, Y7, Y7
 	VBROADCASTSD constants<>+648(SB), Y9
@@ -79846,31 +88574,13 @@ step:
 	VFMADD213PD Y9, Y6, Y7
 	VMULPD Y8, Y8, Y9
 	VMULPD Y7, Y7, Y10
-	VBROADCASTSD constants<>+6752(SB), Y11
-	VBROADCASTSD constants<>+6760(SB), Y12
+	VBROADCASTSD constants<>+6800(SB), Y11
+	VBROADCASTSD constants<>+6808(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y9, Y11, Y13
 	VFMADD213PD Y12, Y10, Y11
-	VBROADCASTSD constants<>+6768(SB), Y12
-	VBROADCASTSD constants<>+6776(SB), Y14
-	VMOVAPS Y14, Y15; VFMADD231PD Y9, Y12, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+6784(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+6792(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+6800(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+6808(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+6816(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+6816(SB), Y12
 	VBROADCASTSD constants<>+6824(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
+	VMOVAPS Y14, Y15; VFMADD231PD Y9, Y12, Y15
 	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+6832(SB), Y14
 	VFMADD213PD Y14, Y9, Y13
@@ -79896,36 +88606,36 @@ step:
 	VBROADCASTSD constants<>+6888(SB), Y14
 	VFMADD213PD Y14, Y9, Y15
 	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+6896(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+6904(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+6912(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+6920(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+6928(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+6936(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VFMADD213PD Y15, Y8, Y13
 	VFMADD213PD Y12, Y7, Y11
-	VBROADCASTSD constants<>+6896(SB), Y12
+	VBROADCASTSD constants<>+6944(SB), Y12
 	VFMADD213PD Y12, Y8, Y13
 	VFMADD213PD Y12, Y7, Y11
-	VBROADCASTSD constants<>+6904(SB), Y12
-	VBROADCASTSD constants<>+6912(SB), Y14
+	VBROADCASTSD constants<>+6952(SB), Y12
+	VBROADCASTSD constants<>+6960(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y9, Y12, Y15
 	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+6920(SB), Y14
-	VBROADCASTSD constants<>+6928(SB), Y1
-	VMOVAPS Y1, Y2; VFMADD231PD Y9, Y14, Y2
-	VFMADD213PD Y1, Y10, Y14
-	VBROADCASTSD constants<>+6936(SB), Y1
-	VFMADD213PD Y1, Y9, Y15
-	VFMADD213PD Y1, Y10, Y12
-	VBROADCASTSD constants<>+6944(SB), Y1
-	VFMADD213PD Y1, Y9, Y2
-	VFMADD213PD Y1, Y10, Y14
-	VBROADCASTSD constants<>+6952(SB), Y1
-	VFMADD213PD Y1, Y9, Y15
-	VFMADD213PD Y1, Y10, Y12
-	VBROADCASTSD constants<>+6960(SB), Y1
-	VFMADD213PD Y1, Y9, Y2
-	VFMADD213PD Y1, Y10, Y14
-	VBROADCASTSD constants<>+6968(SB), Y1
-	VFMADD213PD Y1, Y9, Y15
-	VFMADD213PD Y1, Y10, Y12
+	VBROADCASTSD constants<>+6968(SB), Y14
 	VBROADCASTSD constants<>+6976(SB), Y1
-	VFMADD213PD Y1, Y9, Y2
+	VMOVAPS Y1, Y2; VFMADD231PD Y9, Y14, Y2
 	VFMADD213PD Y1, Y10, Y14
 	VBROADCASTSD constants<>+6984(SB), Y1
 	VFMADD213PD Y1, Y9, Y15
@@ -79951,9 +88661,27 @@ step:
 	VBROADCASTSD constants<>+7040(SB), Y1
 	VFMADD213PD Y1, Y9, Y2
 	VFMADD213PD Y1, Y10, Y14
+	VBROADCASTSD constants<>+7048(SB), Y1
+	VFMADD213PD Y1, Y9, Y15
+	VFMADD213PD Y1, Y10, Y12
+	VBROADCASTSD constants<>+7056(SB), Y1
+	VFMADD213PD Y1, Y9, Y2
+	VFMADD213PD Y1, Y10, Y14
+	VBROADCASTSD constants<>+7064(SB), Y1
+	VFMADD213PD Y1, Y9, Y15
+	VFMADD213PD Y1, Y10, Y12
+	VBROADCASTSD constants<>+7072(SB), Y1
+	VFMADD213PD Y1, Y9, Y2
+	VFMADD213PD Y1, Y10, Y14
+	VBROADCASTSD constants<>+7080(SB), Y1
+	VFMADD213PD Y1, Y9, Y15
+	VFMADD213PD Y1, Y10, Y12
+	VBROADCASTSD constants<>+7088(SB), Y1
+	VFMADD213PD Y1, Y9, Y2
+	VFMADD213PD Y1, Y10, Y14
 	VFMADD213PD Y2, Y8, Y15
 	VFMADD213PD Y14, Y7, Y12
-	VBROADCASTSD constants<>+7048(SB), Y1
+	VBROADCASTSD constants<>+7096(SB), Y1
 	VFMADD213PD Y1, Y8, Y15
 	VFMADD213PD Y1, Y7, Y12
 	VMULPD Y15, Y5, Y15
@@ -80191,35 +88919,35 @@ step:
 	VMULPD Y4, Y4, Y5
 	VMULPD Y2, Y2, Y6
 	VMULPD Y5, Y5, Y7
-	VBROADCASTSD constants<>+7056(SB), Y8
-	VBROADCASTSD constants<>+7064(SB), Y9
+	VBROADCASTSD constants<>+7104(SB), Y8
+	VBROADCASTSD constants<>+7112(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y6, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+7072(SB), Y9
-	VBROADCASTSD constants<>+7080(SB), Y12
+	VBROADCASTSD constants<>+7120(SB), Y9
+	VBROADCASTSD constants<>+7128(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y6, Y9, Y13
 	VFMADD213PD Y12, Y7, Y9
-	VBROADCASTSD constants<>+7088(SB), Y12
+	VBROADCASTSD constants<>+7136(SB), Y12
 	VFMADD213PD Y12, Y6, Y10
 	VFMADD213PD Y12, Y7, Y8
-	VBROADCASTSD constants<>+7096(SB), Y12
+	VBROADCASTSD constants<>+7144(SB), Y12
 	VFMADD213PD Y12, Y6, Y13
 	VFMADD213PD Y12, Y7, Y9
-	VBROADCASTSD constants<>+7104(SB), Y12
+	VBROADCASTSD constants<>+7152(SB), Y12
 	VFMADD213PD Y12, Y6, Y10
 	VFMADD213PD Y12, Y7, Y8
-	VBROADCASTSD constants<>+7112(SB), Y12
+	VBROADCASTSD constants<>+7160(SB), Y12
 	VFMADD213PD Y12, Y6, Y13
 	VFMADD213PD Y12, Y7, Y9
-	VBROADCASTSD constants<>+7120(SB), Y12
+	VBROADCASTSD constants<>+7168(SB), Y12
 	VFMADD213PD Y12, Y6, Y10
 	VFMADD213PD Y12, Y7, Y8
-	VBROADCASTSD constants<>+7128(SB), Y12
+	VBROADCASTSD constants<>+7176(SB), Y12
 	VFMADD213PD Y12, Y6, Y13
 	VFMADD213PD Y12, Y7, Y9
 	VFMADD213PD Y13, Y2, Y10
 	VFMADD213PD Y9, Y5, Y8
-	VBROADCASTSD constants<>+7136(SB), Y6
+	VBROADCASTSD constants<>+7184(SB), Y6
 	VFMADD213PD Y6, Y2, Y10
 	VFMADD213PD Y6, Y5, Y8
 	VBROADCASTSD constants<>+216(SB), Y6
@@ -80227,10 +88955,10 @@ step:
 	VFMADD213PD Y6, Y5, Y8
 	VPXOR Y0, Y2, Y2
 	VPXOR Y0, Y5, Y5
-	VBROADCASTSD constants<>+7144(SB), Y0
+	VBROADCASTSD constants<>+7192(SB), Y0
 	VMOVAPS Y6, Y7; VFMADD231PD Y0, Y2, Y7
 	VMOVAPS Y6, Y9; VFMADD231PD Y0, Y5, Y9
-	VBROADCASTSD constants<>+7152(SB), Y12
+	VBROADCASTSD constants<>+7200(SB), Y12
 	VFMADD231PD Y12, Y2, Y7
 	VFMADD213PD Y9, Y5, Y12
 	VMOVAPS Y2, Y9; VFMADD231PD Y1, Y1, Y9
@@ -80241,10 +88969,10 @@ step:
 	VSUBPD Y0, Y12, Y12
 	VMULPD Y7, Y10, Y10
 	VMULPD Y12, Y8, Y8
-	VBROADCASTSD constants<>+7160(SB), Y0
+	VBROADCASTSD constants<>+7208(SB), Y0
 	VMOVAPS Y6, Y7; VFMADD231PD Y0, Y2, Y7
 	VMOVAPS Y6, Y12; VFMADD231PD Y0, Y5, Y12
-	VBROADCASTSD constants<>+7168(SB), Y14
+	VBROADCASTSD constants<>+7216(SB), Y14
 	VFMADD213PD Y7, Y14, Y2
 	VFMADD213PD Y12, Y14, Y5
 	VMULPD Y0, Y9, Y9
@@ -80260,36 +88988,18 @@ step:
 	VMULPD Y0, Y8, Y8
 	VMULPD Y10, Y11, Y11
 	VMULPD Y8, Y3, Y3
-	VBROADCASTSD constants<>+6192(SB), Y0
+	VBROADCASTSD constants<>+6248(SB), Y0
 	VMOVAPS Y0, Y2; VFMADD231PD Y1, Y1, Y2
 	VFMADD231PD Y4, Y4, Y0
 	VMULPD Y2, Y2, Y5
 	VMULPD Y0, Y0, Y7
-	VBROADCASTSD constants<>+7176(SB), Y8
-	VBROADCASTSD constants<>+7184(SB), Y9
+	VBROADCASTSD constants<>+7224(SB), Y8
+	VBROADCASTSD constants<>+7232(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y5, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+7192(SB), Y9
-	VBROADCASTSD constants<>+7200(SB), Y12
-	VMOVAPS Y12, Y13; VFMADD231PD Y5, Y9, Y13
-	VFMADD213PD Y12, Y7, Y9
-	VBROADCASTSD constants<>+7208(SB), Y12
-	VFMADD213PD Y12, Y5, Y10
-	VFMADD213PD Y12, Y7, Y8
-	VBROADCASTSD constants<>+7216(SB), Y12
-	VFMADD213PD Y12, Y5, Y13
-	VFMADD213PD Y12, Y7, Y9
-	VBROADCASTSD constants<>+7224(SB), Y12
-	VFMADD213PD Y12, Y5, Y10
-	VFMADD213PD Y12, Y7, Y8
-	VBROADCASTSD constants<>+7232(SB), Y12
-	VFMADD213PD Y12, Y5, Y13
-	VFMADD213PD Y12, Y7, Y9
-	VBROADCASTSD constants<>+7240(SB), Y12
-	VFMADD213PD Y12, Y5, Y10
-	VFMADD213PD Y12, Y7, Y8
+	VBROADCASTSD constants<>+7240(SB), Y9
 	VBROADCASTSD constants<>+7248(SB), Y12
-	VFMADD213PD Y12, Y5, Y13
+	VMOVAPS Y12, Y13; VFMADD231PD Y5, Y9, Y13
 	VFMADD213PD Y12, Y7, Y9
 	VBROADCASTSD constants<>+7256(SB), Y12
 	VFMADD213PD Y12, Y5, Y10
@@ -80297,12 +89007,30 @@ step:
 	VBROADCASTSD constants<>+7264(SB), Y12
 	VFMADD213PD Y12, Y5, Y13
 	VFMADD213PD Y12, Y7, Y9
+	VBROADCASTSD constants<>+7272(SB), Y12
+	VFMADD213PD Y12, Y5, Y10
+	VFMADD213PD Y12, Y7, Y8
+	VBROADCASTSD constants<>+7280(SB), Y12
+	VFMADD213PD Y12, Y5, Y13
+	VFMADD213PD Y12, Y7, Y9
+	VBROADCASTSD constants<>+7288(SB), Y12
+	VFMADD213PD Y12, Y5, Y10
+	VFMADD213PD Y12, Y7, Y8
+	VBROADCASTSD constants<>+7296(SB), Y12
+	VFMADD213PD Y12, Y5, Y13
+	VFMADD213PD Y12, Y7, Y9
+	VBROADCASTSD constants<>+7304(SB), Y12
+	VFMADD213PD Y12, Y5, Y10
+	VFMADD213PD Y12, Y7, Y8
+	VBROADCASTSD constants<>+7312(SB), Y12
+	VFMADD213PD Y12, Y5, Y13
+	VFMADD213PD Y12, Y7, Y9
 	VFMADD213PD Y13, Y2, Y10
 	VFMADD213PD Y9, Y0, Y8
-	VBROADCASTSD constants<>+7272(SB), Y5
+	VBROADCASTSD constants<>+7320(SB), Y5
 	VFMADD213PD Y5, Y2, Y10
 	VFMADD213PD Y5, Y0, Y8
-	VBROADCASTSD constants<>+6312(SB), Y0
+	VBROADCASTSD constants<>+1240(SB), Y0
 	VCMPPD $0x11, Y0, Y1, Y2
 	VCMPPD $0x11, Y0, Y4, Y0
 	VDIVPD Y1, Y6, Y5
@@ -80357,7 +89085,7 @@ TEXT ·formulaSpecialBesselY1Float64(SB), 0, $576-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+1728(SB), Y1
+	VBROADCASTSD constants<>+2048(SB), Y1
 	VCMPPD $0x1e, Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VCMPPD $0x1e, Y1, Y3, Y1
@@ -80368,7 +89096,7 @@ step:
 	VBROADCASTSD constants<>+216(SB), Y4
 	VDIVPD Y0, Y4, Y5
 	VDIVPD Y3, Y4, Y6
-	VBROADCASTSD constants<>+5760(SB), Y7
+	VBROADCASTSD constants<>+5816(SB), Y7
 	VMULPD Y5, Y7, Y8
 	VMULPD Y6, Y7, Y7
 	VBROADCASTSD constants<>+648(SB), Y9
@@ -80376,31 +89104,13 @@ step:
 	VFMADD213PD Y9, Y6, Y7
 	VMULPD Y8, Y8, Y9
 	VMULPD Y7, Y7, Y10
-	VBROADCASTSD constants<>+6752(SB), Y11
-	VBROADCASTSD constants<>+6760(SB), Y12
+	VBROADCASTSD constants<>+6800(SB), Y11
+	VBROADCASTSD constants<>+6808(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y9, Y11, Y13
 	VFMADD213PD Y12, Y10, Y11
-	VBROADCASTSD constants<>+6768(SB), Y12
-	VBROADCASTSD constants<>+6776(SB), Y14
-	VMOVAPS Y14, Y15; VFMADD231PD Y9, Y12, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+6784(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+6792(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+6800(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+6808(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+6816(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+6816(SB), Y12
 	VBROADCASTSD constants<>+6824(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
+	VMOVAPS Y14, Y15; VFMADD231PD Y9, Y12, Y15
 	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+6832(SB), Y14
 	VFMADD213PD Y14, Y9, Y13
@@ -80426,36 +89136,36 @@ step:
 	VBROADCASTSD constants<>+6888(SB), Y14
 	VFMADD213PD Y14, Y9, Y15
 	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+6896(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+6904(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+6912(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+6920(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+6928(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+6936(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VFMADD213PD Y15, Y8, Y13
 	VFMADD213PD Y12, Y7, Y11
-	VBROADCASTSD constants<>+6896(SB), Y12
+	VBROADCASTSD constants<>+6944(SB), Y12
 	VFMADD213PD Y12, Y8, Y13
 	VFMADD213PD Y12, Y7, Y11
-	VBROADCASTSD constants<>+6904(SB), Y12
-	VBROADCASTSD constants<>+6912(SB), Y14
+	VBROADCASTSD constants<>+6952(SB), Y12
+	VBROADCASTSD constants<>+6960(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y9, Y12, Y15
 	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+6920(SB), Y14
-	VBROADCASTSD constants<>+6928(SB), Y1
-	VMOVAPS Y1, Y2; VFMADD231PD Y9, Y14, Y2
-	VFMADD213PD Y1, Y10, Y14
-	VBROADCASTSD constants<>+6936(SB), Y1
-	VFMADD213PD Y1, Y9, Y15
-	VFMADD213PD Y1, Y10, Y12
-	VBROADCASTSD constants<>+6944(SB), Y1
-	VFMADD213PD Y1, Y9, Y2
-	VFMADD213PD Y1, Y10, Y14
-	VBROADCASTSD constants<>+6952(SB), Y1
-	VFMADD213PD Y1, Y9, Y15
-	VFMADD213PD Y1, Y10, Y12
-	VBROADCASTSD constants<>+6960(SB), Y1
-	VFMADD213PD Y1, Y9, Y2
-	VFMADD213PD Y1, Y10, Y14
-	VBROADCASTSD constants<>+6968(SB), Y1
-	VFMADD213PD Y1, Y9, Y15
-	VFMADD213PD Y1, Y10, Y12
+	VBROADCASTSD constants<>+6968(SB), Y14
 	VBROADCASTSD constants<>+6976(SB), Y1
-	VFMADD213PD Y1, Y9, Y2
+	VMOVAPS Y1, Y2; VFMADD231PD Y9, Y14, Y2
 	VFMADD213PD Y1, Y10, Y14
 	VBROADCASTSD constants<>+6984(SB), Y1
 	VFMADD213PD Y1, Y9, Y15
@@ -80481,9 +89191,27 @@ step:
 	VBROADCASTSD constants<>+7040(SB), Y1
 	VFMADD213PD Y1, Y9, Y2
 	VFMADD213PD Y1, Y10, Y14
+	VBROADCASTSD constants<>+7048(SB), Y1
+	VFMADD213PD Y1, Y9, Y15
+	VFMADD213PD Y1, Y10, Y12
+	VBROADCASTSD constants<>+7056(SB), Y1
+	VFMADD213PD Y1, Y9, Y2
+	VFMADD213PD Y1, Y10, Y14
+	VBROADCASTSD constants<>+7064(SB), Y1
+	VFMADD213PD Y1, Y9, Y15
+	VFMADD213PD Y1, Y10, Y12
+	VBROADCASTSD constants<>+7072(SB), Y1
+	VFMADD213PD Y1, Y9, Y2
+	VFMADD213PD Y1, Y10, Y14
+	VBROADCASTSD constants<>+7080(SB), Y1
+	VFMADD213PD Y1, Y9, Y15
+	VFMADD213PD Y1, Y10, Y12
+	VBROADCASTSD constants<>+7088(SB), Y1
+	VFMADD213PD Y1, Y9, Y2
+	VFMADD213PD Y1, Y10, Y14
 	VFMADD213PD Y2, Y8, Y15
 	VFMADD213PD Y14, Y7, Y12
-	VBROADCASTSD constants<>+7048(SB), Y1
+	VBROADCASTSD constants<>+7096(SB), Y1
 	VFMADD213PD Y1, Y8, Y15
 	VFMADD213PD Y1, Y7, Y12
 	VMULPD Y15, Y5, Y15
@@ -80721,35 +89449,35 @@ step:
 	VMULPD Y4, Y4, Y5
 	VMULPD Y2, Y2, Y6
 	VMULPD Y5, Y5, Y7
-	VBROADCASTSD constants<>+7056(SB), Y8
-	VBROADCASTSD constants<>+7064(SB), Y9
+	VBROADCASTSD constants<>+7104(SB), Y8
+	VBROADCASTSD constants<>+7112(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y6, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+7072(SB), Y9
-	VBROADCASTSD constants<>+7080(SB), Y12
+	VBROADCASTSD constants<>+7120(SB), Y9
+	VBROADCASTSD constants<>+7128(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y6, Y9, Y13
 	VFMADD213PD Y12, Y7, Y9
-	VBROADCASTSD constants<>+7088(SB), Y12
+	VBROADCASTSD constants<>+7136(SB), Y12
 	VFMADD213PD Y12, Y6, Y10
 	VFMADD213PD Y12, Y7, Y8
-	VBROADCASTSD constants<>+7096(SB), Y12
+	VBROADCASTSD constants<>+7144(SB), Y12
 	VFMADD213PD Y12, Y6, Y13
 	VFMADD213PD Y12, Y7, Y9
-	VBROADCASTSD constants<>+7104(SB), Y12
+	VBROADCASTSD constants<>+7152(SB), Y12
 	VFMADD213PD Y12, Y6, Y10
 	VFMADD213PD Y12, Y7, Y8
-	VBROADCASTSD constants<>+7112(SB), Y12
+	VBROADCASTSD constants<>+7160(SB), Y12
 	VFMADD213PD Y12, Y6, Y13
 	VFMADD213PD Y12, Y7, Y9
-	VBROADCASTSD constants<>+7120(SB), Y12
+	VBROADCASTSD constants<>+7168(SB), Y12
 	VFMADD213PD Y12, Y6, Y10
 	VFMADD213PD Y12, Y7, Y8
-	VBROADCASTSD constants<>+7128(SB), Y12
+	VBROADCASTSD constants<>+7176(SB), Y12
 	VFMADD213PD Y12, Y6, Y13
 	VFMADD213PD Y12, Y7, Y9
 	VFMADD213PD Y13, Y2, Y10
 	VFMADD213PD Y9, Y5, Y8
-	VBROADCASTSD constants<>+7136(SB), Y6
+	VBROADCASTSD constants<>+7184(SB), Y6
 	VFMADD213PD Y6, Y2, Y10
 	VFMADD213PD Y6, Y5, Y8
 	VBROADCASTSD constants<>+216(SB), Y6
@@ -80757,10 +89485,10 @@ step:
 	VFMADD213PD Y6, Y5, Y8
 	VPXOR Y0, Y2, Y2
 	VPXOR Y0, Y5, Y5
-	VBROADCASTSD constants<>+7144(SB), Y0
+	VBROADCASTSD constants<>+7192(SB), Y0
 	VMOVAPS Y6, Y7; VFMADD231PD Y0, Y2, Y7
 	VMOVAPS Y6, Y9; VFMADD231PD Y0, Y5, Y9
-	VBROADCASTSD constants<>+7152(SB), Y12
+	VBROADCASTSD constants<>+7200(SB), Y12
 	VFMADD231PD Y12, Y2, Y7
 	VFMADD213PD Y9, Y5, Y12
 	VMOVAPS Y2, Y9; VFMADD231PD Y1, Y1, Y9
@@ -80771,10 +89499,10 @@ step:
 	VSUBPD Y0, Y12, Y12
 	VMULPD Y7, Y10, Y10
 	VMULPD Y12, Y8, Y8
-	VBROADCASTSD constants<>+7160(SB), Y0
+	VBROADCASTSD constants<>+7208(SB), Y0
 	VMOVAPS Y6, Y7; VFMADD231PD Y0, Y2, Y7
 	VMOVAPS Y6, Y12; VFMADD231PD Y0, Y5, Y12
-	VBROADCASTSD constants<>+7168(SB), Y14
+	VBROADCASTSD constants<>+7216(SB), Y14
 	VFMADD213PD Y7, Y14, Y2
 	VFMADD213PD Y12, Y14, Y5
 	VMULPD Y0, Y9, Y9
@@ -80790,36 +89518,18 @@ step:
 	VMULPD Y0, Y8, Y8
 	VMULPD Y10, Y11, Y11
 	VMULPD Y8, Y3, Y3
-	VBROADCASTSD constants<>+6192(SB), Y0
+	VBROADCASTSD constants<>+6248(SB), Y0
 	VMOVAPS Y0, Y2; VFMADD231PD Y1, Y1, Y2
 	VFMADD231PD Y4, Y4, Y0
 	VMULPD Y2, Y2, Y5
 	VMULPD Y0, Y0, Y7
-	VBROADCASTSD constants<>+7176(SB), Y8
-	VBROADCASTSD constants<>+7184(SB), Y9
+	VBROADCASTSD constants<>+7224(SB), Y8
+	VBROADCASTSD constants<>+7232(SB), Y9
 	VMOVAPS Y9, Y10; VFMADD231PD Y5, Y8, Y10
 	VFMADD213PD Y9, Y7, Y8
-	VBROADCASTSD constants<>+7192(SB), Y9
-	VBROADCASTSD constants<>+7200(SB), Y12
-	VMOVAPS Y12, Y13; VFMADD231PD Y5, Y9, Y13
-	VFMADD213PD Y12, Y7, Y9
-	VBROADCASTSD constants<>+7208(SB), Y12
-	VFMADD213PD Y12, Y5, Y10
-	VFMADD213PD Y12, Y7, Y8
-	VBROADCASTSD constants<>+7216(SB), Y12
-	VFMADD213PD Y12, Y5, Y13
-	VFMADD213PD Y12, Y7, Y9
-	VBROADCASTSD constants<>+7224(SB), Y12
-	VFMADD213PD Y12, Y5, Y10
-	VFMADD213PD Y12, Y7, Y8
-	VBROADCASTSD constants<>+7232(SB), Y12
-	VFMADD213PD Y12, Y5, Y13
-	VFMADD213PD Y12, Y7, Y9
-	VBROADCASTSD constants<>+7240(SB), Y12
-	VFMADD213PD Y12, Y5, Y10
-	VFMADD213PD Y12, Y7, Y8
+	VBROADCASTSD constants<>+7240(SB), Y9
 	VBROADCASTSD constants<>+7248(SB), Y12
-	VFMADD213PD Y12, Y5, Y13
+	VMOVAPS Y12, Y13; VFMADD231PD Y5, Y9, Y13
 	VFMADD213PD Y12, Y7, Y9
 	VBROADCASTSD constants<>+7256(SB), Y12
 	VFMADD213PD Y12, Y5, Y10
@@ -80827,12 +89537,30 @@ step:
 	VBROADCASTSD constants<>+7264(SB), Y12
 	VFMADD213PD Y12, Y5, Y13
 	VFMADD213PD Y12, Y7, Y9
+	VBROADCASTSD constants<>+7272(SB), Y12
+	VFMADD213PD Y12, Y5, Y10
+	VFMADD213PD Y12, Y7, Y8
+	VBROADCASTSD constants<>+7280(SB), Y12
+	VFMADD213PD Y12, Y5, Y13
+	VFMADD213PD Y12, Y7, Y9
+	VBROADCASTSD constants<>+7288(SB), Y12
+	VFMADD213PD Y12, Y5, Y10
+	VFMADD213PD Y12, Y7, Y8
+	VBROADCASTSD constants<>+7296(SB), Y12
+	VFMADD213PD Y12, Y5, Y13
+	VFMADD213PD Y12, Y7, Y9
+	VBROADCASTSD constants<>+7304(SB), Y12
+	VFMADD213PD Y12, Y5, Y10
+	VFMADD213PD Y12, Y7, Y8
+	VBROADCASTSD constants<>+7312(SB), Y12
+	VFMADD213PD Y12, Y5, Y13
+	VFMADD213PD Y12, Y7, Y9
 	VFMADD213PD Y13, Y2, Y10
 	VFMADD213PD Y9, Y0, Y8
-	VBROADCASTSD constants<>+7272(SB), Y5
+	VBROADCASTSD constants<>+7320(SB), Y5
 	VFMADD213PD Y5, Y2, Y10
 	VFMADD213PD Y5, Y0, Y8
-	VBROADCASTSD constants<>+6312(SB), Y0
+	VBROADCASTSD constants<>+1240(SB), Y0
 	VCMPPD $0x11, Y0, Y1, Y2
 	VCMPPD $0x11, Y0, Y4, Y0
 	VDIVPD Y1, Y6, Y5
@@ -80892,7 +89620,7 @@ step:
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y0
-	VBROADCASTSD constants<>+1344(SB), Y4
+	VBROADCASTSD constants<>+1664(SB), Y4
 	VCMPPS $0x0, Y4, Y2, Y2
 	VCMPPS $0x0, Y4, Y0, Y0
 	VBROADCASTSD constants<>+0(SB), Y4
@@ -80916,7 +89644,7 @@ step:
 	VPOR Y9, Y10, Y10
 	VPOR Y11, Y12, Y12
 	VPOR Y13, Y14, Y14
-	VBROADCASTSD constants<>+1360(SB), Y15
+	VBROADCASTSD constants<>+1680(SB), Y15
 	VMULPD Y15, Y8, Y8
 	VMULPD Y15, Y10, Y10
 	VMULPD Y15, Y12, Y12
@@ -80925,12 +89653,12 @@ step:
 	VROUNDPD $0, Y10, Y10
 	VROUNDPD $0, Y12, Y12
 	VROUNDPD $0, Y14, Y14
-	VBROADCASTSD constants<>+1368(SB), Y15
+	VBROADCASTSD constants<>+1688(SB), Y15
 	VFMADD231PD Y15, Y8, Y7
 	VFMADD231PD Y15, Y10, Y9
 	VFMADD231PD Y15, Y12, Y11
 	VFMADD213PD Y13, Y14, Y15
-	VBROADCASTSD constants<>+1376(SB), Y13
+	VBROADCASTSD constants<>+1696(SB), Y13
 	VFMADD231PD Y13, Y8, Y7
 	VFMADD231PD Y13, Y10, Y9
 	VFMADD231PD Y13, Y12, Y11
@@ -80969,9 +89697,9 @@ step:
 	VMULPD Y4, Y4, Y8
 	VMULPD Y15, Y15, Y6
 	VMOVUPS Y13, 256(R12)
-	VBROADCASTSD constants<>+1384(SB), Y13
+	VBROADCASTSD constants<>+1704(SB), Y13
 	VMOVUPS Y14, 288(R12)
-	VBROADCASTSD constants<>+1392(SB), Y14
+	VBROADCASTSD constants<>+1712(SB), Y14
 	VMOVUPS Y1, 320(R12)
 	VMOVAPS Y14, Y1; VFMADD231PD Y12, Y13, Y1
 	VMOVUPS Y11, 352(R12)
@@ -80979,9 +89707,9 @@ step:
 	VMOVUPS Y3, 384(R12)
 	VMOVAPS Y14, Y3; VFMADD231PD Y8, Y13, Y3
 	VFMADD213PD Y14, Y6, Y13
-	VBROADCASTSD constants<>+1400(SB), Y14
+	VBROADCASTSD constants<>+1720(SB), Y14
 	VMOVUPS Y9, 416(R12)
-	VBROADCASTSD constants<>+1408(SB), Y9
+	VBROADCASTSD constants<>+1728(SB), Y9
 	VFMADD213PD Y9, Y14, Y12
 	VFMADD213PD Y9, Y14, Y10
 	VFMADD213PD Y9, Y14, Y8
@@ -80990,7 +89718,7 @@ step:
 	VFMADD213PD Y10, Y2, Y11
 	VFMADD213PD Y8, Y4, Y3
 	VFMADD213PD Y14, Y15, Y13
-	VBROADCASTSD constants<>+1416(SB), Y6
+	VBROADCASTSD constants<>+1736(SB), Y6
 	VFMADD213PD Y6, Y0, Y1
 	VFMADD213PD Y6, Y2, Y11
 	VFMADD213PD Y6, Y4, Y3
@@ -81083,18 +89811,18 @@ step:
 	VCMPPD $0x1e, Y9, Y4, Y4
 	VPOR Y1, Y2, Y2
 	VPOR Y3, Y4, Y4
-	VBROADCASTSD constants<>+1360(SB), Y9
+	VBROADCASTSD constants<>+1680(SB), Y9
 	VMULPD Y9, Y2, Y2
 	VMULPD Y9, Y4, Y4
 	VROUNDPD $0, Y2, Y2
 	VROUNDPD $0, Y4, Y4
-	VBROADCASTSD constants<>+1368(SB), Y9
+	VBROADCASTSD constants<>+1688(SB), Y9
 	VMOVAPS Y1, Y10; VFMADD231PD Y9, Y2, Y10
 	VFMADD213PD Y3, Y4, Y9
-	VBROADCASTSD constants<>+1376(SB), Y11
+	VBROADCASTSD constants<>+1696(SB), Y11
 	VFMADD231PD Y11, Y2, Y10
 	VFMADD213PD Y9, Y4, Y11
-	VBROADCASTSD constants<>+1424(SB), Y9
+	VBROADCASTSD constants<>+1744(SB), Y9
 	VFMADD231PD Y9, Y2, Y10
 	VFMADD213PD Y11, Y4, Y9
 	VBROADCASTSD constants<>+224(SB), Y11
@@ -81186,7 +89914,7 @@ TEXT ·formulaSpecialAiryAiFloat32(SB), 0, $768-81
 step:
 	PREFETCHT0 1024(DI)
 	VCVTPS2PD 0(R8), Y0
-	VBROADCASTSD constants<>+3080(SB), Y1
+	VBROADCASTSD constants<>+3136(SB), Y1
 	VCMPPD $0x1d, Y1, Y0, Y2
 	VCVTPS2PD 16(R8), Y3
 	VCMPPD $0x1d, Y1, Y3, Y1
@@ -81206,31 +89934,13 @@ step:
 	VADDPD Y4, Y3, Y8
 	VMULPD Y7, Y7, Y9
 	VMULPD Y8, Y8, Y10
-	VBROADCASTSD constants<>+7280(SB), Y11
-	VBROADCASTSD constants<>+7288(SB), Y12
+	VBROADCASTSD constants<>+7328(SB), Y11
+	VBROADCASTSD constants<>+7336(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y9, Y11, Y13
 	VFMADD213PD Y12, Y10, Y11
-	VBROADCASTSD constants<>+7296(SB), Y12
-	VBROADCASTSD constants<>+7304(SB), Y14
-	VMOVAPS Y14, Y15; VFMADD231PD Y9, Y12, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+7312(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+7320(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+7328(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+7336(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+7344(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+7344(SB), Y12
 	VBROADCASTSD constants<>+7352(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
+	VMOVAPS Y14, Y15; VFMADD231PD Y9, Y12, Y15
 	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+7360(SB), Y14
 	VFMADD213PD Y14, Y9, Y13
@@ -81277,41 +89987,41 @@ step:
 	VBROADCASTSD constants<>+7472(SB), Y14
 	VFMADD213PD Y14, Y9, Y13
 	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+7480(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+7488(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+7496(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+7504(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+7512(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+7520(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VFMADD213PD Y13, Y7, Y15
 	VFMADD213PD Y11, Y8, Y12
-	VBROADCASTSD constants<>+7480(SB), Y9
+	VBROADCASTSD constants<>+7528(SB), Y9
 	VFMADD213PD Y9, Y7, Y15
 	VFMADD213PD Y9, Y8, Y12
-	VBROADCASTSD constants<>+7488(SB), Y7
+	VBROADCASTSD constants<>+7536(SB), Y7
 	VSUBPD Y7, Y0, Y8
 	VSUBPD Y7, Y3, Y7
 	VMULPD Y8, Y8, Y9
 	VMULPD Y7, Y7, Y10
-	VBROADCASTSD constants<>+7496(SB), Y11
-	VBROADCASTSD constants<>+7504(SB), Y13
+	VBROADCASTSD constants<>+7544(SB), Y11
+	VBROADCASTSD constants<>+7552(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y9, Y11, Y14
 	VFMADD213PD Y13, Y10, Y11
-	VBROADCASTSD constants<>+7512(SB), Y13
-	VBROADCASTSD constants<>+7520(SB), Y4
-	VMOVAPS Y4, Y3; VFMADD231PD Y9, Y13, Y3
-	VFMADD213PD Y4, Y10, Y13
-	VBROADCASTSD constants<>+7528(SB), Y4
-	VFMADD213PD Y4, Y9, Y14
-	VFMADD213PD Y4, Y10, Y11
-	VBROADCASTSD constants<>+7536(SB), Y4
-	VFMADD213PD Y4, Y9, Y3
-	VFMADD213PD Y4, Y10, Y13
-	VBROADCASTSD constants<>+7544(SB), Y4
-	VFMADD213PD Y4, Y9, Y14
-	VFMADD213PD Y4, Y10, Y11
-	VBROADCASTSD constants<>+7552(SB), Y4
-	VFMADD213PD Y4, Y9, Y3
-	VFMADD213PD Y4, Y10, Y13
-	VBROADCASTSD constants<>+7560(SB), Y4
-	VFMADD213PD Y4, Y9, Y14
-	VFMADD213PD Y4, Y10, Y11
+	VBROADCASTSD constants<>+7560(SB), Y13
 	VBROADCASTSD constants<>+7568(SB), Y4
-	VFMADD213PD Y4, Y9, Y3
+	VMOVAPS Y4, Y3; VFMADD231PD Y9, Y13, Y3
 	VFMADD213PD Y4, Y10, Y13
 	VBROADCASTSD constants<>+7576(SB), Y4
 	VFMADD213PD Y4, Y9, Y14
@@ -81337,9 +90047,27 @@ step:
 	VBROADCASTSD constants<>+7632(SB), Y4
 	VFMADD213PD Y4, Y9, Y3
 	VFMADD213PD Y4, Y10, Y13
+	VBROADCASTSD constants<>+7640(SB), Y4
+	VFMADD213PD Y4, Y9, Y14
+	VFMADD213PD Y4, Y10, Y11
+	VBROADCASTSD constants<>+7648(SB), Y4
+	VFMADD213PD Y4, Y9, Y3
+	VFMADD213PD Y4, Y10, Y13
+	VBROADCASTSD constants<>+7656(SB), Y4
+	VFMADD213PD Y4, Y9, Y14
+	VFMADD213PD Y4, Y10, Y11
+	VBROADCASTSD constants<>+7664(SB), Y4
+	VFMADD213PD Y4, Y9, Y3
+	VFMADD213PD Y4, Y10, Y13
+	VBROADCASTSD constants<>+7672(SB), Y4
+	VFMADD213PD Y4, Y9, Y14
+	VFMADD213PD Y4, Y10, Y11
+	VBROADCASTSD constants<>+7680(SB), Y4
+	VFMADD213PD Y4, Y9, Y3
+	VFMADD213PD Y4, Y10, Y13
 	VFMADD213PD Y3, Y8, Y14
 	VFMADD213PD Y13, Y7, Y11
-	VBROADCASTSD constants<>+7640(SB), Y3
+	VBROADCASTSD constants<>+7688(SB), Y3
 	VFMADD213PD Y3, Y8, Y14
 	VFMADD213PD Y3, Y7, Y11
 	VBLENDVPS Y6, Y15, Y14, Y6
@@ -81358,7 +90086,7 @@ step:
 	VPANDN Y0, Y6, Y7
 	VCVTPS2PD 16(R8), Y8
 	VPANDN Y8, Y6, Y9
-	VBROADCASTSD constants<>+7648(SB), Y10
+	VBROADCASTSD constants<>+7696(SB), Y10
 	VCMPPD $0x1e, Y10, Y7, Y11
 	VCMPPD $0x1e, Y10, Y9, Y10
 	VPOR Y7, Y11, Y11
@@ -81385,7 +90113,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y1
 	VFMADD231PD Y1, Y7, Y12
 	VFMADD231PD Y1, Y9, Y13
-	VBROADCASTSD constants<>+7656(SB), Y2
+	VBROADCASTSD constants<>+7704(SB), Y2
 	VMOVUPS Y10, 256(R12)
 	VMULPD Y2, Y14, Y10
 	VMOVUPS Y11, 288(R12)
@@ -81398,7 +90126,7 @@ step:
 	VMOVAPS Y10, Y6; VFMADD231PD Y2, Y15, Y6
 	VFMADD213PD Y11, Y2, Y12
 	VFMADD213PD Y6, Y2, Y13
-	VBROADCASTSD constants<>+7664(SB), Y2
+	VBROADCASTSD constants<>+7712(SB), Y2
 	VFMADD213PD Y12, Y2, Y14
 	VFMADD213PD Y13, Y2, Y15
 	VCMPPD $0x1e, Y1, Y0, Y0
@@ -81415,7 +90143,7 @@ step:
 	VMOVUPS Y14, 576(R12)
 	VMOVUPS Y15, 608(R12)
 	VTESTPD Y2, Y2; JZ label3
-	VBROADCASTSD constants<>+7672(SB), Y2
+	VBROADCASTSD constants<>+7720(SB), Y2
 	VDIVPD Y7, Y2, Y6
 	VDIVPD Y9, Y2, Y2
 	VBROADCASTSD constants<>+216(SB), Y11
@@ -81423,31 +90151,13 @@ step:
 	VSUBPD Y11, Y2, Y2
 	VMULPD Y6, Y6, Y12
 	VMULPD Y2, Y2, Y13
-	VBROADCASTSD constants<>+7680(SB), Y1
-	VBROADCASTSD constants<>+7688(SB), Y5
+	VBROADCASTSD constants<>+7728(SB), Y1
+	VBROADCASTSD constants<>+7736(SB), Y5
 	VMOVAPS Y5, Y4; VFMADD231PD Y12, Y1, Y4
 	VFMADD213PD Y5, Y13, Y1
-	VBROADCASTSD constants<>+7696(SB), Y5
-	VBROADCASTSD constants<>+7704(SB), Y8
-	VMOVAPS Y8, Y0; VFMADD231PD Y12, Y5, Y0
-	VFMADD213PD Y8, Y13, Y5
-	VBROADCASTSD constants<>+7712(SB), Y8
-	VFMADD213PD Y8, Y12, Y4
-	VFMADD213PD Y8, Y13, Y1
-	VBROADCASTSD constants<>+7720(SB), Y8
-	VFMADD213PD Y8, Y12, Y0
-	VFMADD213PD Y8, Y13, Y5
-	VBROADCASTSD constants<>+7728(SB), Y8
-	VFMADD213PD Y8, Y12, Y4
-	VFMADD213PD Y8, Y13, Y1
-	VBROADCASTSD constants<>+7736(SB), Y8
-	VFMADD213PD Y8, Y12, Y0
-	VFMADD213PD Y8, Y13, Y5
-	VBROADCASTSD constants<>+7744(SB), Y8
-	VFMADD213PD Y8, Y12, Y4
-	VFMADD213PD Y8, Y13, Y1
+	VBROADCASTSD constants<>+7744(SB), Y5
 	VBROADCASTSD constants<>+7752(SB), Y8
-	VFMADD213PD Y8, Y12, Y0
+	VMOVAPS Y8, Y0; VFMADD231PD Y12, Y5, Y0
 	VFMADD213PD Y8, Y13, Y5
 	VBROADCASTSD constants<>+7760(SB), Y8
 	VFMADD213PD Y8, Y12, Y4
@@ -81491,9 +90201,27 @@ step:
 	VBROADCASTSD constants<>+7864(SB), Y8
 	VFMADD213PD Y8, Y12, Y0
 	VFMADD213PD Y8, Y13, Y5
+	VBROADCASTSD constants<>+7872(SB), Y8
+	VFMADD213PD Y8, Y12, Y4
+	VFMADD213PD Y8, Y13, Y1
+	VBROADCASTSD constants<>+7880(SB), Y8
+	VFMADD213PD Y8, Y12, Y0
+	VFMADD213PD Y8, Y13, Y5
+	VBROADCASTSD constants<>+7888(SB), Y8
+	VFMADD213PD Y8, Y12, Y4
+	VFMADD213PD Y8, Y13, Y1
+	VBROADCASTSD constants<>+7896(SB), Y8
+	VFMADD213PD Y8, Y12, Y0
+	VFMADD213PD Y8, Y13, Y5
+	VBROADCASTSD constants<>+7904(SB), Y8
+	VFMADD213PD Y8, Y12, Y4
+	VFMADD213PD Y8, Y13, Y1
+	VBROADCASTSD constants<>+7912(SB), Y8
+	VFMADD213PD Y8, Y12, Y0
+	VFMADD213PD Y8, Y13, Y5
 	VFMADD213PD Y0, Y6, Y4
 	VFMADD213PD Y5, Y2, Y1
-	VBROADCASTSD constants<>+7872(SB), Y0
+	VBROADCASTSD constants<>+7920(SB), Y0
 	VFMADD213PD Y0, Y6, Y4
 	VFMADD213PD Y0, Y2, Y1
 	VSUBPD Y14, Y11, Y0
@@ -81719,7 +90447,7 @@ step:
 	VMULPD Y7, Y7, Y10
 	VMULPD Y4, Y6, Y6
 	VMULPD Y7, Y10, Y10
-	VBROADCASTSD constants<>+7880(SB), Y4
+	VBROADCASTSD constants<>+7928(SB), Y4
 	VDIVPD Y6, Y4, Y6
 	VDIVPD Y10, Y4, Y4
 	VSUBPD Y0, Y6, Y6
@@ -81728,32 +90456,14 @@ step:
 	VADDPD Y8, Y9, Y7
 	VMULPD Y6, Y6, Y10
 	VMULPD Y4, Y4, Y11
-	VBROADCASTSD constants<>+7888(SB), Y12
-	VBROADCASTSD constants<>+7896(SB), Y13
+	VBROADCASTSD constants<>+7936(SB), Y12
+	VBROADCASTSD constants<>+7944(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y10, Y12, Y14
 	VFMADD213PD Y13, Y11, Y12
-	VBROADCASTSD constants<>+7904(SB), Y13
-	VBROADCASTSD constants<>+7912(SB), Y15
+	VBROADCASTSD constants<>+7952(SB), Y13
+	VBROADCASTSD constants<>+7960(SB), Y15
 	VMOVUPS Y7, 192(R12)
 	VMOVAPS Y15, Y7; VFMADD231PD Y10, Y13, Y7
-	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+7920(SB), Y15
-	VFMADD213PD Y15, Y10, Y14
-	VFMADD213PD Y15, Y11, Y12
-	VBROADCASTSD constants<>+7928(SB), Y15
-	VFMADD213PD Y15, Y10, Y7
-	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+7936(SB), Y15
-	VFMADD213PD Y15, Y10, Y14
-	VFMADD213PD Y15, Y11, Y12
-	VBROADCASTSD constants<>+7944(SB), Y15
-	VFMADD213PD Y15, Y10, Y7
-	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+7952(SB), Y15
-	VFMADD213PD Y15, Y10, Y14
-	VFMADD213PD Y15, Y11, Y12
-	VBROADCASTSD constants<>+7960(SB), Y15
-	VFMADD213PD Y15, Y10, Y7
 	VFMADD213PD Y15, Y11, Y13
 	VBROADCASTSD constants<>+7968(SB), Y15
 	VFMADD213PD Y15, Y10, Y14
@@ -81773,38 +90483,38 @@ step:
 	VBROADCASTSD constants<>+8008(SB), Y15
 	VFMADD213PD Y15, Y10, Y7
 	VFMADD213PD Y15, Y11, Y13
+	VBROADCASTSD constants<>+8016(SB), Y15
+	VFMADD213PD Y15, Y10, Y14
+	VFMADD213PD Y15, Y11, Y12
+	VBROADCASTSD constants<>+8024(SB), Y15
+	VFMADD213PD Y15, Y10, Y7
+	VFMADD213PD Y15, Y11, Y13
+	VBROADCASTSD constants<>+8032(SB), Y15
+	VFMADD213PD Y15, Y10, Y14
+	VFMADD213PD Y15, Y11, Y12
+	VBROADCASTSD constants<>+8040(SB), Y15
+	VFMADD213PD Y15, Y10, Y7
+	VFMADD213PD Y15, Y11, Y13
+	VBROADCASTSD constants<>+8048(SB), Y15
+	VFMADD213PD Y15, Y10, Y14
+	VFMADD213PD Y15, Y11, Y12
+	VBROADCASTSD constants<>+8056(SB), Y15
+	VFMADD213PD Y15, Y10, Y7
+	VFMADD213PD Y15, Y11, Y13
 	VFMADD213PD Y7, Y6, Y14
 	VFMADD213PD Y13, Y4, Y12
-	VBROADCASTSD constants<>+8016(SB), Y7
+	VBROADCASTSD constants<>+8064(SB), Y7
 	VFMADD213PD Y7, Y6, Y14
 	VFMADD213PD Y7, Y4, Y12
 	VSUBPD Y3, Y5, Y5
 	VSUBPD Y8, Y9, Y9
-	VBROADCASTSD constants<>+8024(SB), Y3
-	VBROADCASTSD constants<>+8032(SB), Y7
+	VBROADCASTSD constants<>+8072(SB), Y3
+	VBROADCASTSD constants<>+8080(SB), Y7
 	VMOVAPS Y7, Y8; VFMADD231PD Y10, Y3, Y8
 	VFMADD213PD Y7, Y11, Y3
-	VBROADCASTSD constants<>+8040(SB), Y7
-	VBROADCASTSD constants<>+8048(SB), Y13
-	VMOVAPS Y13, Y15; VFMADD231PD Y10, Y7, Y15
-	VFMADD213PD Y13, Y11, Y7
-	VBROADCASTSD constants<>+8056(SB), Y13
-	VFMADD213PD Y13, Y10, Y8
-	VFMADD213PD Y13, Y11, Y3
-	VBROADCASTSD constants<>+8064(SB), Y13
-	VFMADD213PD Y13, Y10, Y15
-	VFMADD213PD Y13, Y11, Y7
-	VBROADCASTSD constants<>+8072(SB), Y13
-	VFMADD213PD Y13, Y10, Y8
-	VFMADD213PD Y13, Y11, Y3
-	VBROADCASTSD constants<>+8080(SB), Y13
-	VFMADD213PD Y13, Y10, Y15
-	VFMADD213PD Y13, Y11, Y7
-	VBROADCASTSD constants<>+8088(SB), Y13
-	VFMADD213PD Y13, Y10, Y8
-	VFMADD213PD Y13, Y11, Y3
+	VBROADCASTSD constants<>+8088(SB), Y7
 	VBROADCASTSD constants<>+8096(SB), Y13
-	VFMADD213PD Y13, Y10, Y15
+	VMOVAPS Y13, Y15; VFMADD231PD Y10, Y7, Y15
 	VFMADD213PD Y13, Y11, Y7
 	VBROADCASTSD constants<>+8104(SB), Y13
 	VFMADD213PD Y13, Y10, Y8
@@ -81824,9 +90534,27 @@ step:
 	VBROADCASTSD constants<>+8144(SB), Y13
 	VFMADD213PD Y13, Y10, Y15
 	VFMADD213PD Y13, Y11, Y7
+	VBROADCASTSD constants<>+8152(SB), Y13
+	VFMADD213PD Y13, Y10, Y8
+	VFMADD213PD Y13, Y11, Y3
+	VBROADCASTSD constants<>+8160(SB), Y13
+	VFMADD213PD Y13, Y10, Y15
+	VFMADD213PD Y13, Y11, Y7
+	VBROADCASTSD constants<>+8168(SB), Y13
+	VFMADD213PD Y13, Y10, Y8
+	VFMADD213PD Y13, Y11, Y3
+	VBROADCASTSD constants<>+8176(SB), Y13
+	VFMADD213PD Y13, Y10, Y15
+	VFMADD213PD Y13, Y11, Y7
+	VBROADCASTSD constants<>+8184(SB), Y13
+	VFMADD213PD Y13, Y10, Y8
+	VFMADD213PD Y13, Y11, Y3
+	VBROADCASTSD constants<>+8192(SB), Y13
+	VFMADD213PD Y13, Y10, Y15
+	VFMADD213PD Y13, Y11, Y7
 	VFMADD213PD Y15, Y6, Y8
 	VFMADD213PD Y7, Y4, Y3
-	VBROADCASTSD constants<>+8152(SB), Y7
+	VBROADCASTSD constants<>+8200(SB), Y7
 	VFMADD213PD Y7, Y6, Y8
 	VFMADD213PD Y7, Y4, Y3
 	VMULPD Y8, Y5, Y5
@@ -81894,7 +90622,7 @@ TEXT ·formulaSpecialAiryAiFloat64(SB), 0, $832-81
 step:
 	PREFETCHT0 1024(DI)
 	VMOVUPS 0(R8), Y0
-	VBROADCASTSD constants<>+3080(SB), Y1
+	VBROADCASTSD constants<>+3136(SB), Y1
 	VCMPPD $0x1d, Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VCMPPD $0x1d, Y1, Y3, Y1
@@ -81914,31 +90642,13 @@ step:
 	VADDPD Y4, Y3, Y8
 	VMULPD Y7, Y7, Y9
 	VMULPD Y8, Y8, Y10
-	VBROADCASTSD constants<>+7280(SB), Y11
-	VBROADCASTSD constants<>+7288(SB), Y12
+	VBROADCASTSD constants<>+7328(SB), Y11
+	VBROADCASTSD constants<>+7336(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y9, Y11, Y13
 	VFMADD213PD Y12, Y10, Y11
-	VBROADCASTSD constants<>+7296(SB), Y12
-	VBROADCASTSD constants<>+7304(SB), Y14
-	VMOVAPS Y14, Y15; VFMADD231PD Y9, Y12, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+7312(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+7320(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+7328(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+7336(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+7344(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+7344(SB), Y12
 	VBROADCASTSD constants<>+7352(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
+	VMOVAPS Y14, Y15; VFMADD231PD Y9, Y12, Y15
 	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+7360(SB), Y14
 	VFMADD213PD Y14, Y9, Y13
@@ -81985,41 +90695,41 @@ step:
 	VBROADCASTSD constants<>+7472(SB), Y14
 	VFMADD213PD Y14, Y9, Y13
 	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+7480(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+7488(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+7496(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+7504(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+7512(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+7520(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VFMADD213PD Y13, Y7, Y15
 	VFMADD213PD Y11, Y8, Y12
-	VBROADCASTSD constants<>+7480(SB), Y9
+	VBROADCASTSD constants<>+7528(SB), Y9
 	VFMADD213PD Y9, Y7, Y15
 	VFMADD213PD Y9, Y8, Y12
-	VBROADCASTSD constants<>+7488(SB), Y7
+	VBROADCASTSD constants<>+7536(SB), Y7
 	VSUBPD Y7, Y0, Y8
 	VSUBPD Y7, Y3, Y7
 	VMULPD Y8, Y8, Y9
 	VMULPD Y7, Y7, Y10
-	VBROADCASTSD constants<>+7496(SB), Y11
-	VBROADCASTSD constants<>+7504(SB), Y13
+	VBROADCASTSD constants<>+7544(SB), Y11
+	VBROADCASTSD constants<>+7552(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y9, Y11, Y14
 	VFMADD213PD Y13, Y10, Y11
-	VBROADCASTSD constants<>+7512(SB), Y13
-	VBROADCASTSD constants<>+7520(SB), Y4
-	VMOVAPS Y4, Y3; VFMADD231PD Y9, Y13, Y3
-	VFMADD213PD Y4, Y10, Y13
-	VBROADCASTSD constants<>+7528(SB), Y4
-	VFMADD213PD Y4, Y9, Y14
-	VFMADD213PD Y4, Y10, Y11
-	VBROADCASTSD constants<>+7536(SB), Y4
-	VFMADD213PD Y4, Y9, Y3
-	VFMADD213PD Y4, Y10, Y13
-	VBROADCASTSD constants<>+7544(SB), Y4
-	VFMADD213PD Y4, Y9, Y14
-	VFMADD213PD Y4, Y10, Y11
-	VBROADCASTSD constants<>+7552(SB), Y4
-	VFMADD213PD Y4, Y9, Y3
-	VFMADD213PD Y4, Y10, Y13
-	VBROADCASTSD constants<>+7560(SB), Y4
-	VFMADD213PD Y4, Y9, Y14
-	VFMADD213PD Y4, Y10, Y11
+	VBROADCASTSD constants<>+7560(SB), Y13
 	VBROADCASTSD constants<>+7568(SB), Y4
-	VFMADD213PD Y4, Y9, Y3
+	VMOVAPS Y4, Y3; VFMADD231PD Y9, Y13, Y3
 	VFMADD213PD Y4, Y10, Y13
 	VBROADCASTSD constants<>+7576(SB), Y4
 	VFMADD213PD Y4, Y9, Y14
@@ -82045,9 +90755,27 @@ step:
 	VBROADCASTSD constants<>+7632(SB), Y4
 	VFMADD213PD Y4, Y9, Y3
 	VFMADD213PD Y4, Y10, Y13
+	VBROADCASTSD constants<>+7640(SB), Y4
+	VFMADD213PD Y4, Y9, Y14
+	VFMADD213PD Y4, Y10, Y11
+	VBROADCASTSD constants<>+7648(SB), Y4
+	VFMADD213PD Y4, Y9, Y3
+	VFMADD213PD Y4, Y10, Y13
+	VBROADCASTSD constants<>+7656(SB), Y4
+	VFMADD213PD Y4, Y9, Y14
+	VFMADD213PD Y4, Y10, Y11
+	VBROADCASTSD constants<>+7664(SB), Y4
+	VFMADD213PD Y4, Y9, Y3
+	VFMADD213PD Y4, Y10, Y13
+	VBROADCASTSD constants<>+7672(SB), Y4
+	VFMADD213PD Y4, Y9, Y14
+	VFMADD213PD Y4, Y10, Y11
+	VBROADCASTSD constants<>+7680(SB), Y4
+	VFMADD213PD Y4, Y9, Y3
+	VFMADD213PD Y4, Y10, Y13
 	VFMADD213PD Y3, Y8, Y14
 	VFMADD213PD Y13, Y7, Y11
-	VBROADCASTSD constants<>+7640(SB), Y3
+	VBROADCASTSD constants<>+7688(SB), Y3
 	VFMADD213PD Y3, Y8, Y14
 	VFMADD213PD Y3, Y7, Y11
 	VBLENDVPS Y6, Y15, Y14, Y6
@@ -82066,7 +90794,7 @@ step:
 	VPANDN Y0, Y6, Y7
 	VMOVUPS 32(R8), Y8
 	VPANDN Y8, Y6, Y9
-	VBROADCASTSD constants<>+7648(SB), Y10
+	VBROADCASTSD constants<>+7696(SB), Y10
 	VCMPPD $0x1e, Y10, Y7, Y11
 	VCMPPD $0x1e, Y10, Y9, Y10
 	VPOR Y7, Y11, Y11
@@ -82093,7 +90821,7 @@ step:
 	VBROADCASTSD constants<>+0(SB), Y1
 	VFMADD231PD Y1, Y7, Y12
 	VFMADD231PD Y1, Y9, Y13
-	VBROADCASTSD constants<>+7656(SB), Y2
+	VBROADCASTSD constants<>+7704(SB), Y2
 	VMOVUPS Y10, 256(R12)
 	VMULPD Y2, Y14, Y10
 	VMOVUPS Y11, 288(R12)
@@ -82106,7 +90834,7 @@ step:
 	VMOVAPS Y10, Y6; VFMADD231PD Y2, Y15, Y6
 	VFMADD213PD Y11, Y2, Y12
 	VFMADD213PD Y6, Y2, Y13
-	VBROADCASTSD constants<>+7664(SB), Y2
+	VBROADCASTSD constants<>+7712(SB), Y2
 	VFMADD213PD Y12, Y2, Y14
 	VFMADD213PD Y13, Y2, Y15
 	VCMPPD $0x1e, Y1, Y0, Y0
@@ -82123,7 +90851,7 @@ step:
 	VMOVUPS Y14, 576(R12)
 	VMOVUPS Y15, 608(R12)
 	VTESTPD Y2, Y2; JZ label3
-	VBROADCASTSD constants<>+7672(SB), Y2
+	VBROADCASTSD constants<>+7720(SB), Y2
 	VDIVPD Y7, Y2, Y6
 	VDIVPD Y9, Y2, Y2
 	VBROADCASTSD constants<>+216(SB), Y11
@@ -82131,31 +90859,13 @@ step:
 	VSUBPD Y11, Y2, Y2
 	VMULPD Y6, Y6, Y12
 	VMULPD Y2, Y2, Y13
-	VBROADCASTSD constants<>+7680(SB), Y1
-	VBROADCASTSD constants<>+7688(SB), Y5
+	VBROADCASTSD constants<>+7728(SB), Y1
+	VBROADCASTSD constants<>+7736(SB), Y5
 	VMOVAPS Y5, Y4; VFMADD231PD Y12, Y1, Y4
 	VFMADD213PD Y5, Y13, Y1
-	VBROADCASTSD constants<>+7696(SB), Y5
-	VBROADCASTSD constants<>+7704(SB), Y8
-	VMOVAPS Y8, Y0; VFMADD231PD Y12, Y5, Y0
-	VFMADD213PD Y8, Y13, Y5
-	VBROADCASTSD constants<>+7712(SB), Y8
-	VFMADD213PD Y8, Y12, Y4
-	VFMADD213PD Y8, Y13, Y1
-	VBROADCASTSD constants<>+7720(SB), Y8
-	VFMADD213PD Y8, Y12, Y0
-	VFMADD213PD Y8, Y13, Y5
-	VBROADCASTSD constants<>+7728(SB), Y8
-	VFMADD213PD Y8, Y12, Y4
-	VFMADD213PD Y8, Y13, Y1
-	VBROADCASTSD constants<>+7736(SB), Y8
-	VFMADD213PD Y8, Y12, Y0
-	VFMADD213PD Y8, Y13, Y5
-	VBROADCASTSD constants<>+7744(SB), Y8
-	VFMADD213PD Y8, Y12, Y4
-	VFMADD213PD Y8, Y13, Y1
+	VBROADCASTSD constants<>+7744(SB), Y5
 	VBROADCASTSD constants<>+7752(SB), Y8
-	VFMADD213PD Y8, Y12, Y0
+	VMOVAPS Y8, Y0; VFMADD231PD Y12, Y5, Y0
 	VFMADD213PD Y8, Y13, Y5
 	VBROADCASTSD constants<>+7760(SB), Y8
 	VFMADD213PD Y8, Y12, Y4
@@ -82199,9 +90909,27 @@ step:
 	VBROADCASTSD constants<>+7864(SB), Y8
 	VFMADD213PD Y8, Y12, Y0
 	VFMADD213PD Y8, Y13, Y5
+	VBROADCASTSD constants<>+7872(SB), Y8
+	VFMADD213PD Y8, Y12, Y4
+	VFMADD213PD Y8, Y13, Y1
+	VBROADCASTSD constants<>+7880(SB), Y8
+	VFMADD213PD Y8, Y12, Y0
+	VFMADD213PD Y8, Y13, Y5
+	VBROADCASTSD constants<>+7888(SB), Y8
+	VFMADD213PD Y8, Y12, Y4
+	VFMADD213PD Y8, Y13, Y1
+	VBROADCASTSD constants<>+7896(SB), Y8
+	VFMADD213PD Y8, Y12, Y0
+	VFMADD213PD Y8, Y13, Y5
+	VBROADCASTSD constants<>+7904(SB), Y8
+	VFMADD213PD Y8, Y12, Y4
+	VFMADD213PD Y8, Y13, Y1
+	VBROADCASTSD constants<>+7912(SB), Y8
+	VFMADD213PD Y8, Y12, Y0
+	VFMADD213PD Y8, Y13, Y5
 	VFMADD213PD Y0, Y6, Y4
 	VFMADD213PD Y5, Y2, Y1
-	VBROADCASTSD constants<>+7872(SB), Y0
+	VBROADCASTSD constants<>+7920(SB), Y0
 	VFMADD213PD Y0, Y6, Y4
 	VFMADD213PD Y0, Y2, Y1
 	VSUBPD Y14, Y11, Y0
@@ -82427,7 +91155,7 @@ step:
 	VMULPD Y7, Y7, Y10
 	VMULPD Y4, Y6, Y6
 	VMULPD Y7, Y10, Y10
-	VBROADCASTSD constants<>+7880(SB), Y4
+	VBROADCASTSD constants<>+7928(SB), Y4
 	VDIVPD Y6, Y4, Y6
 	VDIVPD Y10, Y4, Y4
 	VSUBPD Y0, Y6, Y6
@@ -82436,32 +91164,14 @@ step:
 	VADDPD Y8, Y9, Y7
 	VMULPD Y6, Y6, Y10
 	VMULPD Y4, Y4, Y11
-	VBROADCASTSD constants<>+7888(SB), Y12
-	VBROADCASTSD constants<>+7896(SB), Y13
+	VBROADCASTSD constants<>+7936(SB), Y12
+	VBROADCASTSD constants<>+7944(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y10, Y12, Y14
 	VFMADD213PD Y13, Y11, Y12
-	VBROADCASTSD constants<>+7904(SB), Y13
-	VBROADCASTSD constants<>+7912(SB), Y15
+	VBROADCASTSD constants<>+7952(SB), Y13
+	VBROADCASTSD constants<>+7960(SB), Y15
 	VMOVUPS Y7, 192(R12)
 	VMOVAPS Y15, Y7; VFMADD231PD Y10, Y13, Y7
-	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+7920(SB), Y15
-	VFMADD213PD Y15, Y10, Y14
-	VFMADD213PD Y15, Y11, Y12
-	VBROADCASTSD constants<>+7928(SB), Y15
-	VFMADD213PD Y15, Y10, Y7
-	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+7936(SB), Y15
-	VFMADD213PD Y15, Y10, Y14
-	VFMADD213PD Y15, Y11, Y12
-	VBROADCASTSD constants<>+7944(SB), Y15
-	VFMADD213PD Y15, Y10, Y7
-	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+7952(SB), Y15
-	VFMADD213PD Y15, Y10, Y14
-	VFMADD213PD Y15, Y11, Y12
-	VBROADCASTSD constants<>+7960(SB), Y15
-	VFMADD213PD Y15, Y10, Y7
 	VFMADD213PD Y15, Y11, Y13
 	VBROADCASTSD constants<>+7968(SB), Y15
 	VFMADD213PD Y15, Y10, Y14
@@ -82481,38 +91191,38 @@ step:
 	VBROADCASTSD constants<>+8008(SB), Y15
 	VFMADD213PD Y15, Y10, Y7
 	VFMADD213PD Y15, Y11, Y13
+	VBROADCASTSD constants<>+8016(SB), Y15
+	VFMADD213PD Y15, Y10, Y14
+	VFMADD213PD Y15, Y11, Y12
+	VBROADCASTSD constants<>+8024(SB), Y15
+	VFMADD213PD Y15, Y10, Y7
+	VFMADD213PD Y15, Y11, Y13
+	VBROADCASTSD constants<>+8032(SB), Y15
+	VFMADD213PD Y15, Y10, Y14
+	VFMADD213PD Y15, Y11, Y12
+	VBROADCASTSD constants<>+8040(SB), Y15
+	VFMADD213PD Y15, Y10, Y7
+	VFMADD213PD Y15, Y11, Y13
+	VBROADCASTSD constants<>+8048(SB), Y15
+	VFMADD213PD Y15, Y10, Y14
+	VFMADD213PD Y15, Y11, Y12
+	VBROADCASTSD constants<>+8056(SB), Y15
+	VFMADD213PD Y15, Y10, Y7
+	VFMADD213PD Y15, Y11, Y13
 	VFMADD213PD Y7, Y6, Y14
 	VFMADD213PD Y13, Y4, Y12
-	VBROADCASTSD constants<>+8016(SB), Y7
+	VBROADCASTSD constants<>+8064(SB), Y7
 	VFMADD213PD Y7, Y6, Y14
 	VFMADD213PD Y7, Y4, Y12
 	VSUBPD Y3, Y5, Y5
 	VSUBPD Y8, Y9, Y9
-	VBROADCASTSD constants<>+8024(SB), Y3
-	VBROADCASTSD constants<>+8032(SB), Y7
+	VBROADCASTSD constants<>+8072(SB), Y3
+	VBROADCASTSD constants<>+8080(SB), Y7
 	VMOVAPS Y7, Y8; VFMADD231PD Y10, Y3, Y8
 	VFMADD213PD Y7, Y11, Y3
-	VBROADCASTSD constants<>+8040(SB), Y7
-	VBROADCASTSD constants<>+8048(SB), Y13
-	VMOVAPS Y13, Y15; VFMADD231PD Y10, Y7, Y15
-	VFMADD213PD Y13, Y11, Y7
-	VBROADCASTSD constants<>+8056(SB), Y13
-	VFMADD213PD Y13, Y10, Y8
-	VFMADD213PD Y13, Y11, Y3
-	VBROADCASTSD constants<>+8064(SB), Y13
-	VFMADD213PD Y13, Y10, Y15
-	VFMADD213PD Y13, Y11, Y7
-	VBROADCASTSD constants<>+8072(SB), Y13
-	VFMADD213PD Y13, Y10, Y8
-	VFMADD213PD Y13, Y11, Y3
-	VBROADCASTSD constants<>+8080(SB), Y13
-	VFMADD213PD Y13, Y10, Y15
-	VFMADD213PD Y13, Y11, Y7
-	VBROADCASTSD constants<>+8088(SB), Y13
-	VFMADD213PD Y13, Y10, Y8
-	VFMADD213PD Y13, Y11, Y3
+	VBROADCASTSD constants<>+8088(SB), Y7
 	VBROADCASTSD constants<>+8096(SB), Y13
-	VFMADD213PD Y13, Y10, Y15
+	VMOVAPS Y13, Y15; VFMADD231PD Y10, Y7, Y15
 	VFMADD213PD Y13, Y11, Y7
 	VBROADCASTSD constants<>+8104(SB), Y13
 	VFMADD213PD Y13, Y10, Y8
@@ -82532,9 +91242,27 @@ step:
 	VBROADCASTSD constants<>+8144(SB), Y13
 	VFMADD213PD Y13, Y10, Y15
 	VFMADD213PD Y13, Y11, Y7
+	VBROADCASTSD constants<>+8152(SB), Y13
+	VFMADD213PD Y13, Y10, Y8
+	VFMADD213PD Y13, Y11, Y3
+	VBROADCASTSD constants<>+8160(SB), Y13
+	VFMADD213PD Y13, Y10, Y15
+	VFMADD213PD Y13, Y11, Y7
+	VBROADCASTSD constants<>+8168(SB), Y13
+	VFMADD213PD Y13, Y10, Y8
+	VFMADD213PD Y13, Y11, Y3
+	VBROADCASTSD constants<>+8176(SB), Y13
+	VFMADD213PD Y13, Y10, Y15
+	VFMADD213PD Y13, Y11, Y7
+	VBROADCASTSD constants<>+8184(SB), Y13
+	VFMADD213PD Y13, Y10, Y8
+	VFMADD213PD Y13, Y11, Y3
+	VBROADCASTSD constants<>+8192(SB), Y13
+	VFMADD213PD Y13, Y10, Y15
+	VFMADD213PD Y13, Y11, Y7
 	VFMADD213PD Y15, Y6, Y8
 	VFMADD213PD Y7, Y4, Y3
-	VBROADCASTSD constants<>+8152(SB), Y7
+	VBROADCASTSD constants<>+8200(SB), Y7
 	VFMADD213PD Y7, Y6, Y8
 	VFMADD213PD Y7, Y4, Y3
 	VMULPD Y8, Y5, Y5
@@ -82612,7 +91340,7 @@ step:
 	VBROADCASTSD constants<>+376(SB), Y4
 	VPANDN Y0, Y4, Y5
 	VPANDN Y3, Y4, Y4
-	VBROADCASTSD constants<>+1344(SB), Y6
+	VBROADCASTSD constants<>+1664(SB), Y6
 	VCMPPS $0x0, Y6, Y5, Y5
 	VCMPPS $0x0, Y6, Y4, Y4
 	VPOR Y5, Y2, Y2
@@ -82746,7 +91474,7 @@ step:
 	VPANDN Y3, Y8, Y10
 	VPANDN Y5, Y8, Y11
 	VPANDN Y7, Y8, Y8
-	VBROADCASTSD constants<>+1344(SB), Y12
+	VBROADCASTSD constants<>+1664(SB), Y12
 	VCMPPS $0x0, Y12, Y9, Y9
 	VCMPPS $0x0, Y12, Y10, Y10
 	VCMPPS $0x0, Y12, Y11, Y11
@@ -82864,7 +91592,7 @@ step:
 	VPANDN Y6, Y3, Y5
 	VPANDN Y7, Y3, Y3
 	VMOVUPS Y7, 128(R12)
-	VBROADCASTSD constants<>+1344(SB), Y7
+	VBROADCASTSD constants<>+1664(SB), Y7
 	VCMPPS $0x0, Y7, Y11, Y11
 	VCMPPS $0x0, Y7, Y4, Y4
 	VCMPPS $0x0, Y7, Y5, Y5
@@ -85765,7 +94493,7 @@ step:
 	VMOVUPS 32(R12), Y1
 	VMOVUPS 0(R12), Y2
 	VBLENDVPS Y1, Y2, Y15, Y1
-	VBROADCASTSD constants<>+8160(SB), Y2
+	VBROADCASTSD constants<>+8208(SB), Y2
 	VMULPD Y2, Y5, Y5
 	VMULPD Y2, Y7, Y7
 	VMULPD Y2, Y0, Y0
@@ -85904,7 +94632,7 @@ step:
 	VBLENDVPS Y8, Y1, Y3, Y8
 	VBLENDVPS Y4, Y9, Y7, Y4
 	VBLENDVPS Y6, Y2, Y8, Y6
-	VBROADCASTSD constants<>+8160(SB), Y1
+	VBROADCASTSD constants<>+8208(SB), Y1
 	VMULPD Y1, Y4, Y4
 	VMULPD Y1, Y6, Y6
 	VROUNDPD $0, Y4, Y1
@@ -85913,7 +94641,7 @@ step:
 	VSUBPD Y2, Y6, Y2
 	VPANDN Y1, Y0, Y1
 	VPANDN Y2, Y0, Y0
-	VBROADCASTSD constants<>+8168(SB), Y2
+	VBROADCASTSD constants<>+8216(SB), Y2
 	VCMPPD $0x11, Y2, Y1, Y1
 	VCMPPD $0x11, Y2, Y0, Y0
 	VPOR Y4, Y1, Y1
@@ -86093,7 +94821,7 @@ step:
 	VPANDN Y3, Y1, Y3
 	VPAND Y0, Y1, Y1
 	VPOR Y1, Y3, Y3
-	VBROADCASTSD constants<>+8160(SB), Y0
+	VBROADCASTSD constants<>+8208(SB), Y0
 	VMULPD Y0, Y6, Y6
 	VMULPD Y0, Y3, Y3
 	VCMPPD $3, Y3, Y6, Y0
@@ -86132,7 +94860,7 @@ step:
 	VUNPCKHPD Y1, Y0, Y0
 	VMULPD Y0, Y0, Y1
 	VMOVAPS Y1, Y3; VFMADD231PD Y2, Y2, Y3
-	VBROADCASTSD constants<>+1256(SB), Y4
+	VBROADCASTSD constants<>+1576(SB), Y4
 	VCMPPD $0x11, Y4, Y3, Y3
 	VBROADCASTSD constants<>+216(SB), Y4
 	VADDPD Y2, Y4, Y5
@@ -86716,9 +95444,9 @@ step:
 	VMULPD Y14, Y14, Y3
 	VMULPD Y15, Y15, Y1
 	VMOVUPS Y2, 128(R12)
-	VBROADCASTSD constants<>+8176(SB), Y2
+	VBROADCASTSD constants<>+8224(SB), Y2
 	VMOVUPS Y12, 160(R12)
-	VBROADCASTSD constants<>+8184(SB), Y12
+	VBROADCASTSD constants<>+8232(SB), Y12
 	VMOVUPS Y4, 192(R12)
 	VMOVAPS Y12, Y4; VFMADD231PD Y7, Y2, Y4
 	VMOVUPS Y11, 224(R12)
@@ -86726,9 +95454,9 @@ step:
 	VMOVUPS Y6, 256(R12)
 	VMOVAPS Y12, Y6; VFMADD231PD Y3, Y2, Y6
 	VFMADD213PD Y12, Y1, Y2
-	VBROADCASTSD constants<>+8192(SB), Y12
+	VBROADCASTSD constants<>+8240(SB), Y12
 	VMOVUPS Y10, 288(R12)
-	VBROADCASTSD constants<>+8200(SB), Y10
+	VBROADCASTSD constants<>+8248(SB), Y10
 	VMOVUPS Y0, 320(R12)
 	VMOVAPS Y10, Y0; VFMADD231PD Y7, Y12, Y0
 	VMOVUPS Y9, 352(R12)
@@ -86736,17 +95464,17 @@ step:
 	VMOVUPS Y15, 384(R12)
 	VMOVAPS Y10, Y15; VFMADD231PD Y3, Y12, Y15
 	VFMADD213PD Y10, Y1, Y12
-	VBROADCASTSD constants<>+8208(SB), Y10
+	VBROADCASTSD constants<>+8256(SB), Y10
 	VFMADD213PD Y10, Y7, Y4
 	VFMADD213PD Y10, Y5, Y11
 	VFMADD213PD Y10, Y3, Y6
 	VFMADD213PD Y10, Y1, Y2
-	VBROADCASTSD constants<>+8216(SB), Y10
+	VBROADCASTSD constants<>+8264(SB), Y10
 	VFMADD213PD Y10, Y7, Y0
 	VFMADD213PD Y10, Y5, Y9
 	VFMADD213PD Y10, Y3, Y15
 	VFMADD213PD Y10, Y1, Y12
-	VBROADCASTSD constants<>+8224(SB), Y10
+	VBROADCASTSD constants<>+8272(SB), Y10
 	VFMADD213PD Y10, Y7, Y4
 	VFMADD213PD Y10, Y5, Y11
 	VFMADD213PD Y10, Y3, Y6
@@ -86756,7 +95484,7 @@ step:
 	VFMADD213PD Y6, Y14, Y15
 	VMOVUPS 384(R12), Y1
 	VFMADD213PD Y2, Y1, Y12
-	VBROADCASTSD constants<>+8232(SB), Y2
+	VBROADCASTSD constants<>+8280(SB), Y2
 	VFMADD213PD Y2, Y8, Y0
 	VFMADD213PD Y2, Y13, Y9
 	VFMADD213PD Y2, Y14, Y15
@@ -86884,32 +95612,14 @@ step:
 	VMULPD Y7, Y4, Y9
 	VMULPD Y6, Y6, Y10
 	VMULPD Y7, Y7, Y11
-	VBROADCASTSD constants<>+8240(SB), Y12
-	VBROADCASTSD constants<>+8248(SB), Y13
+	VBROADCASTSD constants<>+8288(SB), Y12
+	VBROADCASTSD constants<>+8296(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y10, Y12, Y14
 	VFMADD213PD Y13, Y11, Y12
-	VBROADCASTSD constants<>+8256(SB), Y13
-	VBROADCASTSD constants<>+8264(SB), Y15
+	VBROADCASTSD constants<>+8304(SB), Y13
+	VBROADCASTSD constants<>+8312(SB), Y15
 	VMOVUPS Y0, 0(R12)
 	VMOVAPS Y15, Y0; VFMADD231PD Y10, Y13, Y0
-	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+8272(SB), Y15
-	VFMADD213PD Y15, Y10, Y14
-	VFMADD213PD Y15, Y11, Y12
-	VBROADCASTSD constants<>+8280(SB), Y15
-	VFMADD213PD Y15, Y10, Y0
-	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+8288(SB), Y15
-	VFMADD213PD Y15, Y10, Y14
-	VFMADD213PD Y15, Y11, Y12
-	VBROADCASTSD constants<>+8296(SB), Y15
-	VFMADD213PD Y15, Y10, Y0
-	VFMADD213PD Y15, Y11, Y13
-	VBROADCASTSD constants<>+8304(SB), Y15
-	VFMADD213PD Y15, Y10, Y14
-	VFMADD213PD Y15, Y11, Y12
-	VBROADCASTSD constants<>+8312(SB), Y15
-	VFMADD213PD Y15, Y10, Y0
 	VFMADD213PD Y15, Y11, Y13
 	VBROADCASTSD constants<>+8320(SB), Y15
 	VFMADD213PD Y15, Y10, Y14
@@ -86921,6 +95631,24 @@ step:
 	VFMADD213PD Y15, Y10, Y14
 	VFMADD213PD Y15, Y11, Y12
 	VBROADCASTSD constants<>+8344(SB), Y15
+	VFMADD213PD Y15, Y10, Y0
+	VFMADD213PD Y15, Y11, Y13
+	VBROADCASTSD constants<>+8352(SB), Y15
+	VFMADD213PD Y15, Y10, Y14
+	VFMADD213PD Y15, Y11, Y12
+	VBROADCASTSD constants<>+8360(SB), Y15
+	VFMADD213PD Y15, Y10, Y0
+	VFMADD213PD Y15, Y11, Y13
+	VBROADCASTSD constants<>+8368(SB), Y15
+	VFMADD213PD Y15, Y10, Y14
+	VFMADD213PD Y15, Y11, Y12
+	VBROADCASTSD constants<>+8376(SB), Y15
+	VFMADD213PD Y15, Y10, Y0
+	VFMADD213PD Y15, Y11, Y13
+	VBROADCASTSD constants<>+8384(SB), Y15
+	VFMADD213PD Y15, Y10, Y14
+	VFMADD213PD Y15, Y11, Y12
+	VBROADCASTSD constants<>+8392(SB), Y15
 	VFMADD213PD Y15, Y10, Y0
 	VFMADD213PD Y15, Y11, Y13
 	VFMADD213PD Y0, Y6, Y14
@@ -87181,9 +95909,9 @@ step:
 	VMOVUPS Y10, 96(R12)
 	VMULPD Y14, Y14, Y10
 	VMOVUPS Y7, 128(R12)
-	VBROADCASTSD constants<>+8352(SB), Y7
+	VBROADCASTSD constants<>+8400(SB), Y7
 	VMOVUPS Y9, 160(R12)
-	VBROADCASTSD constants<>+8360(SB), Y9
+	VBROADCASTSD constants<>+8408(SB), Y9
 	VMOVUPS Y5, 192(R12)
 	VMOVAPS Y9, Y5; VFMADD231PD Y13, Y7, Y5
 	VMOVUPS Y8, 224(R12)
@@ -87191,9 +95919,9 @@ step:
 	VMOVUPS Y3, 256(R12)
 	VMOVAPS Y9, Y3; VFMADD231PD Y11, Y7, Y3
 	VFMADD213PD Y9, Y10, Y7
-	VBROADCASTSD constants<>+8368(SB), Y9
+	VBROADCASTSD constants<>+8416(SB), Y9
 	VMOVUPS Y6, 288(R12)
-	VBROADCASTSD constants<>+8376(SB), Y6
+	VBROADCASTSD constants<>+8424(SB), Y6
 	VMOVUPS Y1, 320(R12)
 	VMOVAPS Y6, Y1; VFMADD231PD Y13, Y9, Y1
 	VMOVUPS Y2, 352(R12)
@@ -87201,12 +95929,12 @@ step:
 	VMOVUPS Y14, 384(R12)
 	VMOVAPS Y6, Y14; VFMADD231PD Y11, Y9, Y14
 	VFMADD213PD Y6, Y10, Y9
-	VBROADCASTSD constants<>+8384(SB), Y6
+	VBROADCASTSD constants<>+8432(SB), Y6
 	VFMADD213PD Y6, Y13, Y5
 	VFMADD213PD Y6, Y12, Y8
 	VFMADD213PD Y6, Y11, Y3
 	VFMADD213PD Y6, Y10, Y7
-	VBROADCASTSD constants<>+8392(SB), Y6
+	VBROADCASTSD constants<>+8440(SB), Y6
 	VFMADD213PD Y6, Y13, Y1
 	VFMADD213PD Y6, Y12, Y2
 	VFMADD213PD Y6, Y11, Y14
@@ -87216,7 +95944,7 @@ step:
 	VFMADD213PD Y14, Y4, Y3
 	VMOVUPS 384(R12), Y1
 	VFMADD213PD Y9, Y1, Y7
-	VBROADCASTSD constants<>+8400(SB), Y2
+	VBROADCASTSD constants<>+8448(SB), Y2
 	VFMADD213PD Y2, Y15, Y5
 	VFMADD213PD Y2, Y0, Y8
 	VFMADD213PD Y2, Y4, Y3
@@ -87233,7 +95961,7 @@ step:
 	VMOVUPS 128(R12), Y3
 	VMOVUPS 160(R12), Y4
 	VFMADD213PD Y4, Y7, Y3
-	VBROADCASTSD constants<>+2736(SB), Y4
+	VBROADCASTSD constants<>+2792(SB), Y4
 	VBROADCASTSD constants<>+1072(SB), Y5
 	VMOVAPS Y5, Y6; VFMADD231PD Y4, Y0, Y6
 	VMOVAPS Y5, Y7; VFMADD231PD Y4, Y1, Y7
@@ -87323,46 +96051,46 @@ step:
 	VMULPD Y8, Y10, Y4
 	VMULPD Y9, Y9, Y11
 	VMULPD Y8, Y8, Y12
-	VBROADCASTSD constants<>+1608(SB), Y13
-	VBROADCASTSD constants<>+1616(SB), Y14
+	VBROADCASTSD constants<>+1928(SB), Y13
+	VBROADCASTSD constants<>+1936(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y11, Y13, Y15
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+1624(SB), Y14
-	VBROADCASTSD constants<>+1632(SB), Y3
+	VBROADCASTSD constants<>+1944(SB), Y14
+	VBROADCASTSD constants<>+1952(SB), Y3
 	VMOVAPS Y3, Y1; VFMADD231PD Y11, Y14, Y1
 	VFMADD213PD Y3, Y12, Y14
-	VBROADCASTSD constants<>+1640(SB), Y3
+	VBROADCASTSD constants<>+1960(SB), Y3
 	VFMADD213PD Y3, Y11, Y15
 	VFMADD213PD Y3, Y12, Y13
-	VBROADCASTSD constants<>+1648(SB), Y3
+	VBROADCASTSD constants<>+1968(SB), Y3
 	VFMADD213PD Y3, Y11, Y1
 	VFMADD213PD Y3, Y12, Y14
-	VBROADCASTSD constants<>+1656(SB), Y3
+	VBROADCASTSD constants<>+1976(SB), Y3
 	VFMADD213PD Y3, Y11, Y15
 	VFMADD213PD Y3, Y12, Y13
-	VBROADCASTSD constants<>+1664(SB), Y3
+	VBROADCASTSD constants<>+1984(SB), Y3
 	VFMADD213PD Y3, Y11, Y1
 	VFMADD213PD Y3, Y12, Y14
-	VBROADCASTSD constants<>+1672(SB), Y3
+	VBROADCASTSD constants<>+1992(SB), Y3
 	VFMADD213PD Y3, Y11, Y15
 	VFMADD213PD Y3, Y12, Y13
-	VBROADCASTSD constants<>+1680(SB), Y3
+	VBROADCASTSD constants<>+2000(SB), Y3
 	VFMADD213PD Y3, Y11, Y1
 	VFMADD213PD Y3, Y12, Y14
-	VBROADCASTSD constants<>+1688(SB), Y3
+	VBROADCASTSD constants<>+2008(SB), Y3
 	VFMADD213PD Y3, Y11, Y15
 	VFMADD213PD Y3, Y12, Y13
-	VBROADCASTSD constants<>+1696(SB), Y3
+	VBROADCASTSD constants<>+2016(SB), Y3
 	VFMADD213PD Y3, Y11, Y1
 	VFMADD213PD Y3, Y12, Y14
 	VFMADD213PD Y1, Y9, Y15
 	VFMADD213PD Y14, Y8, Y13
-	VBROADCASTSD constants<>+1704(SB), Y1
+	VBROADCASTSD constants<>+2024(SB), Y1
 	VFMADD213PD Y1, Y9, Y15
 	VFMADD213PD Y1, Y8, Y13
 	VFMADD213PD Y5, Y15, Y2
 	VFMADD213PD Y10, Y13, Y4
-	VBROADCASTSD constants<>+2736(SB), Y1
+	VBROADCASTSD constants<>+2792(SB), Y1
 	VBROADCASTSD constants<>+1072(SB), Y3
 	VMOVAPS Y3, Y5; VFMADD231PD Y1, Y2, Y5
 	VFMADD213PD Y3, Y4, Y1
@@ -87476,7 +96204,7 @@ step:
 	VMULPD Y5, Y4, Y7
 	VSUBPD Y7, Y0, Y0
 	VPANDN Y0, Y1, Y7
-	VBROADCASTSD constants<>+1232(SB), Y8
+	VBROADCASTSD constants<>+1552(SB), Y8
 	VCMPPD $0x1e, Y8, Y7, Y8
 	VPOR Y7, Y8, Y8
 	VMOVAPS Y3, Y7; VFMADD231PD Y8, Y8, Y7
@@ -87707,9 +96435,9 @@ step:
 	VMULPD Y4, Y4, Y10
 	VMULPD Y14, Y14, Y7
 	VMOVUPS Y9, 128(R12)
-	VBROADCASTSD constants<>+8352(SB), Y9
+	VBROADCASTSD constants<>+8400(SB), Y9
 	VMOVUPS Y13, 160(R12)
-	VBROADCASTSD constants<>+8360(SB), Y13
+	VBROADCASTSD constants<>+8408(SB), Y13
 	VMOVUPS Y5, 192(R12)
 	VMOVAPS Y13, Y5; VFMADD231PD Y12, Y9, Y5
 	VMOVUPS Y8, 224(R12)
@@ -87717,9 +96445,9 @@ step:
 	VMOVUPS Y3, 256(R12)
 	VMOVAPS Y13, Y3; VFMADD231PD Y10, Y9, Y3
 	VFMADD213PD Y13, Y7, Y9
-	VBROADCASTSD constants<>+8368(SB), Y13
+	VBROADCASTSD constants<>+8416(SB), Y13
 	VMOVUPS Y6, 288(R12)
-	VBROADCASTSD constants<>+8376(SB), Y6
+	VBROADCASTSD constants<>+8424(SB), Y6
 	VMOVUPS Y1, 320(R12)
 	VMOVAPS Y6, Y1; VFMADD231PD Y12, Y13, Y1
 	VMOVUPS Y2, 352(R12)
@@ -87727,12 +96455,12 @@ step:
 	VMOVUPS Y14, 384(R12)
 	VMOVAPS Y6, Y14; VFMADD231PD Y10, Y13, Y14
 	VFMADD213PD Y6, Y7, Y13
-	VBROADCASTSD constants<>+8384(SB), Y6
+	VBROADCASTSD constants<>+8432(SB), Y6
 	VFMADD213PD Y6, Y12, Y5
 	VFMADD213PD Y6, Y11, Y8
 	VFMADD213PD Y6, Y10, Y3
 	VFMADD213PD Y6, Y7, Y9
-	VBROADCASTSD constants<>+8392(SB), Y6
+	VBROADCASTSD constants<>+8440(SB), Y6
 	VFMADD213PD Y6, Y12, Y1
 	VFMADD213PD Y6, Y11, Y2
 	VFMADD213PD Y6, Y10, Y14
@@ -87742,7 +96470,7 @@ step:
 	VFMADD213PD Y14, Y4, Y3
 	VMOVUPS 384(R12), Y1
 	VFMADD213PD Y13, Y1, Y9
-	VBROADCASTSD constants<>+8400(SB), Y2
+	VBROADCASTSD constants<>+8448(SB), Y2
 	VFMADD213PD Y2, Y15, Y5
 	VFMADD213PD Y2, Y0, Y8
 	VFMADD213PD Y2, Y4, Y3
@@ -87769,7 +96497,7 @@ step:
 	VCVTPS2PD 48(R8), Y11
 	VCMPPD $0x11, Y5, Y11, Y5
 	VBROADCASTSD constants<>+352(SB), Y12
-	VBROADCASTSD constants<>+1376(SB), Y13
+	VBROADCASTSD constants<>+1696(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y12, Y0, Y14
 	VMOVAPS Y13, Y15; VFMADD231PD Y12, Y1, Y15
 	VMOVAPS Y13, Y11; VFMADD231PD Y12, Y2, Y11
@@ -87877,43 +96605,43 @@ step:
 	VMULPD Y8, Y10, Y4
 	VMULPD Y9, Y9, Y11
 	VMULPD Y8, Y8, Y12
-	VBROADCASTSD constants<>+1608(SB), Y13
-	VBROADCASTSD constants<>+1616(SB), Y14
+	VBROADCASTSD constants<>+1928(SB), Y13
+	VBROADCASTSD constants<>+1936(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y11, Y13, Y15
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+1624(SB), Y14
+	VBROADCASTSD constants<>+1944(SB), Y14
 	VMOVUPS Y7, 0(R12)
-	VBROADCASTSD constants<>+1632(SB), Y7
+	VBROADCASTSD constants<>+1952(SB), Y7
 	VMOVUPS Y6, 32(R12)
 	VMOVAPS Y7, Y6; VFMADD231PD Y11, Y14, Y6
 	VFMADD213PD Y7, Y12, Y14
-	VBROADCASTSD constants<>+1640(SB), Y7
+	VBROADCASTSD constants<>+1960(SB), Y7
 	VFMADD213PD Y7, Y11, Y15
 	VFMADD213PD Y7, Y12, Y13
-	VBROADCASTSD constants<>+1648(SB), Y7
+	VBROADCASTSD constants<>+1968(SB), Y7
 	VFMADD213PD Y7, Y11, Y6
 	VFMADD213PD Y7, Y12, Y14
-	VBROADCASTSD constants<>+1656(SB), Y7
+	VBROADCASTSD constants<>+1976(SB), Y7
 	VFMADD213PD Y7, Y11, Y15
 	VFMADD213PD Y7, Y12, Y13
-	VBROADCASTSD constants<>+1664(SB), Y7
+	VBROADCASTSD constants<>+1984(SB), Y7
 	VFMADD213PD Y7, Y11, Y6
 	VFMADD213PD Y7, Y12, Y14
-	VBROADCASTSD constants<>+1672(SB), Y7
+	VBROADCASTSD constants<>+1992(SB), Y7
 	VFMADD213PD Y7, Y11, Y15
 	VFMADD213PD Y7, Y12, Y13
-	VBROADCASTSD constants<>+1680(SB), Y7
+	VBROADCASTSD constants<>+2000(SB), Y7
 	VFMADD213PD Y7, Y11, Y6
 	VFMADD213PD Y7, Y12, Y14
-	VBROADCASTSD constants<>+1688(SB), Y7
+	VBROADCASTSD constants<>+2008(SB), Y7
 	VFMADD213PD Y7, Y11, Y15
 	VFMADD213PD Y7, Y12, Y13
-	VBROADCASTSD constants<>+1696(SB), Y7
+	VBROADCASTSD constants<>+2016(SB), Y7
 	VFMADD213PD Y7, Y11, Y6
 	VFMADD213PD Y7, Y12, Y14
 	VFMADD213PD Y6, Y9, Y15
 	VFMADD213PD Y14, Y8, Y13
-	VBROADCASTSD constants<>+1704(SB), Y6
+	VBROADCASTSD constants<>+2024(SB), Y6
 	VFMADD213PD Y6, Y9, Y15
 	VFMADD213PD Y6, Y8, Y13
 	VFMADD213PD Y5, Y15, Y2
@@ -87922,7 +96650,7 @@ step:
 	VCMPPD $0x11, Y5, Y1, Y6
 	VCMPPD $0x11, Y5, Y3, Y5
 	VBROADCASTSD constants<>+352(SB), Y7
-	VBROADCASTSD constants<>+1376(SB), Y8
+	VBROADCASTSD constants<>+1696(SB), Y8
 	VMOVAPS Y8, Y9; VFMADD231PD Y7, Y2, Y9
 	VFMADD231PD Y7, Y4, Y8
 	VBROADCASTSD constants<>+1088(SB), Y10
@@ -88039,7 +96767,7 @@ step:
 	VMULPD Y2, Y3, Y2
 	VADDPD Y2, Y15, Y15
 	VPANDN Y15, Y4, Y0
-	VBROADCASTSD constants<>+1232(SB), Y2
+	VBROADCASTSD constants<>+1552(SB), Y2
 	VCMPPD $0x1e, Y2, Y0, Y2
 	VPOR Y0, Y2, Y2
 	VMOVAPS Y1, Y0; VFMADD231PD Y2, Y2, Y0
@@ -88545,7 +97273,7 @@ step:
 	VPAND Y8, Y7, Y7
 	VBROADCASTSD constants<>+40(SB), Y8
 	VPXOR Y8, Y7, Y7
-	VBROADCASTSD constants<>+1248(SB), Y8
+	VBROADCASTSD constants<>+1568(SB), Y8
 	VMULPD Y3, Y8, Y8
 	VDIVPD Y5, Y8, Y8
 	VADDPD Y4, Y8, Y3
@@ -88614,7 +97342,7 @@ step:
 	VPANDN Y6, Y1, Y6
 	VPAND Y8, Y1, Y8
 	VPOR Y8, Y6, Y6
-	VBROADCASTSD constants<>+1256(SB), Y3
+	VBROADCASTSD constants<>+1576(SB), Y3
 	VMULPD Y6, Y3, Y3
 	VPANDN Y3, Y1, Y3
 	VPAND Y0, Y1, Y6
@@ -88734,7 +97462,7 @@ step:
 	VPANDN Y5, Y0, Y6
 	VCVTPS2PD 48(R8), Y7
 	VPANDN Y7, Y0, Y8
-	VBROADCASTSD constants<>+2544(SB), Y9
+	VBROADCASTSD constants<>+2600(SB), Y9
 	VMINPD Y2, Y9, Y2
 	VMINPD Y4, Y9, Y4
 	VMINPD Y6, Y9, Y6
@@ -89146,7 +97874,7 @@ step:
 	VPANDN Y3, Y0, Y3
 	VCVTPS2PD 48(R8), Y4
 	VPANDN Y4, Y0, Y0
-	VBROADCASTSD constants<>+2544(SB), Y4
+	VBROADCASTSD constants<>+2600(SB), Y4
 	VMINPD Y1, Y4, Y1
 	VMINPD Y2, Y4, Y2
 	VMINPD Y3, Y4, Y3
@@ -89515,7 +98243,7 @@ step:
 	VPANDN Y5, Y0, Y6
 	VCVTPS2PD 48(R8), Y7
 	VPANDN Y7, Y0, Y8
-	VBROADCASTSD constants<>+3448(SB), Y9
+	VBROADCASTSD constants<>+3504(SB), Y9
 	VMINPD Y2, Y9, Y2
 	VMINPD Y4, Y9, Y4
 	VMINPD Y6, Y9, Y6
@@ -89627,7 +98355,7 @@ step:
 	VDIVPD Y6, Y4, Y6
 	VDIVPD Y7, Y4, Y7
 	VDIVPD Y8, Y4, Y8
-	VBROADCASTSD constants<>+3328(SB), Y9
+	VBROADCASTSD constants<>+3384(SB), Y9
 	VMOVAPS Y4, Y10; VFMADD231PD Y9, Y2, Y10
 	VMOVAPS Y4, Y11; VFMADD231PD Y9, Y6, Y11
 	VMOVAPS Y4, Y12; VFMADD231PD Y9, Y7, Y12
@@ -89637,9 +98365,9 @@ step:
 	VMULPD Y12, Y12, Y14
 	VMULPD Y9, Y9, Y15
 	VMOVUPS Y1, 0(R12)
-	VBROADCASTSD constants<>+3336(SB), Y1
+	VBROADCASTSD constants<>+3392(SB), Y1
 	VMOVUPS Y3, 32(R12)
-	VBROADCASTSD constants<>+3344(SB), Y3
+	VBROADCASTSD constants<>+3400(SB), Y3
 	VMOVUPS Y5, 64(R12)
 	VMOVAPS Y3, Y5; VFMADD231PD Y4, Y1, Y5
 	VMOVUPS Y0, 96(R12)
@@ -89647,9 +98375,9 @@ step:
 	VMOVUPS Y8, 128(R12)
 	VMOVAPS Y3, Y8; VFMADD231PD Y14, Y1, Y8
 	VFMADD213PD Y3, Y15, Y1
-	VBROADCASTSD constants<>+3352(SB), Y3
+	VBROADCASTSD constants<>+3408(SB), Y3
 	VMOVUPS Y7, 160(R12)
-	VBROADCASTSD constants<>+3360(SB), Y7
+	VBROADCASTSD constants<>+3416(SB), Y7
 	VMOVUPS Y6, 192(R12)
 	VMOVAPS Y7, Y6; VFMADD231PD Y4, Y3, Y6
 	VMOVUPS Y2, 224(R12)
@@ -89657,47 +98385,47 @@ step:
 	VMOVUPS Y9, 256(R12)
 	VMOVAPS Y7, Y9; VFMADD231PD Y14, Y3, Y9
 	VFMADD213PD Y7, Y15, Y3
-	VBROADCASTSD constants<>+3368(SB), Y7
-	VFMADD213PD Y7, Y4, Y5
-	VFMADD213PD Y7, Y13, Y0
-	VFMADD213PD Y7, Y14, Y8
-	VFMADD213PD Y7, Y15, Y1
-	VBROADCASTSD constants<>+3376(SB), Y7
-	VFMADD213PD Y7, Y4, Y6
-	VFMADD213PD Y7, Y13, Y2
-	VFMADD213PD Y7, Y14, Y9
-	VFMADD213PD Y7, Y15, Y3
-	VBROADCASTSD constants<>+3384(SB), Y7
-	VFMADD213PD Y7, Y4, Y5
-	VFMADD213PD Y7, Y13, Y0
-	VFMADD213PD Y7, Y14, Y8
-	VFMADD213PD Y7, Y15, Y1
-	VBROADCASTSD constants<>+3392(SB), Y7
-	VFMADD213PD Y7, Y4, Y6
-	VFMADD213PD Y7, Y13, Y2
-	VFMADD213PD Y7, Y14, Y9
-	VFMADD213PD Y7, Y15, Y3
-	VBROADCASTSD constants<>+3400(SB), Y7
-	VFMADD213PD Y7, Y4, Y5
-	VFMADD213PD Y7, Y13, Y0
-	VFMADD213PD Y7, Y14, Y8
-	VFMADD213PD Y7, Y15, Y1
-	VBROADCASTSD constants<>+3408(SB), Y7
-	VFMADD213PD Y7, Y4, Y6
-	VFMADD213PD Y7, Y13, Y2
-	VFMADD213PD Y7, Y14, Y9
-	VFMADD213PD Y7, Y15, Y3
-	VBROADCASTSD constants<>+3416(SB), Y7
-	VFMADD213PD Y7, Y4, Y5
-	VFMADD213PD Y7, Y13, Y0
-	VFMADD213PD Y7, Y14, Y8
-	VFMADD213PD Y7, Y15, Y1
 	VBROADCASTSD constants<>+3424(SB), Y7
+	VFMADD213PD Y7, Y4, Y5
+	VFMADD213PD Y7, Y13, Y0
+	VFMADD213PD Y7, Y14, Y8
+	VFMADD213PD Y7, Y15, Y1
+	VBROADCASTSD constants<>+3432(SB), Y7
 	VFMADD213PD Y7, Y4, Y6
 	VFMADD213PD Y7, Y13, Y2
 	VFMADD213PD Y7, Y14, Y9
 	VFMADD213PD Y7, Y15, Y3
-	VBROADCASTSD constants<>+3432(SB), Y7
+	VBROADCASTSD constants<>+3440(SB), Y7
+	VFMADD213PD Y7, Y4, Y5
+	VFMADD213PD Y7, Y13, Y0
+	VFMADD213PD Y7, Y14, Y8
+	VFMADD213PD Y7, Y15, Y1
+	VBROADCASTSD constants<>+3448(SB), Y7
+	VFMADD213PD Y7, Y4, Y6
+	VFMADD213PD Y7, Y13, Y2
+	VFMADD213PD Y7, Y14, Y9
+	VFMADD213PD Y7, Y15, Y3
+	VBROADCASTSD constants<>+3456(SB), Y7
+	VFMADD213PD Y7, Y4, Y5
+	VFMADD213PD Y7, Y13, Y0
+	VFMADD213PD Y7, Y14, Y8
+	VFMADD213PD Y7, Y15, Y1
+	VBROADCASTSD constants<>+3464(SB), Y7
+	VFMADD213PD Y7, Y4, Y6
+	VFMADD213PD Y7, Y13, Y2
+	VFMADD213PD Y7, Y14, Y9
+	VFMADD213PD Y7, Y15, Y3
+	VBROADCASTSD constants<>+3472(SB), Y7
+	VFMADD213PD Y7, Y4, Y5
+	VFMADD213PD Y7, Y13, Y0
+	VFMADD213PD Y7, Y14, Y8
+	VFMADD213PD Y7, Y15, Y1
+	VBROADCASTSD constants<>+3480(SB), Y7
+	VFMADD213PD Y7, Y4, Y6
+	VFMADD213PD Y7, Y13, Y2
+	VFMADD213PD Y7, Y14, Y9
+	VFMADD213PD Y7, Y15, Y3
+	VBROADCASTSD constants<>+3488(SB), Y7
 	VFMADD213PD Y7, Y4, Y5
 	VFMADD213PD Y7, Y13, Y0
 	VFMADD213PD Y7, Y14, Y8
@@ -89707,7 +98435,7 @@ step:
 	VFMADD213PD Y8, Y12, Y9
 	VMOVUPS 256(R12), Y0
 	VFMADD213PD Y1, Y0, Y3
-	VBROADCASTSD constants<>+3440(SB), Y1
+	VBROADCASTSD constants<>+3496(SB), Y1
 	VFMADD213PD Y1, Y10, Y6
 	VFMADD213PD Y1, Y11, Y2
 	VFMADD213PD Y1, Y12, Y9
@@ -89783,7 +98511,7 @@ step:
 	VPANDN Y1, Y0, Y2
 	VMOVUPS 32(R8), Y3
 	VPANDN Y3, Y0, Y4
-	VBROADCASTSD constants<>+3448(SB), Y5
+	VBROADCASTSD constants<>+3504(SB), Y5
 	VMINPD Y2, Y5, Y2
 	VMINPD Y4, Y5, Y5
 	VPXOR Y0, Y2, Y4
@@ -89874,12 +98602,12 @@ step:
 	VADDPD Y1, Y6, Y1
 	VMULPD Y4, Y13, Y13
 	VMULPD Y1, Y14, Y14
-	VBROADCASTSD constants<>+1232(SB), Y1
+	VBROADCASTSD constants<>+1552(SB), Y1
 	VCMPPD $0x1e, Y1, Y2, Y4
 	VCMPPD $0x1e, Y1, Y5, Y1
 	VPOR Y2, Y4, Y4
 	VPOR Y5, Y1, Y1
-	VBROADCASTSD constants<>+1248(SB), Y7
+	VBROADCASTSD constants<>+1568(SB), Y7
 	VADDPD Y7, Y4, Y4
 	VADDPD Y7, Y1, Y1
 	VDIVPD Y4, Y6, Y4
@@ -89896,7 +98624,7 @@ step:
 	VPXOR Y0, Y7, Y0
 	VADDPD Y6, Y9, Y11
 	VADDPD Y6, Y7, Y12
-	VBROADCASTSD constants<>+3080(SB), Y15
+	VBROADCASTSD constants<>+3136(SB), Y15
 	VFMADD213PD Y2, Y15, Y11
 	VFMADD213PD Y5, Y15, Y12
 	VFMADD213PD Y11, Y2, Y10
@@ -89905,82 +98633,82 @@ step:
 	VFMADD213PD Y7, Y1, Y0
 	VMULPD Y10, Y10, Y1
 	VMULPD Y0, Y0, Y4
-	VBROADCASTSD constants<>+3088(SB), Y7
-	VBROADCASTSD constants<>+3096(SB), Y9
+	VBROADCASTSD constants<>+3144(SB), Y7
+	VBROADCASTSD constants<>+3152(SB), Y9
 	VMOVAPS Y9, Y11; VFMADD231PD Y1, Y7, Y11
 	VFMADD213PD Y9, Y4, Y7
-	VBROADCASTSD constants<>+3104(SB), Y9
-	VBROADCASTSD constants<>+3112(SB), Y12
+	VBROADCASTSD constants<>+3160(SB), Y9
+	VBROADCASTSD constants<>+3168(SB), Y12
 	VMOVAPS Y12, Y15; VFMADD231PD Y1, Y9, Y15
 	VFMADD213PD Y12, Y4, Y9
-	VBROADCASTSD constants<>+3120(SB), Y12
-	VFMADD213PD Y12, Y1, Y11
-	VFMADD213PD Y12, Y4, Y7
-	VBROADCASTSD constants<>+3128(SB), Y12
-	VFMADD213PD Y12, Y1, Y15
-	VFMADD213PD Y12, Y4, Y9
-	VBROADCASTSD constants<>+3136(SB), Y12
-	VFMADD213PD Y12, Y1, Y11
-	VFMADD213PD Y12, Y4, Y7
-	VBROADCASTSD constants<>+3144(SB), Y12
-	VFMADD213PD Y12, Y1, Y15
-	VFMADD213PD Y12, Y4, Y9
-	VBROADCASTSD constants<>+3152(SB), Y12
-	VFMADD213PD Y12, Y1, Y11
-	VFMADD213PD Y12, Y4, Y7
-	VBROADCASTSD constants<>+3160(SB), Y12
-	VFMADD213PD Y12, Y1, Y15
-	VFMADD213PD Y12, Y4, Y9
-	VBROADCASTSD constants<>+3168(SB), Y12
-	VFMADD213PD Y12, Y1, Y11
-	VFMADD213PD Y12, Y4, Y7
 	VBROADCASTSD constants<>+3176(SB), Y12
-	VFMADD213PD Y12, Y1, Y15
-	VFMADD213PD Y12, Y4, Y9
+	VFMADD213PD Y12, Y1, Y11
+	VFMADD213PD Y12, Y4, Y7
 	VBROADCASTSD constants<>+3184(SB), Y12
-	VFMADD213PD Y12, Y1, Y11
-	VFMADD213PD Y12, Y4, Y7
+	VFMADD213PD Y12, Y1, Y15
+	VFMADD213PD Y12, Y4, Y9
 	VBROADCASTSD constants<>+3192(SB), Y12
-	VFMADD213PD Y12, Y1, Y15
-	VFMADD213PD Y12, Y4, Y9
+	VFMADD213PD Y12, Y1, Y11
+	VFMADD213PD Y12, Y4, Y7
 	VBROADCASTSD constants<>+3200(SB), Y12
-	VFMADD213PD Y12, Y1, Y11
-	VFMADD213PD Y12, Y4, Y7
+	VFMADD213PD Y12, Y1, Y15
+	VFMADD213PD Y12, Y4, Y9
 	VBROADCASTSD constants<>+3208(SB), Y12
-	VFMADD213PD Y12, Y1, Y15
-	VFMADD213PD Y12, Y4, Y9
+	VFMADD213PD Y12, Y1, Y11
+	VFMADD213PD Y12, Y4, Y7
 	VBROADCASTSD constants<>+3216(SB), Y12
-	VFMADD213PD Y12, Y1, Y11
-	VFMADD213PD Y12, Y4, Y7
+	VFMADD213PD Y12, Y1, Y15
+	VFMADD213PD Y12, Y4, Y9
 	VBROADCASTSD constants<>+3224(SB), Y12
-	VFMADD213PD Y12, Y1, Y15
-	VFMADD213PD Y12, Y4, Y9
+	VFMADD213PD Y12, Y1, Y11
+	VFMADD213PD Y12, Y4, Y7
 	VBROADCASTSD constants<>+3232(SB), Y12
-	VFMADD213PD Y12, Y1, Y11
-	VFMADD213PD Y12, Y4, Y7
+	VFMADD213PD Y12, Y1, Y15
+	VFMADD213PD Y12, Y4, Y9
 	VBROADCASTSD constants<>+3240(SB), Y12
-	VFMADD213PD Y12, Y1, Y15
-	VFMADD213PD Y12, Y4, Y9
+	VFMADD213PD Y12, Y1, Y11
+	VFMADD213PD Y12, Y4, Y7
 	VBROADCASTSD constants<>+3248(SB), Y12
-	VFMADD213PD Y12, Y1, Y11
-	VFMADD213PD Y12, Y4, Y7
-	VBROADCASTSD constants<>+3256(SB), Y12
 	VFMADD213PD Y12, Y1, Y15
 	VFMADD213PD Y12, Y4, Y9
-	VBROADCASTSD constants<>+3264(SB), Y12
+	VBROADCASTSD constants<>+3256(SB), Y12
 	VFMADD213PD Y12, Y1, Y11
 	VFMADD213PD Y12, Y4, Y7
+	VBROADCASTSD constants<>+3264(SB), Y12
+	VFMADD213PD Y12, Y1, Y15
+	VFMADD213PD Y12, Y4, Y9
 	VBROADCASTSD constants<>+3272(SB), Y12
+	VFMADD213PD Y12, Y1, Y11
+	VFMADD213PD Y12, Y4, Y7
+	VBROADCASTSD constants<>+3280(SB), Y12
+	VFMADD213PD Y12, Y1, Y15
+	VFMADD213PD Y12, Y4, Y9
+	VBROADCASTSD constants<>+3288(SB), Y12
+	VFMADD213PD Y12, Y1, Y11
+	VFMADD213PD Y12, Y4, Y7
+	VBROADCASTSD constants<>+3296(SB), Y12
+	VFMADD213PD Y12, Y1, Y15
+	VFMADD213PD Y12, Y4, Y9
+	VBROADCASTSD constants<>+3304(SB), Y12
+	VFMADD213PD Y12, Y1, Y11
+	VFMADD213PD Y12, Y4, Y7
+	VBROADCASTSD constants<>+3312(SB), Y12
+	VFMADD213PD Y12, Y1, Y15
+	VFMADD213PD Y12, Y4, Y9
+	VBROADCASTSD constants<>+3320(SB), Y12
+	VFMADD213PD Y12, Y1, Y11
+	VFMADD213PD Y12, Y4, Y7
+	VBROADCASTSD constants<>+3328(SB), Y12
 	VFMADD213PD Y12, Y1, Y15
 	VFMADD213PD Y12, Y4, Y9
 	VFMADD213PD Y15, Y10, Y11
 	VFMADD213PD Y9, Y0, Y7
-	VBROADCASTSD constants<>+3280(SB), Y1
+	VBROADCASTSD constants<>+3336(SB), Y1
 	VFMADD213PD Y1, Y10, Y11
 	VFMADD213PD Y1, Y0, Y7
 	VMOVAPS Y8, Y0; VFMADD231PD Y8, Y11, Y0
 	VMOVAPS Y3, Y1; VFMADD231PD Y3, Y7, Y1
-	VBROADCASTSD constants<>+2736(SB), Y4
+	VBROADCASTSD constants<>+2792(SB), Y4
 	VMULPD Y0, Y4, Y9
 	VMULPD Y1, Y4, Y4
 	VFMADD213PD Y6, Y2, Y9
@@ -90143,7 +98871,7 @@ step:
 	VPXOR Y4, Y1, Y1
 	VPXOR Y4, Y2, Y2
 	VPXOR Y4, Y3, Y3
-	VBROADCASTSD constants<>+3496(SB), Y6
+	VBROADCASTSD constants<>+3552(SB), Y6
 	VSUBPD Y6, Y10, Y8
 	VSUBPD Y6, Y1, Y9
 	VSUBPD Y6, Y2, Y12
@@ -90152,16 +98880,16 @@ step:
 	VMULPD Y9, Y9, Y14
 	VMULPD Y12, Y12, Y15
 	VMULPD Y6, Y6, Y4
-	VBROADCASTSD constants<>+3504(SB), Y0
-	VBROADCASTSD constants<>+3512(SB), Y5
+	VBROADCASTSD constants<>+3560(SB), Y0
+	VBROADCASTSD constants<>+3568(SB), Y5
 	VMOVAPS Y5, Y7; VFMADD231PD Y13, Y0, Y7
 	VMOVAPS Y5, Y11; VFMADD231PD Y14, Y0, Y11
 	VMOVUPS Y3, 384(R12)
 	VMOVAPS Y5, Y3; VFMADD231PD Y15, Y0, Y3
 	VFMADD213PD Y5, Y4, Y0
-	VBROADCASTSD constants<>+3520(SB), Y5
+	VBROADCASTSD constants<>+3576(SB), Y5
 	VMOVUPS Y2, 416(R12)
-	VBROADCASTSD constants<>+3528(SB), Y2
+	VBROADCASTSD constants<>+3584(SB), Y2
 	VMOVUPS Y1, 448(R12)
 	VMOVAPS Y2, Y1; VFMADD231PD Y13, Y5, Y1
 	VMOVUPS Y10, 480(R12)
@@ -90169,47 +98897,47 @@ step:
 	VMOVUPS Y6, 512(R12)
 	VMOVAPS Y2, Y6; VFMADD231PD Y15, Y5, Y6
 	VFMADD213PD Y2, Y4, Y5
-	VBROADCASTSD constants<>+3536(SB), Y2
-	VFMADD213PD Y2, Y13, Y7
-	VFMADD213PD Y2, Y14, Y11
-	VFMADD213PD Y2, Y15, Y3
-	VFMADD213PD Y2, Y4, Y0
-	VBROADCASTSD constants<>+3544(SB), Y2
-	VFMADD213PD Y2, Y13, Y1
-	VFMADD213PD Y2, Y14, Y10
-	VFMADD213PD Y2, Y15, Y6
-	VFMADD213PD Y2, Y4, Y5
-	VBROADCASTSD constants<>+3552(SB), Y2
-	VFMADD213PD Y2, Y13, Y7
-	VFMADD213PD Y2, Y14, Y11
-	VFMADD213PD Y2, Y15, Y3
-	VFMADD213PD Y2, Y4, Y0
-	VBROADCASTSD constants<>+3560(SB), Y2
-	VFMADD213PD Y2, Y13, Y1
-	VFMADD213PD Y2, Y14, Y10
-	VFMADD213PD Y2, Y15, Y6
-	VFMADD213PD Y2, Y4, Y5
-	VBROADCASTSD constants<>+3568(SB), Y2
-	VFMADD213PD Y2, Y13, Y7
-	VFMADD213PD Y2, Y14, Y11
-	VFMADD213PD Y2, Y15, Y3
-	VFMADD213PD Y2, Y4, Y0
-	VBROADCASTSD constants<>+3576(SB), Y2
-	VFMADD213PD Y2, Y13, Y1
-	VFMADD213PD Y2, Y14, Y10
-	VFMADD213PD Y2, Y15, Y6
-	VFMADD213PD Y2, Y4, Y5
-	VBROADCASTSD constants<>+3584(SB), Y2
-	VFMADD213PD Y2, Y13, Y7
-	VFMADD213PD Y2, Y14, Y11
-	VFMADD213PD Y2, Y15, Y3
-	VFMADD213PD Y2, Y4, Y0
 	VBROADCASTSD constants<>+3592(SB), Y2
+	VFMADD213PD Y2, Y13, Y7
+	VFMADD213PD Y2, Y14, Y11
+	VFMADD213PD Y2, Y15, Y3
+	VFMADD213PD Y2, Y4, Y0
+	VBROADCASTSD constants<>+3600(SB), Y2
 	VFMADD213PD Y2, Y13, Y1
 	VFMADD213PD Y2, Y14, Y10
 	VFMADD213PD Y2, Y15, Y6
 	VFMADD213PD Y2, Y4, Y5
-	VBROADCASTSD constants<>+3600(SB), Y2
+	VBROADCASTSD constants<>+3608(SB), Y2
+	VFMADD213PD Y2, Y13, Y7
+	VFMADD213PD Y2, Y14, Y11
+	VFMADD213PD Y2, Y15, Y3
+	VFMADD213PD Y2, Y4, Y0
+	VBROADCASTSD constants<>+3616(SB), Y2
+	VFMADD213PD Y2, Y13, Y1
+	VFMADD213PD Y2, Y14, Y10
+	VFMADD213PD Y2, Y15, Y6
+	VFMADD213PD Y2, Y4, Y5
+	VBROADCASTSD constants<>+3624(SB), Y2
+	VFMADD213PD Y2, Y13, Y7
+	VFMADD213PD Y2, Y14, Y11
+	VFMADD213PD Y2, Y15, Y3
+	VFMADD213PD Y2, Y4, Y0
+	VBROADCASTSD constants<>+3632(SB), Y2
+	VFMADD213PD Y2, Y13, Y1
+	VFMADD213PD Y2, Y14, Y10
+	VFMADD213PD Y2, Y15, Y6
+	VFMADD213PD Y2, Y4, Y5
+	VBROADCASTSD constants<>+3640(SB), Y2
+	VFMADD213PD Y2, Y13, Y7
+	VFMADD213PD Y2, Y14, Y11
+	VFMADD213PD Y2, Y15, Y3
+	VFMADD213PD Y2, Y4, Y0
+	VBROADCASTSD constants<>+3648(SB), Y2
+	VFMADD213PD Y2, Y13, Y1
+	VFMADD213PD Y2, Y14, Y10
+	VFMADD213PD Y2, Y15, Y6
+	VFMADD213PD Y2, Y4, Y5
+	VBROADCASTSD constants<>+3656(SB), Y2
 	VFMADD213PD Y2, Y13, Y7
 	VFMADD213PD Y2, Y14, Y11
 	VFMADD213PD Y2, Y15, Y3
@@ -90219,7 +98947,7 @@ step:
 	VFMADD213PD Y3, Y12, Y6
 	VMOVUPS 512(R12), Y2
 	VFMADD213PD Y0, Y2, Y5
-	VBROADCASTSD constants<>+3608(SB), Y0
+	VBROADCASTSD constants<>+3664(SB), Y0
 	VFMADD213PD Y0, Y8, Y1
 	VFMADD213PD Y0, Y9, Y10
 	VFMADD213PD Y0, Y12, Y6
@@ -90233,7 +98961,7 @@ step:
 	VCVTPS2PD 48(R8), Y4
 	VMULPD Y5, Y4, Y5
 	VMOVUPS 480(R12), Y7
-	VBROADCASTSD constants<>+3616(SB), Y8
+	VBROADCASTSD constants<>+3672(SB), Y8
 	VCMPPD $0x1e, Y8, Y7, Y9
 	VMOVUPS 448(R12), Y11
 	VCMPPD $0x1e, Y8, Y11, Y12
@@ -90345,7 +99073,7 @@ step:
 	VFMADD213PD Y9, Y0, Y2
 	VMOVUPS 768(R12), Y4
 	VFMADD213PD Y13, Y0, Y4
-	VBROADCASTSD constants<>+3624(SB), Y0
+	VBROADCASTSD constants<>+3680(SB), Y0
 	VSUBPD Y0, Y3, Y5
 	VSUBPD Y0, Y1, Y6
 	VSUBPD Y0, Y2, Y7
@@ -90354,16 +99082,16 @@ step:
 	VMULPD Y6, Y6, Y9
 	VMULPD Y7, Y7, Y10
 	VMULPD Y0, Y0, Y11
-	VBROADCASTSD constants<>+3632(SB), Y12
-	VBROADCASTSD constants<>+3640(SB), Y13
+	VBROADCASTSD constants<>+3688(SB), Y12
+	VBROADCASTSD constants<>+3696(SB), Y13
 	VMOVAPS Y13, Y14; VFMADD231PD Y8, Y12, Y14
 	VMOVAPS Y13, Y15; VFMADD231PD Y9, Y12, Y15
 	VMOVUPS Y4, 768(R12)
 	VMOVAPS Y13, Y4; VFMADD231PD Y10, Y12, Y4
 	VFMADD213PD Y13, Y11, Y12
-	VBROADCASTSD constants<>+3648(SB), Y13
+	VBROADCASTSD constants<>+3704(SB), Y13
 	VMOVUPS Y2, 800(R12)
-	VBROADCASTSD constants<>+3656(SB), Y2
+	VBROADCASTSD constants<>+3712(SB), Y2
 	VMOVUPS Y1, 832(R12)
 	VMOVAPS Y2, Y1; VFMADD231PD Y8, Y13, Y1
 	VMOVUPS Y3, 864(R12)
@@ -90371,32 +99099,32 @@ step:
 	VMOVUPS Y0, 896(R12)
 	VMOVAPS Y2, Y0; VFMADD231PD Y10, Y13, Y0
 	VFMADD213PD Y2, Y11, Y13
-	VBROADCASTSD constants<>+3664(SB), Y2
+	VBROADCASTSD constants<>+3720(SB), Y2
 	VFMADD213PD Y2, Y8, Y14
 	VFMADD213PD Y2, Y9, Y15
 	VFMADD213PD Y2, Y10, Y4
 	VFMADD213PD Y2, Y11, Y12
-	VBROADCASTSD constants<>+3672(SB), Y2
+	VBROADCASTSD constants<>+3728(SB), Y2
 	VFMADD213PD Y2, Y8, Y1
 	VFMADD213PD Y2, Y9, Y3
 	VFMADD213PD Y2, Y10, Y0
 	VFMADD213PD Y2, Y11, Y13
-	VBROADCASTSD constants<>+3680(SB), Y2
+	VBROADCASTSD constants<>+3736(SB), Y2
 	VFMADD213PD Y2, Y8, Y14
 	VFMADD213PD Y2, Y9, Y15
 	VFMADD213PD Y2, Y10, Y4
 	VFMADD213PD Y2, Y11, Y12
-	VBROADCASTSD constants<>+3688(SB), Y2
+	VBROADCASTSD constants<>+3744(SB), Y2
 	VFMADD213PD Y2, Y8, Y1
 	VFMADD213PD Y2, Y9, Y3
 	VFMADD213PD Y2, Y10, Y0
 	VFMADD213PD Y2, Y11, Y13
-	VBROADCASTSD constants<>+3696(SB), Y2
+	VBROADCASTSD constants<>+3752(SB), Y2
 	VFMADD213PD Y2, Y8, Y14
 	VFMADD213PD Y2, Y9, Y15
 	VFMADD213PD Y2, Y10, Y4
 	VFMADD213PD Y2, Y11, Y12
-	VBROADCASTSD constants<>+3704(SB), Y2
+	VBROADCASTSD constants<>+3760(SB), Y2
 	VFMADD213PD Y2, Y8, Y1
 	VFMADD213PD Y2, Y9, Y3
 	VFMADD213PD Y2, Y10, Y0
@@ -90406,13 +99134,13 @@ step:
 	VFMADD213PD Y0, Y7, Y4
 	VMOVUPS 896(R12), Y0
 	VFMADD213PD Y13, Y0, Y12
-	VBROADCASTSD constants<>+3712(SB), Y1
+	VBROADCASTSD constants<>+3768(SB), Y1
 	VFMADD213PD Y1, Y5, Y14
 	VFMADD213PD Y1, Y6, Y15
 	VFMADD213PD Y1, Y7, Y4
 	VFMADD213PD Y1, Y0, Y12
 	VMOVUPS 480(R12), Y0
-	VBROADCASTSD constants<>+3720(SB), Y1
+	VBROADCASTSD constants<>+3776(SB), Y1
 	VCMPPD $0x1e, Y1, Y0, Y2
 	VMOVUPS 448(R12), Y3
 	VCMPPD $0x1e, Y1, Y3, Y5
@@ -90445,7 +99173,7 @@ step:
 	VMOVUPS Y15, 1120(R12)
 	VTESTPD Y10, Y10; JZ label2
 	VMOVUPS 864(R12), Y8
-	VBROADCASTSD constants<>+1728(SB), Y9
+	VBROADCASTSD constants<>+2048(SB), Y9
 	VSUBPD Y9, Y8, Y8
 	VMOVUPS 832(R12), Y10
 	VSUBPD Y9, Y10, Y10
@@ -90457,40 +99185,40 @@ step:
 	VMULPD Y10, Y10, Y6
 	VMULPD Y13, Y13, Y3
 	VMULPD Y11, Y11, Y0
-	VBROADCASTSD constants<>+3728(SB), Y1
-	VBROADCASTSD constants<>+3736(SB), Y12
+	VBROADCASTSD constants<>+3784(SB), Y1
+	VBROADCASTSD constants<>+3792(SB), Y12
 	VMOVAPS Y12, Y4; VFMADD231PD Y9, Y1, Y4
 	VMOVAPS Y12, Y7; VFMADD231PD Y6, Y1, Y7
 	VMOVAPS Y12, Y5; VFMADD231PD Y3, Y1, Y5
 	VFMADD213PD Y12, Y0, Y1
-	VBROADCASTSD constants<>+3744(SB), Y12
-	VBROADCASTSD constants<>+3752(SB), Y15
+	VBROADCASTSD constants<>+3800(SB), Y12
+	VBROADCASTSD constants<>+3808(SB), Y15
 	VMOVAPS Y15, Y2; VFMADD231PD Y9, Y12, Y2
 	VMOVAPS Y15, Y14; VFMADD231PD Y6, Y12, Y14
 	VMOVUPS Y11, 768(R12)
 	VMOVAPS Y15, Y11; VFMADD231PD Y3, Y12, Y11
 	VFMADD213PD Y15, Y0, Y12
-	VBROADCASTSD constants<>+3760(SB), Y15
+	VBROADCASTSD constants<>+3816(SB), Y15
 	VFMADD213PD Y15, Y9, Y4
 	VFMADD213PD Y15, Y6, Y7
 	VFMADD213PD Y15, Y3, Y5
 	VFMADD213PD Y15, Y0, Y1
-	VBROADCASTSD constants<>+3768(SB), Y15
+	VBROADCASTSD constants<>+3824(SB), Y15
 	VFMADD213PD Y15, Y9, Y2
 	VFMADD213PD Y15, Y6, Y14
 	VFMADD213PD Y15, Y3, Y11
 	VFMADD213PD Y15, Y0, Y12
-	VBROADCASTSD constants<>+3776(SB), Y15
+	VBROADCASTSD constants<>+3832(SB), Y15
 	VFMADD213PD Y15, Y9, Y4
 	VFMADD213PD Y15, Y6, Y7
 	VFMADD213PD Y15, Y3, Y5
 	VFMADD213PD Y15, Y0, Y1
-	VBROADCASTSD constants<>+3784(SB), Y15
+	VBROADCASTSD constants<>+3840(SB), Y15
 	VFMADD213PD Y15, Y9, Y2
 	VFMADD213PD Y15, Y6, Y14
 	VFMADD213PD Y15, Y3, Y11
 	VFMADD213PD Y15, Y0, Y12
-	VBROADCASTSD constants<>+3792(SB), Y15
+	VBROADCASTSD constants<>+3848(SB), Y15
 	VFMADD213PD Y15, Y9, Y4
 	VFMADD213PD Y15, Y6, Y7
 	VFMADD213PD Y15, Y3, Y5
@@ -90500,7 +99228,7 @@ step:
 	VFMADD213PD Y5, Y13, Y11
 	VMOVUPS 768(R12), Y0
 	VFMADD213PD Y1, Y0, Y12
-	VBROADCASTSD constants<>+3800(SB), Y1
+	VBROADCASTSD constants<>+3856(SB), Y1
 	VFMADD213PD Y1, Y8, Y2
 	VFMADD213PD Y1, Y10, Y14
 	VFMADD213PD Y1, Y13, Y11
@@ -90722,89 +99450,89 @@ step:
 	VFMADD213PD Y8, Y4, Y5
 	VPXOR Y1, Y0, Y0
 	VPXOR Y1, Y5, Y5
-	VBROADCASTSD constants<>+3496(SB), Y7
+	VBROADCASTSD constants<>+3552(SB), Y7
 	VSUBPD Y7, Y0, Y8
 	VSUBPD Y7, Y5, Y7
 	VMULPD Y8, Y8, Y9
 	VMULPD Y7, Y7, Y10
-	VBROADCASTSD constants<>+3816(SB), Y11
-	VBROADCASTSD constants<>+3824(SB), Y12
+	VBROADCASTSD constants<>+3872(SB), Y11
+	VBROADCASTSD constants<>+3880(SB), Y12
 	VMOVAPS Y12, Y13; VFMADD231PD Y9, Y11, Y13
 	VFMADD213PD Y12, Y10, Y11
-	VBROADCASTSD constants<>+3832(SB), Y12
-	VBROADCASTSD constants<>+3840(SB), Y14
+	VBROADCASTSD constants<>+3888(SB), Y12
+	VBROADCASTSD constants<>+3896(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y9, Y12, Y15
 	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+3848(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+3856(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+3864(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+3872(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+3880(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+3888(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+3896(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+3904(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+3912(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+3920(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+3928(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+3936(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+3944(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+3952(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+3960(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+3968(SB), Y14
-	VFMADD213PD Y14, Y9, Y15
-	VFMADD213PD Y14, Y10, Y12
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
 	VBROADCASTSD constants<>+3976(SB), Y14
-	VFMADD213PD Y14, Y9, Y13
-	VFMADD213PD Y14, Y10, Y11
-	VBROADCASTSD constants<>+3984(SB), Y14
 	VFMADD213PD Y14, Y9, Y15
 	VFMADD213PD Y14, Y10, Y12
-	VBROADCASTSD constants<>+3992(SB), Y14
+	VBROADCASTSD constants<>+3984(SB), Y14
 	VFMADD213PD Y14, Y9, Y13
 	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+3992(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
 	VBROADCASTSD constants<>+4000(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+4008(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+4016(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+4024(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+4032(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+4040(SB), Y14
+	VFMADD213PD Y14, Y9, Y15
+	VFMADD213PD Y14, Y10, Y12
+	VBROADCASTSD constants<>+4048(SB), Y14
+	VFMADD213PD Y14, Y9, Y13
+	VFMADD213PD Y14, Y10, Y11
+	VBROADCASTSD constants<>+4056(SB), Y14
 	VFMADD213PD Y14, Y9, Y15
 	VFMADD213PD Y14, Y10, Y12
 	VFMADD213PD Y15, Y8, Y13
 	VFMADD213PD Y12, Y7, Y11
-	VBROADCASTSD constants<>+4008(SB), Y9
+	VBROADCASTSD constants<>+4064(SB), Y9
 	VFMADD213PD Y9, Y8, Y13
 	VFMADD213PD Y9, Y7, Y11
 	VMOVUPS 0(R8), Y7
 	VMULPD Y13, Y7, Y13
 	VMOVUPS 32(R8), Y8
 	VMULPD Y11, Y8, Y11
-	VBROADCASTSD constants<>+3616(SB), Y9
+	VBROADCASTSD constants<>+3672(SB), Y9
 	VCMPPD $0x1e, Y9, Y0, Y10
 	VCMPPD $0x1e, Y9, Y5, Y9
 	VMOVUPS Y13, 0(R12)
@@ -90897,77 +99625,77 @@ step:
 	VFMADD213PD Y14, Y2, Y0
 	VMOVUPS 384(R12), Y3
 	VFMADD213PD Y12, Y2, Y3
-	VBROADCASTSD constants<>+3624(SB), Y2
+	VBROADCASTSD constants<>+3680(SB), Y2
 	VSUBPD Y2, Y0, Y4
 	VSUBPD Y2, Y3, Y2
 	VMULPD Y4, Y4, Y5
 	VMULPD Y2, Y2, Y6
-	VBROADCASTSD constants<>+4016(SB), Y7
-	VBROADCASTSD constants<>+4024(SB), Y8
+	VBROADCASTSD constants<>+4072(SB), Y7
+	VBROADCASTSD constants<>+4080(SB), Y8
 	VMOVAPS Y8, Y9; VFMADD231PD Y5, Y7, Y9
 	VFMADD213PD Y8, Y6, Y7
-	VBROADCASTSD constants<>+4032(SB), Y8
-	VBROADCASTSD constants<>+4040(SB), Y10
+	VBROADCASTSD constants<>+4088(SB), Y8
+	VBROADCASTSD constants<>+4096(SB), Y10
 	VMOVAPS Y10, Y11; VFMADD231PD Y5, Y8, Y11
 	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+4048(SB), Y10
-	VFMADD213PD Y10, Y5, Y9
-	VFMADD213PD Y10, Y6, Y7
-	VBROADCASTSD constants<>+4056(SB), Y10
-	VFMADD213PD Y10, Y5, Y11
-	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+4064(SB), Y10
-	VFMADD213PD Y10, Y5, Y9
-	VFMADD213PD Y10, Y6, Y7
-	VBROADCASTSD constants<>+4072(SB), Y10
-	VFMADD213PD Y10, Y5, Y11
-	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+4080(SB), Y10
-	VFMADD213PD Y10, Y5, Y9
-	VFMADD213PD Y10, Y6, Y7
-	VBROADCASTSD constants<>+4088(SB), Y10
-	VFMADD213PD Y10, Y5, Y11
-	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+4096(SB), Y10
-	VFMADD213PD Y10, Y5, Y9
-	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+4104(SB), Y10
-	VFMADD213PD Y10, Y5, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y5, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+4112(SB), Y10
-	VFMADD213PD Y10, Y5, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y5, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+4120(SB), Y10
-	VFMADD213PD Y10, Y5, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y5, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+4128(SB), Y10
-	VFMADD213PD Y10, Y5, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y5, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+4136(SB), Y10
-	VFMADD213PD Y10, Y5, Y11
-	VFMADD213PD Y10, Y6, Y8
+	VFMADD213PD Y10, Y5, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+4144(SB), Y10
-	VFMADD213PD Y10, Y5, Y9
-	VFMADD213PD Y10, Y6, Y7
+	VFMADD213PD Y10, Y5, Y11
+	VFMADD213PD Y10, Y6, Y8
 	VBROADCASTSD constants<>+4152(SB), Y10
-	VFMADD213PD Y10, Y5, Y11
-	VFMADD213PD Y10, Y6, Y8
-	VBROADCASTSD constants<>+4160(SB), Y10
 	VFMADD213PD Y10, Y5, Y9
 	VFMADD213PD Y10, Y6, Y7
-	VBROADCASTSD constants<>+4168(SB), Y10
+	VBROADCASTSD constants<>+4160(SB), Y10
 	VFMADD213PD Y10, Y5, Y11
 	VFMADD213PD Y10, Y6, Y8
+	VBROADCASTSD constants<>+4168(SB), Y10
+	VFMADD213PD Y10, Y5, Y9
+	VFMADD213PD Y10, Y6, Y7
 	VBROADCASTSD constants<>+4176(SB), Y10
+	VFMADD213PD Y10, Y5, Y11
+	VFMADD213PD Y10, Y6, Y8
+	VBROADCASTSD constants<>+4184(SB), Y10
+	VFMADD213PD Y10, Y5, Y9
+	VFMADD213PD Y10, Y6, Y7
+	VBROADCASTSD constants<>+4192(SB), Y10
+	VFMADD213PD Y10, Y5, Y11
+	VFMADD213PD Y10, Y6, Y8
+	VBROADCASTSD constants<>+4200(SB), Y10
+	VFMADD213PD Y10, Y5, Y9
+	VFMADD213PD Y10, Y6, Y7
+	VBROADCASTSD constants<>+4208(SB), Y10
+	VFMADD213PD Y10, Y5, Y11
+	VFMADD213PD Y10, Y6, Y8
+	VBROADCASTSD constants<>+4216(SB), Y10
+	VFMADD213PD Y10, Y5, Y9
+	VFMADD213PD Y10, Y6, Y7
+	VBROADCASTSD constants<>+4224(SB), Y10
+	VFMADD213PD Y10, Y5, Y11
+	VFMADD213PD Y10, Y6, Y8
+	VBROADCASTSD constants<>+4232(SB), Y10
 	VFMADD213PD Y10, Y5, Y9
 	VFMADD213PD Y10, Y6, Y7
 	VFMADD213PD Y9, Y4, Y11
 	VFMADD213PD Y7, Y2, Y8
-	VBROADCASTSD constants<>+4184(SB), Y5
+	VBROADCASTSD constants<>+4240(SB), Y5
 	VFMADD213PD Y5, Y4, Y11
 	VFMADD213PD Y5, Y2, Y8
 	VMOVUPS 192(R12), Y2
-	VBROADCASTSD constants<>+3720(SB), Y4
+	VBROADCASTSD constants<>+3776(SB), Y4
 	VCMPPD $0x1e, Y4, Y2, Y5
 	VMOVUPS 224(R12), Y6
 	VCMPPD $0x1e, Y4, Y6, Y4
@@ -90985,82 +99713,82 @@ step:
 	VMOVUPS Y8, 512(R12)
 	VMOVUPS Y11, 544(R12)
 	VTESTPD Y9, Y9; JZ label2
-	VBROADCASTSD constants<>+1728(SB), Y9
+	VBROADCASTSD constants<>+2048(SB), Y9
 	VSUBPD Y9, Y0, Y0
 	VSUBPD Y9, Y3, Y3
 	VMULPD Y0, Y0, Y9
 	VMULPD Y3, Y3, Y12
-	VBROADCASTSD constants<>+4192(SB), Y13
-	VBROADCASTSD constants<>+4200(SB), Y14
+	VBROADCASTSD constants<>+4248(SB), Y13
+	VBROADCASTSD constants<>+4256(SB), Y14
 	VMOVAPS Y14, Y15; VFMADD231PD Y9, Y13, Y15
 	VFMADD213PD Y14, Y12, Y13
-	VBROADCASTSD constants<>+4208(SB), Y14
-	VBROADCASTSD constants<>+4216(SB), Y10
+	VBROADCASTSD constants<>+4264(SB), Y14
+	VBROADCASTSD constants<>+4272(SB), Y10
 	VMOVAPS Y10, Y7; VFMADD231PD Y9, Y14, Y7
 	VFMADD213PD Y10, Y12, Y14
-	VBROADCASTSD constants<>+4224(SB), Y10
-	VFMADD213PD Y10, Y9, Y15
-	VFMADD213PD Y10, Y12, Y13
-	VBROADCASTSD constants<>+4232(SB), Y10
-	VFMADD213PD Y10, Y9, Y7
-	VFMADD213PD Y10, Y12, Y14
-	VBROADCASTSD constants<>+4240(SB), Y10
-	VFMADD213PD Y10, Y9, Y15
-	VFMADD213PD Y10, Y12, Y13
-	VBROADCASTSD constants<>+4248(SB), Y10
-	VFMADD213PD Y10, Y9, Y7
-	VFMADD213PD Y10, Y12, Y14
-	VBROADCASTSD constants<>+4256(SB), Y10
-	VFMADD213PD Y10, Y9, Y15
-	VFMADD213PD Y10, Y12, Y13
-	VBROADCASTSD constants<>+4264(SB), Y10
-	VFMADD213PD Y10, Y9, Y7
-	VFMADD213PD Y10, Y12, Y14
-	VBROADCASTSD constants<>+4272(SB), Y10
-	VFMADD213PD Y10, Y9, Y15
-	VFMADD213PD Y10, Y12, Y13
 	VBROADCASTSD constants<>+4280(SB), Y10
-	VFMADD213PD Y10, Y9, Y7
-	VFMADD213PD Y10, Y12, Y14
+	VFMADD213PD Y10, Y9, Y15
+	VFMADD213PD Y10, Y12, Y13
 	VBROADCASTSD constants<>+4288(SB), Y10
-	VFMADD213PD Y10, Y9, Y15
-	VFMADD213PD Y10, Y12, Y13
+	VFMADD213PD Y10, Y9, Y7
+	VFMADD213PD Y10, Y12, Y14
 	VBROADCASTSD constants<>+4296(SB), Y10
-	VFMADD213PD Y10, Y9, Y7
-	VFMADD213PD Y10, Y12, Y14
+	VFMADD213PD Y10, Y9, Y15
+	VFMADD213PD Y10, Y12, Y13
 	VBROADCASTSD constants<>+4304(SB), Y10
-	VFMADD213PD Y10, Y9, Y15
-	VFMADD213PD Y10, Y12, Y13
+	VFMADD213PD Y10, Y9, Y7
+	VFMADD213PD Y10, Y12, Y14
 	VBROADCASTSD constants<>+4312(SB), Y10
-	VFMADD213PD Y10, Y9, Y7
-	VFMADD213PD Y10, Y12, Y14
+	VFMADD213PD Y10, Y9, Y15
+	VFMADD213PD Y10, Y12, Y13
 	VBROADCASTSD constants<>+4320(SB), Y10
-	VFMADD213PD Y10, Y9, Y15
-	VFMADD213PD Y10, Y12, Y13
+	VFMADD213PD Y10, Y9, Y7
+	VFMADD213PD Y10, Y12, Y14
 	VBROADCASTSD constants<>+4328(SB), Y10
-	VFMADD213PD Y10, Y9, Y7
-	VFMADD213PD Y10, Y12, Y14
+	VFMADD213PD Y10, Y9, Y15
+	VFMADD213PD Y10, Y12, Y13
 	VBROADCASTSD constants<>+4336(SB), Y10
-	VFMADD213PD Y10, Y9, Y15
-	VFMADD213PD Y10, Y12, Y13
+	VFMADD213PD Y10, Y9, Y7
+	VFMADD213PD Y10, Y12, Y14
 	VBROADCASTSD constants<>+4344(SB), Y10
-	VFMADD213PD Y10, Y9, Y7
-	VFMADD213PD Y10, Y12, Y14
+	VFMADD213PD Y10, Y9, Y15
+	VFMADD213PD Y10, Y12, Y13
 	VBROADCASTSD constants<>+4352(SB), Y10
-	VFMADD213PD Y10, Y9, Y15
-	VFMADD213PD Y10, Y12, Y13
-	VBROADCASTSD constants<>+4360(SB), Y10
 	VFMADD213PD Y10, Y9, Y7
 	VFMADD213PD Y10, Y12, Y14
-	VBROADCASTSD constants<>+4368(SB), Y10
+	VBROADCASTSD constants<>+4360(SB), Y10
 	VFMADD213PD Y10, Y9, Y15
 	VFMADD213PD Y10, Y12, Y13
+	VBROADCASTSD constants<>+4368(SB), Y10
+	VFMADD213PD Y10, Y9, Y7
+	VFMADD213PD Y10, Y12, Y14
 	VBROADCASTSD constants<>+4376(SB), Y10
+	VFMADD213PD Y10, Y9, Y15
+	VFMADD213PD Y10, Y12, Y13
+	VBROADCASTSD constants<>+4384(SB), Y10
+	VFMADD213PD Y10, Y9, Y7
+	VFMADD213PD Y10, Y12, Y14
+	VBROADCASTSD constants<>+4392(SB), Y10
+	VFMADD213PD Y10, Y9, Y15
+	VFMADD213PD Y10, Y12, Y13
+	VBROADCASTSD constants<>+4400(SB), Y10
+	VFMADD213PD Y10, Y9, Y7
+	VFMADD213PD Y10, Y12, Y14
+	VBROADCASTSD constants<>+4408(SB), Y10
+	VFMADD213PD Y10, Y9, Y15
+	VFMADD213PD Y10, Y12, Y13
+	VBROADCASTSD constants<>+4416(SB), Y10
+	VFMADD213PD Y10, Y9, Y7
+	VFMADD213PD Y10, Y12, Y14
+	VBROADCASTSD constants<>+4424(SB), Y10
+	VFMADD213PD Y10, Y9, Y15
+	VFMADD213PD Y10, Y12, Y13
+	VBROADCASTSD constants<>+4432(SB), Y10
 	VFMADD213PD Y10, Y9, Y7
 	VFMADD213PD Y10, Y12, Y14
 	VFMADD213PD Y7, Y0, Y15
 	VFMADD213PD Y14, Y3, Y13
-	VBROADCASTSD constants<>+4384(SB), Y7
+	VBROADCASTSD constants<>+4440(SB), Y7
 	VFMADD213PD Y7, Y0, Y15
 	VFMADD213PD Y7, Y3, Y13
 	VBLENDVPS Y5, Y15, Y11, Y5

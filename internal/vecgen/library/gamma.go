@@ -142,9 +142,17 @@ func inversePower(x, power float64) float64 {
 	return precisePow(x, -power)
 }
 
-// Zeta sums terms until DLMF 25.11.43 gives the rest well enough. Those below 0 can cancel, and so need more.
-// In float64 their rounding errors would show, so the Go loop takes them.
+// Zeta mirrors a float64's terms below 0, which makes them the difference of two more zetas. One by one, their rounding errors would show.
 func Zeta(power, offset float64) float64 {
+	if !single && offset < 0 {
+		mirrored := hurwitz(power, Ceil(offset)-offset) - hurwitz(power, 1-offset)
+		return leave(!isSmallWhole(power), hurwitz(power, offset-Floor(offset))+Where(isOdd(power), -mirrored, mirrored))
+	}
+	return hurwitz(power, offset)
+}
+
+// hurwitz sums terms until DLMF 25.11.43 gives the rest well enough. A float32's below 0 can cancel, and so need more.
+func hurwitz(power, offset float64) float64 {
 	isNegative := single && offset < 0 && offset > -30 && isSmallWhole(power) && offset != Floor(offset)
 	x := leave(!(power > 1) || !isNegative && !(offset > 0), offset)
 	tolerance := Where(single && !isNegative, 0x1p-31, 0x1p-56)

@@ -23,11 +23,24 @@ NORMS = [
     ("F.group_norm(x, 2, w, b)", "x=3x6x5x3 w=6 b=6"),
     ("F.group_norm(x, 1, w, b)", "x=7x12 w=12 b=12"),
     ("F.group_norm(x, 3)", "x=3x6x5"),
+    ("F.batch_norm(x, None, None, w, b, True)", "x=9001x17 w=17 b=17"),
+    ("F.batch_norm(x, None, None, w, None, True)", "x=70x1100 w=1100"),
+    ("F.batch_norm(x.permute(0, 3, 1, 2), None, None, None, None, True)", "x=3x9x5x6"),
+    ("F.group_norm(x.permute(0, 3, 1, 2), 2, w, b)", "x=3x9x15x6 w=6 b=6"),
+    ("F.group_norm(x.permute(0, 3, 1, 2), 6, w)", "x=1x2x3x6 w=6"),
+    ("F.group_norm(x.permute(0, 3, 1, 2), 3).contiguous()", "x=2x9x9x1200"),
 ]
 SOFTMAXES = [
     (f"x.{name}({dim})", f"x={shape}")
     for name in ("softmax", "log_softmax")
-    for shape, dim in [("5x37", 1), ("2x4500", -1), ("37x601", 0), ("3x40x29", 1), ("4x9x1", 1)]
+    for shape, dim in [
+        ("5x37", 1),
+        ("2x4500", -1),
+        ("37x601", 0),
+        ("3x40x29", 1),
+        ("4x9x1", 1),
+        ("2x200x150", 1),
+    ]
 ]
 DROPOUTS = [("F.dropout(x, 0.3)", "x=50x61"), ("F.dropout(x.mT, 0.9)", "x=13x7")]
 ATTENTIONS = [
@@ -106,6 +119,42 @@ def test_results_and_gradients_are_pytorchs(code, shapes, dtype, tolerance):
     found = derivatives(gotensor, code, shapes, dtype)
     for ours, theirs in zip(found, derivatives(torch, code, shapes, dtype), strict=True):
         np.testing.assert_allclose(ours, theirs, 0, tolerance * abs(theirs).max(), strict=True)
+
+
+@pytest.mark.parametrize(("dtype", "step"), [("float16", 2**-10), ("bfloat16", 2**-7)])
+@pytest.mark.parametrize(("code", "shapes"), NORMS + SOFTMAXES)
+def test_a_half_type_gives_float64s_results_rounded(code, shapes, dtype, step):
+    def results(T, wide):
+        draws = np.random.default_rng(0)
+
+        def draw(shape):
+            return T.tensor(draws.normal(size=tuple(shape))).to(getattr(T, dtype)).to(wide)
+
+        pairs = (pair.split("=") for pair in shapes.split())
+        leaves = {name: draw(map(int, shape.split("x"))).requires_grad_() for name, shape in pairs}
+        result = eval(code, helpers(T, leaves) | leaves)
+        grads = T.autograd.grad(result, [*leaves.values()], draw(result.shape), allow_unused=True)
+        return [t.detach().double().numpy() for t in (result, *grads) if t is not None]
+
+    found = results(gotensor, getattr(gotensor, dtype))
+    # The gradient of a softmax comes from its rounded result.
+    steps = 4 if "softmax" in code else 1
+    for ours, exact in zip(found, results(torch, torch.float64), strict=True):
+        np.testing.assert_allclose(ours, exact, 0, steps * step * abs(exact).max(), strict=True)
+
+
+@pytest.mark.parametrize("groups", [None, 2])
+def test_channels_last_sets_that_are_nearly_constant_keep_their_digits(groups):
+    values = np.random.default_rng(0).normal(size=(3, 7, 9, 4)).astype(np.float32)
+    values[..., :2] += 3000
+
+    def normalised(T, dtype):
+        x, F = T.tensor(values, dtype=dtype).permute(0, 3, 1, 2), T.nn.functional
+        return F.group_norm(x, groups) if groups else F.batch_norm(x, None, None, training=True)
+
+    ours, exact = normalised(gotensor, gotensor.float32), normalised(torch, torch.float64)
+    # The mean is a float32, whose steps near 3000 are 2.4e-4.
+    np.testing.assert_allclose(ours.numpy(), exact.numpy(), 0, 2e-4)
 
 
 @pytest.mark.parametrize("dim", [0, 1])

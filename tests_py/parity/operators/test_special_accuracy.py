@@ -62,6 +62,7 @@ CASES = {
     "reflected digamma": Case(S.digamma, mp.digamma, [(-20, 0)], 4, 4),
     "trigamma": Case(lambda x: S.polygamma(1, x), lambda x: mp.psi(1, x), [(-9, 0), (0, 20)], 6),
     "polygamma": Case(lambda x: S.polygamma(3, x), lambda x: mp.psi(3, x), [(-9, 0), (0, 30)], 8),
+    "zeta below 0": Case(lambda x: S.zeta(4, x), lambda x: mp.zeta(4, x), [(-9, 0)], 8),
     "zeta": Case(S.zeta, mp.zeta, [(1, 12, 0, 20)], 8),
     "i0": Case(S.i0, lambda x: mp.besseli(0, x), [(-8, 8), (8, 80)], 5),
     "i1e": Case(S.i1e, scaled(mp.besseli, -1)(1), [(-8, 8), (-900, -8)], 5),
@@ -97,3 +98,30 @@ def test_the_error_is_a_few_places_and_a_float32_is_rounded_once(name, dtype):
                 exact = case.exact(*map(mp.mpf, at))
                 place = math.ldexp(1, math.frexp(max(abs(exact), least))[1] - digits)
                 assert abs(found - exact) <= limit * place, at
+
+
+def gamma_rate(a, x):
+    density = mp.exp((a - 1) * mp.log(x) - x - mp.loggamma(a))
+    return -mp.diff(lambda shape: mp.gammainc(shape, 0, x, regularized=True), a) / density
+
+
+def beta_rate(a, b, x):
+    density = x ** (a - 1) * (1 - x) ** b / mp.beta(a, b)
+    return -mp.diff(lambda shape: mp.betainc(shape, b, 0, x, regularized=True), a) / density
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 7e-8), ("float64", 1e-12)])
+@pytest.mark.parametrize("scale", [0.1, 3, 200])
+def test_the_gradients_of_gamma_and_beta_draws(scale, dtype, tolerance):
+    gotensor.manual_seed(0)
+    a, b = scale * (0.2 + gotensor.rand(2, 20, dtype=getattr(gotensor, dtype)))
+    x = gotensor.distributions.Gamma(a, 1).sample()
+    share = gotensor.distributions.Beta(a, b).sample()
+    for rate, exact, operands in [
+        (gotensor._C._gamma_sensitivity, gamma_rate, (a, x)),
+        (gotensor._C._beta_sensitivity, beta_rate, (a, b, share)),
+    ]:
+        with mp.workdps(40):
+            points = gotensor.stack(operands, 1).tolist()
+            wanted = [float(exact(*map(mp.mpf, point))) for point in points]
+        assert rate(*operands).tolist() == pytest.approx(wanted, rel=tolerance, abs=1e-44)

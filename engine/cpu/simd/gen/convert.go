@@ -36,8 +36,10 @@ func (p *precision) converters() {
 	p.integerConverters()
 	longConverters()
 	ramp()
-	converter("fromFloat16", 4, 2, func(out, in Mem) { VMOVUPS(unaryOf(VCVTPH2PS, in), out) })
-	converter("fromBFloat16", 4, 2, func(out, in Mem) { VMOVUPS(apply(p.vpsll, unaryOf(VPMOVZXWD, in), U8(16)), out) })
+	for _, s := range []storage{float16Storage(), bfloat16Storage()} {
+		converter("from"+s.name, 4, 2, func(out, in Mem) { VMOVUPS(s.load(in), out) })
+		converter("to"+s.name, 2, 4, func(out, in Mem) { s.store(out, value(in)) })
+	}
 	converter("fromFloat64", 4, 8, func(out, in Mem) {
 		for half := range 2 {
 			v := XMM()
@@ -49,19 +51,6 @@ func (p *precision) converters() {
 		for half := range 2 {
 			VMOVUPS(unaryOf(VCVTPS2PD, in.Offset(half*vectorBytes/2)), out.Offset(half*vectorBytes))
 		}
-	})
-	converter("toFloat16", 2, 4, func(out, in Mem) {
-		VCVTPS2PH(U8(toNearestEven), value(in), out)
-	})
-	converter("toBFloat16", 2, 4, func(out, in Mem) {
-		x := value(in)
-		odd := and(apply(p.vpsrl, x, U8(16)), p.pattern(1))
-		rounded := apply(p.vpsrl, apply(p.vpadd, apply(p.vpadd, x, p.pattern(0x7fff)), odd), U8(16))
-		rounded = where(p.compare(x, unordered, x), p.pattern(0x7fc0), rounded)
-		upper := XMM()
-		VEXTRACTI128(U8(1), rounded, upper)
-		VPACKUSDW(upper, rounded.AsX(), upper)
-		VMOVUPS(upper, out)
 	})
 }
 

@@ -12,6 +12,7 @@ func (p *precision) layers() {
 	p.weighRows()
 	p.deviations()
 	p.rescalings()
+	p.columnSteps()
 	p.adam()
 	if p.size == 4 {
 		maxPoolSquares()

@@ -3,6 +3,7 @@ package main
 import (
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
 )
 
 // pairs emits the routines that treat the parts of complex numbers differently.
@@ -13,6 +14,10 @@ func (p *precision) pairs() {
 		low(p.signBit(), zero(), signs)
 		return xor(x, signs)
 	})
+
+	if p.size == 8 {
+		p.addComplexProducts()
+	}
 
 	p.function("pairVectors", "func(bytes int, out, a, b *T)")
 	out, a, b, bytes, offset, top := integer("out"), integer("a"), integer("b"), integer("bytes"), GP64(), newLabel("pair")
@@ -31,5 +36,23 @@ func (p *precision) pairs() {
 	ADDQ(U8(vectorBytes), offset)
 	CMPQ(offset, bytes)
 	JL(LabelRef(top))
+	finish()
+}
+
+// addComplexProducts takes a multiple of four float32s, and calculates in p.
+func (p *precision) addComplexProducts() {
+	p.function("addComplexProducts", "func(n int, out, a, b, c *float32, s T)")
+	out, a, b, c, s, offset := integer("out"), integer("a"), integer("b"), integer("c"), p.spreadParam("s"), GP64()
+	XORQ(offset, offset)
+	repeat(integer("n"), 4, func() {
+		read := func(base reg.Register) vector { return unaryOf(VCVTPS2PD, Mem{Base: base, Index: offset, Scale: 1}) }
+		x, rounded := read(b), XMM()
+		re, im := p.spreadParts(read(c))
+		product := p.mul(p.swapParts(x), im)
+		VFMADDSUB231PD(x, re, product)
+		VCVTPD2PSY(p.plusProduct(read(a), product, s), rounded)
+		VMOVUPS(rounded, Mem{Base: out, Index: offset, Scale: 1})
+		ADDQ(U8(vectorBytes/2), offset)
+	})
 	finish()
 }
