@@ -68,6 +68,10 @@ def write_overlay(path: Path, goroot: Path) -> None:
     ours = ROOT / "pytensor/_overlay"
     homes = {ours: ROOT / "pytensor", ours / "runtime": goroot / "src/runtime"}
     files = {str(homes[file.parent] / file.name): str(file) for file in ours.rglob("*.go")}
+    # _overlay/runtime/callback.go says why. Go 1.27 has no such line, so its copy is unchanged.
+    original, edited = goroot / "src/runtime/cgocall.go", path.with_name("cgocall.go")
+    edited.write_bytes(original.read_bytes().replace(b"<-main_init_done", b"awaitPackages()"))
+    files[str(original)] = str(edited)
     path.write_text(json.dumps({"Replace": files}))
 
 
