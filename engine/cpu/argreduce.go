@@ -31,6 +31,10 @@ type search[T number] struct {
 }
 
 func (j search[T]) Run(from, to int) {
+	if j.betterSideBySide() && j.segment() == j.length && j.groupSize() >= simd.VectorBytes/4 && j.origins[0].dtype.IsFloat() {
+		j.runSideBySide(from, to)
+		return
+	}
 	compute, segment, extreme := dtype.Of[T](), j.segment(), simd.LinearOf[T]().Max
 	if j.op == device.Min {
 		extreme = simd.LinearOf[T]().Min
@@ -55,6 +59,29 @@ func (j search[T]) Run(from, to int) {
 		}
 		move(grids[1].transposed(), values, extent{count, 1})
 		move(grids[2].transposed(), indices, extent{count, 1})
+	}
+}
+
+// runSideBySide is Run for groups that fit a tile, with a vector holding an element of several lanes.
+func (j search[T]) runSideBySide(from, to int) {
+	compute, contest := dtype.Of[T](), simd.ContestsOf[T](j.length).Max
+	if j.op == device.Min {
+		contest = simd.ContestsOf[T](j.length).Min
+	}
+	memory := newScratch(4 * 8 * j.groupSize() * j.length)
+	defer memory.free()
+	offsets := device.Slice[int](memory.part(3, 4), j.length)
+	for i := range offsets {
+		offsets[i] = i
+	}
+	for group := from; group < to; group++ {
+		grids, count := j.group(group)
+		in, row := grids[0].transposed().readable(compute, extent{count, j.length}, memory.addr), extent{count, 1}
+		values := grids[1].transposed().writable(compute, row, memory.part(1, 4))
+		indices := grids[2].transposed().writable(dtype.Int64, row, memory.part(2, 4))
+		contest(count, at[T](values.addr), at[int64](indices.addr), at[T](in.addr), in.rowStep, 0, &offsets[0], j.length)
+		grids[1].transposed().commit(values, row)
+		grids[2].transposed().commit(indices, row)
 	}
 }
 

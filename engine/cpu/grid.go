@@ -128,7 +128,7 @@ func moveEach(to, from grid, e extent) {
 			bytes := e.width * size
 			simd.Copy(device.Slice[byte](to.from(0, row).addr, bytes), device.Slice[byte](from.from(0, row).addr, bytes))
 		}
-	case to.step == 1 && from.step == 0 && size < 4 && e.width > narrowRow:
+	case to.step == 1 && from.step == 0 && (size < 4 && e.width > narrowRow || e.width*size >= longRow):
 		for row := range e.height {
 			word := repeatedInWord(from.from(0, row).addr, size)
 			simd.Repeat(device.Slice[byte](to.from(0, row).addr, e.width*size), word)

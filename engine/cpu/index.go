@@ -194,15 +194,24 @@ func (j indexJob) sumOffsets(buffer uintptr, indices []grid, e extent) grid {
 		l, index := newLookup(j.x, k), indices[k]
 		for row := range e.height {
 			values, offsets := at[int](index.from(0, row).addr), rowOf[int](sums, row, e.width)
-			for i := range offsets {
-				value := *simd.Offset(values, i*index.step)
-				offset, inRange := l.offset(value)
-				if !inRange {
-					panic(outOfRange(j.x, k, value))
-				}
-				offsets[i] += offset
+			if value, found := l.addOffsets(offsets, values, index.step); found {
+				panic(outOfRange(j.x, k, value))
 			}
 		}
 	}
 	return sums
+}
+
+// addOffsets stops at the first value that is out of range. It is a function of its own, so that the loop
+// has the registers to itself.
+func (l lookup) addOffsets(sums []int, values *int, step int) (bad int, found bool) {
+	for i := range sums {
+		value := *simd.Offset(values, i*step)
+		offset, inRange := l.offset(value)
+		if !inRange {
+			return value, true
+		}
+		sums[i] += offset
+	}
+	return 0, false
 }

@@ -13,8 +13,9 @@ import (
 // shared has no effect on the result.
 
 func runScatter(c *device.Context, x *device.Indexing, action simd.IndexAction) {
-	// Threads that take columns keep this many bytes apart. Whole rows are worth sharing from a cache line on.
-	const leastOfColumns, leastOfWholeRows, line = 128, 1024, 64
+	// Threads that take columns keep this many bytes apart. Whole rows are worth sharing from a cache line on, and
+	// unless they are very long that is better: a thread then writes the part that it has in its cache.
+	const leastOfColumns, leastOfWholeRows, mostOwned, line = 128, 1024, 16 << 10, 64
 	j := newIndexJob(x, action)
 	defer j.release()
 	outermost, parts := len(j.Sizes)-1, pool.Threads()
@@ -23,18 +24,22 @@ func runScatter(c *device.Context, x *device.Indexing, action simd.IndexAction) 
 		return
 	}
 	size, cost := x.Indexed.DType.Size(), j.count()*j.tileCost()
-	takesArrays := j.takesArrays()
+	fillsRows := action == simd.Scatter && j.wholeRows && j.origins[0].step == 0 && j.origins[0].rowStep == 0 && j.Steps(0)[1] == 1
+	takesArrays := j.takesArrays() || fillsRows && !j.needsBuffers()
+	hasOwners := takesArrays && len(x.Indices) == 1 && j.tile.width*size >= line && routineForRows(action, x.Indexed.DType) != nil
 	dim, bytes := widestFreeDim(x)
 	switch apart := placesAreApart(x); {
 	case apart && j.Steps(outermost)[1] != 0 && j.counts[outermost] >= parts:
 		j.tilesPerItem = j.count() / j.counts[outermost]
 		pool.For(c, j, j.counts[outermost], j.tilesPerItem*j.tileCost())
-	case apart && (bytes >= 2*leastOfWholeRows || bytes >= 2*leastOfColumns && !takesArrays):
-		parts = min(parts, bytes/leastOfColumns, x.Dense.Shape[dim])
-		pool.For(c, byColumns{x, action, dim, parts}, parts, cost/parts)
-	case apart && takesArrays && len(x.Indices) == 1 && j.tile.width*size >= line && routineForRows(action, x.Indexed.DType) != nil:
+	case apart && isSorted(x):
+		pool.For(c, byParts{x, action, 0, parts, true}, parts, cost/parts)
+	case apart && hasOwners && bytes < mostOwned:
 		parts = min(parts, x.Indices[0].Size, j.tile.width*size/line+1)
 		pool.For(c, byOwners{j, parts}, parts, cost/parts)
+	case apart && (bytes >= 2*leastOfWholeRows || bytes >= 2*leastOfColumns && !takesArrays):
+		parts = min(parts, bytes/leastOfColumns, x.Dense.Shape[dim])
+		pool.For(c, byParts{x, action, dim, parts, false}, parts, cost/parts)
 	default:
 		pool.InOrder(c, j, j.count(), j.tileCost())
 	}
@@ -65,18 +70,52 @@ func widestFreeDim(x *device.Indexing) (widest, bytes int) {
 	return widest, bytes
 }
 
-// byColumns is a scatter whose items are parts of a dimension that no index chooses.
-type byColumns struct {
+// leadingIndex returns the values of the first index, if it is an array along Dense's first dimension alone.
+func leadingIndex(x *device.Indexing) []int {
+	if len(x.Indices) == 0 || len(x.Dense.Shape) == 0 || x.Indices[0].Strides[0] != 1 {
+		return nil
+	}
+	for dim, size := range x.Dense.Shape[1:] {
+		if size > 1 && x.Indices[0].Strides[1+dim] != 0 {
+			return nil
+		}
+	}
+	return device.Slice[int](x.Indices[0].Addr, x.Dense.Shape[0])
+}
+
+// isSorted reports whether the leading index rises, from a value that doesn't wrap around, and soon enough for sharing.
+func isSorted(x *device.Indexing) bool {
+	values := leadingIndex(x)
+	return len(values) > 0 && values[0] >= 0 && values[len(values)/4] < values[len(values)*3/4] && slices.IsSorted(values)
+}
+
+// byParts is a scatter whose items are parts of a dimension. Either no index chooses that one, or
+// the leading index is sorted along it.
+type byParts struct {
 	x          *device.Indexing
 	action     simd.IndexAction
 	dim, parts int
+	sorted     bool
 }
 
-func (b byColumns) Run(from, to int) {
-	x, size := *b.x, b.x.Dense.Shape[b.dim]
-	start := size * from / b.parts
+// start returns where a part starts. Equal values of a sorted index stay together.
+func (b byParts) start(part int) int {
+	size := b.x.Dense.Shape[b.dim]
+	start := size * part / b.parts
+	if b.sorted && start < size {
+		values := leadingIndex(b.x)
+		start, _ = slices.BinarySearch(values, values[start])
+	}
+	return start
+}
+
+func (b byParts) Run(from, to int) {
+	x, start, end := *b.x, b.start(from), b.start(to)
+	if start >= end {
+		return
+	}
 	x.Dense.Shape, x.Indices = slices.Clone(x.Dense.Shape), slices.Clone(x.Indices)
-	x.Dense.Shape[b.dim] = size*to/b.parts - start
+	x.Dense.Shape[b.dim] = end - start
 	for _, o := range []*device.Operand{&x.Dense, &x.Indexed} {
 		o.Addr = advance(o.Addr, o.DType, start*o.Strides[b.dim])
 	}

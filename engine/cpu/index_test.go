@@ -105,3 +105,27 @@ func TestABadIndexIsNamedAndScatterWritesNothing(t *testing.T) {
 		require.Equal(t, want, failure(t, func() { Backend.Gather(t.c, &x.Indexing) }))
 	})
 }
+
+func TestThreadsShareAScatterBySortedIndices(t *testing.T) {
+	checkBriefly(t, func(t trial) {
+		const n, size = 70000, 500
+		SetThreads(3)
+		place := 0.0
+		index := t.contiguous(dtype.Int64, n).filled(func() float64 {
+			place += t.Float64() * size / n
+			return place
+		})
+		terms, sums := t.contiguous(dtype.Float32, n).filled(t.fraction), t.contiguous(dtype.Float32, size).filled(func() float64 { return 0 })
+		x := device.Indexing{
+			Dense: terms.Operand, Indexed: device.Operand{Addr: sums.Addr, DType: dtype.Float32, Shape: []int{n}, Strides: []int{0}},
+			Indices: []device.Index{{Addr: index.Addr, Strides: []int{1}, Size: size, Step: 1}},
+		}
+		require.True(t, isSorted(&x))
+		Backend.Scatter(t.c, &x, true)
+		want := make([]float32, size)
+		for i := range n {
+			want[index.get(i).Int()] += float32(terms.get(i).Float())
+		}
+		require.Equal(t, want, device.Slice[float32](sums.Addr, size))
+	})
+}

@@ -31,7 +31,7 @@ func (t *indexTile) run(action simd.IndexAction) {
 		t.locate()
 		return
 	}
-	if action == simd.Scatter && t.values.step == 0 && t.dense.step == 0 && t.dense.rowStep == 0 && t.height > rowsAtOnce {
+	if action == simd.Scatter && t.values.step == 0 && t.dense.step == 0 && t.dense.rowStep == 0 && (t.height > rowsAtOnce || t.owned.span > 0) {
 		// One value fills all the rows, so they copy one row of it.
 		memory := newScratch(t.width * d.Size())
 		defer memory.free()

@@ -9,6 +9,8 @@ type lanes struct {
 	length int
 	// along holds each operand's step within a lane.
 	along [3]int
+	// across is the loop's axis along which a group's lanes lie.
+	across int
 }
 
 // newLanes takes its shape from the first operand. The others may differ from it in dim.
@@ -21,12 +23,19 @@ func newLanes(dim int, operands ...device.Operand) lanes {
 			l.along[i] = operand.Strides[dim]
 		}
 	}
-	l.Plan(l.shape, l.strides...)
+	// A few short lanes are not worth a group, so those that lie further apart make one.
+	const fewLanes = 8
+	if l.Plan(l.shape, l.strides...); len(l.Sizes) > 1 && l.length < shortLane && l.Sizes[0] < fewLanes && l.Sizes[1] >= shortLane {
+		l.across = 1
+	}
 	return l
 }
 
+// neighbours returns the most lanes that could be in one group.
+func (l lanes) neighbours() int { return l.Sizes[l.across] }
+
 // interleaved reports whether neighbouring lanes lie closer together than a lane's elements.
-func (l lanes) interleaved() bool { return l.Sizes[0] > 1 && l.Steps(0)[0] < l.along[0] }
+func (l lanes) interleaved() bool { return l.neighbours() > 1 && l.Steps(l.across)[0] < l.along[0] }
 
 // shortLane is the length below which a lane fills too few vectors.
 const shortLane = 16
@@ -34,11 +43,15 @@ const shortLane = 16
 // betterSideBySide reports whether a vector should hold an element of several lanes, rather than
 // several elements of one.
 func (l lanes) betterSideBySide() bool {
-	return l.interleaved() || l.length < shortLane && l.Sizes[0] >= shortLane
+	return l.interleaved() || l.length < shortLane && l.neighbours() >= shortLane
 }
 
 // groupBy sets the most lanes in a group.
-func (l lanes) groupBy(count int) { l.cut(0, count) }
+func (l lanes) groupBy(count int) {
+	if l.cut(l.across, count); l.across > 0 {
+		l.resize(1, count)
+	}
+}
 
 // groupToFit makes groups of about a tile. Interleaved lanes come by the cache line, at least.
 func (l lanes) groupToFit() {
@@ -51,16 +64,16 @@ func (l lanes) groupToFit() {
 }
 
 // groupSize returns the most lanes in a group.
-func (l lanes) groupSize() int { return l.tile.width }
+func (l lanes) groupSize() int { return l.tile.area() }
 
 // segment returns how much of each lane of a group fits a tile.
 func (l lanes) segment() int { return min(l.length, tileArea/l.groupSize()) }
 
 // group returns a grid for each operand, with a lane in each row, and the number of lanes.
 func (l lanes) group(index int) (grids [3]grid, count int) {
-	count = l.locate(index, grids[:]).width
-	for i := range l.origins {
-		grids[i].step, grids[i].rowStep = l.along[i], grids[i].step
+	count = l.locate(index, grids[:]).area()
+	for i, step := range l.Steps(l.across) {
+		grids[i].step, grids[i].rowStep = l.along[i], step
 	}
 	return grids, count
 }

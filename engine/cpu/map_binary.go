@@ -23,6 +23,11 @@ func mapBinary(c *device.Context, m *device.Map) bool {
 	if j.tiles = t; t.origins[0].step != 1 || t.tile.width*size < simd.VectorBytes {
 		return false
 	}
+	if strided := stridedLoop(m, t); strided != nil {
+		t.enlarge()
+		pool.For(c, stridedMap{t, strided}, t.count(), t.tile.area()*pool.ScalarCost)
+		return true
+	}
 	for i, g := range t.origins[1:] {
 		// A constant is converted to the compute type, which need not leave it a bool.
 		isConstant := g.dtype == dtype.None && m.Common != dtype.Bool

@@ -97,3 +97,19 @@ func checkBinary(t *testing.T, kernel device.Kernel, d dtype.DType) {
 		}
 	})
 }
+
+func TestArithmeticOnTwoInputsWithGaps(t *testing.T) {
+	check(t, func(t trial) {
+		d, shape := pick(t, dtype.Float32, dtype.Float64, dtype.Int64), []int{3, 200 + t.IntN(9)}
+		spaced := func() tensor { return t.output(d, shape, []int{1500, pick(t, 2, 5, 7)}).filled(t.small) }
+		a, b, out := spaced(), spaced(), t.contiguous(d, shape...)
+		kernel := pick(t, device.KernelAdd, device.KernelSub, device.KernelMul)
+		Backend.Map(t.c, &device.Map{Kernel: kernel, Common: d, Out: out.Operand, Params: []dtype.Scalar{dtype.Int(1)}, In: []device.Input{
+			{Addr: a.Addr, Strides: a.Strides, DType: d}, {Addr: b.Addr, Strides: b.Strides, DType: d},
+		}})
+		for p := range positions(shape) {
+			x, y := a.get(p...).Float(), b.get(p...).Float()
+			t.holds(out, p, dtype.Float(where(kernel == device.KernelMul, x*y, where(kernel == device.KernelAdd, x+y, x-y))))
+		}
+	})
+}

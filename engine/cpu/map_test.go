@@ -314,3 +314,12 @@ func TestJoinPutsEachPartInItsColumns(t *testing.T) {
 	})
 	require.Greater(t, joined, 30)
 }
+
+func TestCopyPermutesManyShortAxes(t *testing.T) {
+	check(t, func(t trial) {
+		d, shape := t.anyDType(), []int{5, 3, 7, 2, 9, pick(t, 2, 4)}
+		in, out := t.input(d, shape, t.fraction), pick(t, t.contiguous(d, shape...), t.anyOutput(d, shape))
+		copyOperand(t.c, out.Operand, in.Operand)
+		require.Equal(t, in.floats(), out.floats())
+	})
+}

@@ -76,6 +76,11 @@ type span struct{ first, count int }
 func (p *pooling) spans(dim int, spans []span) []span {
 	spans = spans[:p.Places[dim]]
 	for place := range spans {
+		if p.Adaptive {
+			first := place * p.size[dim] / len(spans)
+			spans[place] = span{first, strides.CeilDiv((place+1)*p.size[dim], len(spans)) - first}
+			continue
+		}
 		start, dilation := place*p.Stride[dim]-p.Padding[dim], p.Dilation[dim]
 		skipped := strides.CeilDiv(max(0, -start), dilation)
 		reached := min(p.Size[dim], strides.CeilDiv(max(0, p.size[dim]-start), dilation))
@@ -135,7 +140,7 @@ func (j maxPool[T]) Run(from, to int) {
 
 // poolStack works on grids with a column for each plane.
 func (j *maxPool[T]) poolStack(values, indices, in grid, spans *[3][]span, offsets []int) {
-	routine, width := simd.LinearOf[T]().MaxPool, in.rowStep
+	routine, width := simd.ContestsOf[T](volume(j.size)).MaxPool, in.rowStep
 	place, listed := 0, [3]int{-1}
 	for _, z := range spans[0] {
 		for _, y := range spans[1] {
@@ -150,7 +155,7 @@ func (j *maxPool[T]) poolStack(values, indices, in grid, spans *[3][]span, offse
 					clear(rowOf[int64](indices, place, width))
 				} else {
 					first := (z.first*j.size[1]+y.first)*j.size[2] + x.first
-					routine(width, rowStart[T](values, place), rowStart[int64](indices, place), at[T](in.addr), first, &offsets[0], len(offsets))
+					routine(width, rowStart[T](values, place), rowStart[int64](indices, place), at[T](in.addr), width, first, &offsets[0], len(offsets))
 				}
 				place++
 			}

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"slices"
+	"unsafe"
 
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
@@ -135,17 +136,17 @@ func (r reduction) foldAxis(c *device.Context, out, in device.Operand, axis int)
 			r.direct = simd.LeafFor(r.op, r.term, in.DType, r.compute)
 		}
 	}
-	fillsVectors := r.direct != nil && r.along[0] == 1 && r.length >= r.direct.Lanes
+	fillsVectors := r.direct != nil && r.along[0] == 1 && r.length >= r.direct.Lanes && r.op != device.Product
 	if r.sideBySide = r.betterSideBySide() && !fillsVectors; r.sideBySide {
-		groups := strides.CeilDiv(r.Sizes[0], foldedLanes)
+		groups := strides.CeilDiv(r.neighbours(), foldedLanes)
 		if r.interleaved() && r.direct != nil {
-			groups = max(strides.CeilDiv(r.Sizes[0], wideLanes), min(groups, strides.CeilDiv(enoughItems, strides.CeilDiv(r.length, r.segment))))
+			groups = max(strides.CeilDiv(r.neighbours(), wideLanes), min(groups, strides.CeilDiv(enoughItems, strides.CeilDiv(r.length, r.segment))))
 		}
-		r.groupBy(strides.CeilDiv(r.Sizes[0], groups))
+		r.groupBy(strides.CeilDiv(r.neighbours(), groups))
 	} else if r.streams = r.addsLongArraysOf(in.DType); r.streams {
 		r.groupBy(simd.Streams * max(1, min(foldedLanes, 2*segmentArea/r.segment)/simd.Streams))
 	} else {
-		r.groupBy(min(foldedLanes, max(1, 4*tileArea/r.segment)))
+		r.groupBy(min(foldedLanes, max(1, 8*tileArea/r.segment)))
 	}
 	items, cost := r.count()*strides.CeilDiv(r.length, r.segment), r.groupSize()*r.segment
 	if r.direct == nil || r.direct.Total != in.DType || r.length < shortLane {
@@ -189,6 +190,10 @@ func (j foldJob[T]) Run(from, to int) {
 		f.via = dtype.Bool
 	}
 	segments := strides.CeilDiv(j.length, j.segment)
+	if j.sideBySide && segments == 1 && len(j.Sizes) == 2 && j.across == 0 && j.counts[0] == 1 && j.origins[1].step == 1 && j.origins[1].dtype == j.compute {
+		j.foldBlocks(&f, at[T](totals.addr), from, to)
+		return
+	}
 	for item := from; item < to; item++ {
 		grids, count := j.group(item / segments)
 		start := item % segments * j.segment
@@ -201,5 +206,20 @@ func (j foldJob[T]) Run(from, to int) {
 			f.rows(device.Slice[T](totals.addr, count), in, length)
 		}
 		move(grids[1].from(item%segments, 0).transposed(), totals, extent{count, 1})
+	}
+}
+
+// foldBlocks is Run for groups that lie a fixed step apart, and whose results are arrays. Locating a small
+// one would take longer than folding it.
+func (j *foldJob[T]) foldBlocks(f *folder[T], totals *T, from, to int) {
+	in, steps, e := j.origins[0], j.Steps(1), extent{j.groupSize(), j.length}
+	for block := from; block < to; block++ {
+		rows := grid{advance(in.addr, in.dtype, block*steps[0]), in.dtype, in.step, j.along[0]}
+		if out := simd.Offset(at[T](j.origins[1].addr), block*steps[1]); j.length <= leafRows {
+			f.columns(out, rows, e)
+		} else {
+			f.columns(totals, rows, e)
+			copy(unsafe.Slice(out, e.width), unsafe.Slice(totals, e.width))
+		}
 	}
 }

@@ -32,13 +32,13 @@ func (s scanner) run(c *device.Context, out, in device.Operand, dim int) {
 	const fewestSideBySide, mostSideBySide, lineElements = 8, 512, 16
 	s.lanes = newLanes(dim, in, out)
 	defer s.release()
-	switch s.sideBySide = s.interleaved() && s.Steps(0)[1] < s.along[1] && s.Sizes[0] >= fewestSideBySide; {
+	switch s.sideBySide = s.interleaved() && s.Steps(s.across)[1] < s.along[1] && s.neighbours() >= fewestSideBySide; {
 	case s.sideBySide:
-		groups := strides.CeilDiv(s.Sizes[0], mostSideBySide)
+		groups := strides.CeilDiv(s.neighbours(), mostSideBySide)
 		if len(s.Sizes) == 1 { // Each thread gets as many.
-			groups = min(strides.CeilDiv(groups, pool.Threads())*pool.Threads(), strides.CeilDiv(s.Sizes[0], 4*lineElements))
+			groups = min(strides.CeilDiv(groups, pool.Threads())*pool.Threads(), strides.CeilDiv(s.neighbours(), 4*lineElements))
 		}
-		s.groupBy(strides.CeilDiv(s.Sizes[0], groups))
+		s.groupBy(strides.CeilDiv(s.neighbours(), groups))
 	case s.interleaved():
 		s.groupBy(max(tileArea/s.length, lineElements))
 	default:

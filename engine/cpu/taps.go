@@ -60,27 +60,43 @@ func mixTaps[T simd.Weight](c *device.Context, out, in, places, weights device.O
 
 // listTaps sorts the table's entries by the row that they add to.
 func (m *tapMixing[T]) listTaps(places []int, weights []T, columns int, transposed bool) {
-	each := func(visit func(to, from int, weight T)) {
-		for column := range columns {
-			for i := column; i < len(places); i += columns {
-				if place := places[i]; place >= 0 && transposed {
-					visit(place, column, weights[i])
-				} else if place >= 0 {
-					visit(column, place, weights[i])
-				}
+	if transposed {
+		m.listTransposed(places, weights, columns)
+		return
+	}
+	starts, taps, count := m.starts, m.taps, 0
+	for column := range columns {
+		starts[column] = count
+		for i := column; i < len(places); i += columns {
+			if places[i] >= 0 {
+				taps[count] = simd.Tap[T]{Row: places[i], Weight: weights[i]}
+				count++
 			}
 		}
 	}
+	starts[columns] = count
+}
+
+func (m *tapMixing[T]) listTransposed(places []int, weights []T, columns int) {
 	// Filling a row moves starts[row+1] from its start to its end, which is the next one's start.
-	clear(m.starts)
-	each(func(to, _ int, _ T) { m.starts[to+2]++ })
-	for row := range m.to {
-		m.starts[row+2] += m.starts[row+1]
+	starts := m.starts
+	clear(starts)
+	for _, place := range places {
+		if place >= 0 {
+			starts[place+2]++
+		}
 	}
-	each(func(to, from int, weight T) {
-		m.taps[m.starts[to+1]] = simd.Tap[T]{Row: from, Weight: weight}
-		m.starts[to+1]++
-	})
+	for row := range m.to {
+		starts[row+2] += starts[row+1]
+	}
+	for column := range columns {
+		for i := column; i < len(places); i += columns {
+			if place := places[i]; place >= 0 {
+				m.taps[starts[place+1]] = simd.Tap[T]{Row: column, Weight: weights[i]}
+				starts[place+1]++
+			}
+		}
+	}
 }
 
 // mix makes some rows of the result, from grids whose rows are arrays of T.

@@ -12,6 +12,9 @@ import (
 // tileArea is the most elements in a tile. A few buffers of this size fit the first-level cache.
 const tileArea = 2048
 
+// smallTile is the area below which locating a tile costs more than its elements do.
+const smallTile = 128
+
 // tiling cuts operands of one shape into numbered tiles. Add the operands, plan, and then locate
 // tiles from any thread. A tile's rows lie along the loop's innermost axis.
 type tiling struct {
@@ -53,14 +56,14 @@ func (t *tiling) add(addr uintptr, d dtype.DType, steps []int) {
 
 // planAnyOrder follows the first operand's memory, in tiles that suit the others too.
 func (t *tiling) planAnyOrder(shape []int) {
-	const squareWidth, fewElements = 64, 128
+	const squareWidth, leastSquare = 64, 16
 	t.Plan(shape, t.strides...)
-	if axis := t.crossAxis(); axis > 0 {
+	if axis := t.crossAxis(); axis > 0 && t.Sizes[0]*t.Sizes[axis] >= leastSquare {
 		t.cut(axis, max(squareWidth, tileArea/t.Sizes[axis]))
 		return
 	}
 	axis := min(1, len(t.Sizes)-1)
-	for next := 2; next < len(t.Sizes) && t.Sizes[0]*t.Sizes[axis] < fewElements; next++ {
+	for next := 2; next < len(t.Sizes) && t.Sizes[0]*t.Sizes[axis] < smallTile; next++ {
 		if t.Sizes[next] > t.Sizes[axis] {
 			axis = next
 		}
@@ -99,7 +102,7 @@ func (t *tiling) cut(rowAxis, maxWidth int) {
 func (t *tiling) resize(maxWidth, maxArea int) {
 	t.tile, t.counts = extent{min(t.Sizes[0], maxWidth), 1}, append(t.counts[:0], t.Sizes...)
 	if t.counts[0] = strides.CeilDiv(t.Sizes[0], t.tile.width); t.rowAxis > 0 {
-		t.tile.height = min(t.Sizes[t.rowAxis], maxArea/t.tile.width)
+		t.tile.height = min(t.Sizes[t.rowAxis], max(maxArea/t.tile.width, 1))
 		t.counts[t.rowAxis] = strides.CeilDiv(t.Sizes[t.rowAxis], t.tile.height)
 	}
 }

@@ -125,6 +125,8 @@ type Window struct {
 	Size, Stride, Padding, Dilation [3]int
 	// Places counts the window's positions along each dimension.
 	Places [3]int
+	// Adaptive spreads the places evenly over the image, and Size is then only a bound. Just the CPU's MaxPool takes it.
+	Adaptive bool
 }
 
 // Distribution names what a Draw samples.

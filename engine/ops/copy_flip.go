@@ -12,50 +12,53 @@ import (
 // steps over few bytes: an element, or a pixel. Order lists the dimensions from the outermost. It returns nil
 // for any other flip.
 func flipRows(s *Scope, self *Tensor, flipped dimSet, order []int) *Tensor {
-	const leastElements, shortestRow, largestPixel = 1 << 12, 8, 16
+	const leastElements, largestPixel = 1 << 12, 16
 	if !self.Device().OnHost() || self.Numel() < leastElements {
 		return nil
 	}
 	source := Permute(s, self, order)
-	reversed, count, rank := make([]bool, len(order)), 0, 0
-	for place, dim := range order {
-		if reversed[place] = flipped.has(dim) && self.Size(dim) > 1; reversed[place] {
-			count, rank = count+1, place+1
+	// Neighbouring dimensions merge, so that reversed ones and others take turns.
+	shape, isReversed := []int{1}, false
+	for _, dim := range order {
+		if self.Size(dim) > 1 && flipped.has(dim) != isReversed {
+			shape, isReversed = append(shape, 1), !isReversed
 		}
+		shape[len(shape)-1] *= self.Size(dim)
 	}
-	shape, pixel := source.Shape()[:rank], strides.Count(source.Shape()[rank:])*self.DType().Size()
-	if count == 0 || pixel > largestPixel || shape[rank-1] < shortestRow && count > 1 || !source.Internal().IsRowMajor() {
+	pixel := self.DType().Size()
+	if !isReversed {
+		shape, pixel = shape[:len(shape)-1], pixel*shape[len(shape)-1]
+	}
+	if len(shape) == 0 || pixel > largestPixel || !source.Internal().IsRowMajor() {
 		return nil
 	}
 	result := s.EmptyLike(self, engine.Options{}, engine.PreserveFormat)
 	s.Internal().WithValues("flip", 1, func(s *Scope, t []*Tensor) {
 		bytesOf := func(t *Tensor) []byte { return device.Slice[byte](t.Internal().Address(), strides.Count(shape)*pixel) }
-		out, in, width := bytesOf(t[0]), bytesOf(t[1]), shape[rank-1]
-		if row := width * pixel; width < shortestRow {
-			pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
-				simd.ReverseGroups(out[from*row:to*row], in[from*row:to*row], pixel, width)
-			}), len(out)/row, width)
-			return
-		}
-		pool.For(s.Internal().Context(), flipJob{out, in, shape, reversed, pixel}, len(out)/pixel, 1)
+		pool.For(s.Internal().Context(), flipJob{bytesOf(t[0]), bytesOf(t[1]), shape, pixel}, strides.Count(shape), 1)
 	}, Permute(s, result, order), source)
 	return result
 }
 
-// flipJob's item is an element, or a pixel, of the result.
+// flipJob reverses the odd dimensions of a shape, which include the last. An item is a pixel of the result.
 type flipJob struct {
-	out, in  []byte
-	shape    []int
-	reversed []bool
-	size     int
+	out, in []byte
+	shape   []int
+	size    int
 }
 
 func (j flipJob) Run(from, to int) {
-	width := j.shape[len(j.shape)-1]
-	for row := from / width; from < to; row++ {
-		count := min((row+1)*width, to) - from
-		end := (j.sourceRow(row)+1)*width - (from - row*width)
-		simd.Reverse(j.out[from*j.size:][:count*j.size], j.in[(end-count)*j.size:end*j.size], j.size)
+	height, width := j.shape[len(j.shape)-2], j.shape[len(j.shape)-1]
+	for from < to {
+		row := from / width
+		start, count := j.sourceRow(row)*width, min(height-row%height, (to-from)/width)*width
+		if from == row*width && count > 0 {
+			simd.ReverseGroups(j.out[from*j.size:][:count*j.size], j.in[start*j.size:][:count*j.size], j.size, width)
+		} else {
+			count = min((row+1)*width, to) - from
+			end := start + width - (from - row*width)
+			simd.Reverse(j.out[from*j.size:][:count*j.size], j.in[(end-count)*j.size:end*j.size], j.size)
+		}
 		from += count
 	}
 }
@@ -63,7 +66,7 @@ func (j flipJob) Run(from, to int) {
 func (j flipJob) sourceRow(row int) (source int) {
 	for dim, step := len(j.shape)-2, 1; dim >= 0; dim, step = dim-1, step*j.shape[dim] {
 		place := row % j.shape[dim]
-		if row /= j.shape[dim]; j.reversed[dim] {
+		if row /= j.shape[dim]; dim%2 == 1 {
 			place = j.shape[dim] - 1 - place
 		}
 		source += place * step

@@ -80,7 +80,7 @@ func keepGreatest[T float32 | float64](s *Scope, t []*Tensor) {
 			for end++; end < min(to, start+longestRun) && int(bags[end]) == bag; {
 				end++
 			}
-			simd.LinearOf[T]().MaxPool(rows.cols, &best[0], &places[0], &rows.data[0], start, &offsets[0], end-start)
+			simd.ContestsOf[T](len(rows.data)).MaxPool(rows.cols, &best[0], &places[0], &rows.data[0], rows.cols, start, &offsets[0], end-start)
 			won, kept, first := winners.item(bag), greatest.item(bag), begun[bag] == 0
 			for k, value := range best {
 				if isNaN := math.IsNaN(float64(value)); first || value > kept[k] || isNaN && !math.IsNaN(float64(kept[k])) {

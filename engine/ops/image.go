@@ -36,12 +36,16 @@ func padImpl(s *Scope, self *Tensor, pad []int, mode string, value *float64) *Te
 	if self.Device().OnHost() && !mayRecord(s, self) && emptied == 0 && self.Numel() > 0 && (!last || self.Rank() == n+2) {
 		return padOnHost(s, self, pad, places, last)
 	}
-	return inImageLayout(s, self, last, func(image *Tensor) *Tensor {
+	pick := func(image *Tensor, width int) *Tensor {
 		for i, index := range places {
-			image = IndexSelect(s, image, image.Rank()-1-i, index)
+			image = IndexSelect(s, image, width-i, index)
 		}
 		return image
-	})
+	}
+	if last && self.Rank() == n+2 {
+		return onPixels(s, self, func(pixels *Tensor) *Tensor { return pick(pixels, n) })
+	}
+	return inImageLayout(s, self, last, func(image *Tensor) *Tensor { return pick(image, image.Rank()-1) })
 }
 
 // paddedPositions returns the position along a dimension that each one of the padded dimension copies.

@@ -193,7 +193,9 @@ func interpolateImpl(s *Scope, self *Tensor, size []int, scales []float64, mode 
 	if filterWidths[mode] > 1 && (d == dtype.Uint8 || !antialias && mixesTaps(self, 1) && !slices.Equal(size, self.Shape()[2:])) {
 		return packedImage(s, resized(s, self, size, scales, mode, aligned, antialias), suggestsChannelsLast(self))
 	}
-	if filterWidths[mode] == 1 && suggestsChannelsLast(self) {
+	// Where most of each row is dropped, it doesn't pay to copy the rows first.
+	const fewPlanes = 4
+	if filterWidths[mode] == 1 && (suggestsChannelsLast(self) || 2*size[n-1] <= self.Size(-1) && self.Size(0)*self.Size(1) >= fewPlanes) {
 		return nearestPixels(s, self, size, scales, mode)
 	}
 	return inImageLayout(s, self, suggestsChannelsLast(self), func(image *Tensor) *Tensor {
@@ -201,7 +203,7 @@ func interpolateImpl(s *Scope, self *Tensor, size []int, scales []float64, mode 
 	})
 }
 
-// nearestPixels picks whole pixels of a channels-last batch, along all dimensions at once.
+// nearestPixels picks pixels along all dimensions at once.
 func nearestPixels(s *Scope, self *Tensor, size []int, scales []float64, mode string) *Tensor {
 	picked := number(s, 0)
 	for i := range size {
@@ -209,8 +211,10 @@ func nearestPixels(s *Scope, self *Tensor, size []int, scales []float64, mode st
 		places, _ := r.tables(s)
 		picked = plus(s, Mul(s, picked, number(s, r.from)), View(s, places, lineShape(len(size), i, -1)))
 	}
-	pixels := Flatten(s, channelsToBack(s, packedImage(s, self, true)), 1, -2)
-	return packedImage(s, channelsToFront(s, takeTaps(s, pixels, 1, moveTo(s, picked, self.Device()))), true)
+	if picked = moveTo(s, picked, self.Device()); !suggestsChannelsLast(self) {
+		return packedImage(s, takeTaps(s, Flatten(s, self, 2, -1), 2, picked), false)
+	}
+	return onPixels(s, self, func(pixels *Tensor) *Tensor { return takeTaps(s, Flatten(s, pixels, 1, -2), 1, picked) })
 }
 
 // newResizing describes spatial dimension i.
@@ -237,7 +241,13 @@ func resized(s *Scope, self *Tensor, size []int, scales []float64, mode string, 
 	if !nearest && d.IsFloat() {
 		x = s.Cast(self, d.Compute())
 	}
-	for i := range slices.Backward(size) {
+	// The last dimension is the slowest to resize, so that is done while the image is small. Bytes are rounded
+	// after each dimension, and so keep their order.
+	order := upTo(len(size))
+	if size[0] >= self.Size(2) || !nearest && !d.IsFloat() {
+		slices.Reverse(order)
+	}
+	for _, i := range order {
 		if r := newResizing(self, i, size, scales, mode, aligned, antialias); r.from != r.to || r.scale != 1 {
 			x = r.apply(s, x, 2+i)
 		}

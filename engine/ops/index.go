@@ -87,6 +87,10 @@ func scaledAlike(s *Scope, t *Tensor, factor dtype.Scalar) *Tensor {
 }
 
 func addSlicesToZeros(s *Scope, values *Tensor, shape []int, dim int, index *Tensor) *Tensor {
+	if addsSlicesByTaps(values, shape, dim, index) {
+		dim, places := strides.Dim(dim, len(shape)), Reshape(s, s.Cast(index, dtype.Int64), []int{1, -1})
+		return mixTapsOp(s, values, dim, places, Ones(s, places.Shape(), values.Options()), shape[dim], true, false)
+	}
 	return IndexAddInPlace(s, s.Zeros(shape, values.Options()), dim, index, values, one)
 }
 

@@ -55,6 +55,11 @@ func inImageLayout(s *Scope, self *Tensor, last bool, work func(*Tensor) *Tensor
 	return packedImage(s, work(self), false)
 }
 
+// onPixels runs work on a batch whose channels are last, viewed with them as its last dimension.
+func onPixels(s *Scope, self *Tensor, work func(pixels *Tensor) *Tensor) *Tensor {
+	return packedImage(s, channelsToFront(s, work(channelsToBack(s, packedImage(s, self, true)))), true)
+}
+
 // byColumns returns matrices in a dtype and in column-major order, as LAPACK leaves them.
 func byColumns(s *Scope, t *Tensor, d dtype.DType) *Tensor {
 	order := upTo(t.Rank())

@@ -49,7 +49,10 @@ func averageWindows(s *Scope, n int, self *Tensor, size, stride, padding []int, 
 	if self.DType() == dtype.Int64 {
 		return DivMode(s, sums, divisor, "trunc")
 	}
-	return s.Cast(Div(s, sums, divisor), self.DType())
+	if mayRecord(s, sums) || wrapped(sums) {
+		return s.Cast(Div(s, sums, divisor), self.DType())
+	}
+	return s.Cast(DivInPlace(s, sums, divisor), self.DType())
 }
 
 // sumsPixels reports whether sumPixels takes an image, with windows of that size.
@@ -119,7 +122,16 @@ func windowSpreadImpl(s *Scope, upstream *Tensor, shape, size, stride, padding [
 	lead := len(shape) - len(size)
 	w, places := slide(shape[lead:], size, stride, padding, []int{1}, ceil)
 	image, planes, count := s.Empty(shape, upstream.Options()), strides.Count(shape[:lead]), strides.Count(places)
-	if planes > 0 {
+	// Windows that tile the image just repeat each element.
+	var tiles, spaced []int
+	for i, side := range size {
+		if side == stride[i] && padding[i] == 0 && side*places[i] == shape[lead+i] {
+			tiles, spaced = append(tiles, places[i], side), append(spaced, places[i], 1)
+		}
+	}
+	if len(tiles) == 2*len(size) && planes > 0 {
+		s.Internal().Copy(View(s, image, inserted(tiles, 0, planes)), Reshape(s, upstream, inserted(spaced, 0, planes)), false)
+	} else if planes > 0 {
 		columns := reshaped(s.Contiguous(upstream), []int{planes, strides.Count(size), count})
 		columns.Strides = []int{count, 0, 1}
 		launchFold(s, w, reshaped(image, volume(shape[lead:], planes, 1)), columns)
@@ -143,7 +155,12 @@ func slidePool(n int, self *Tensor, size, stride, padding, dilation []int, ceil 
 }
 
 func maxPool(s *Scope, n int, self *Tensor, size, stride, padding, dilation []int, ceil bool) (values, indices *Tensor) {
-	w, places := slidePool(n, self, size, stride, padding, dilation, ceil)
+	w, _ := slidePool(n, self, size, stride, padding, dilation, ceil)
+	return maxPoolBy(s, n, self, w)
+}
+
+func maxPoolBy(s *Scope, n int, self *Tensor, w *device.Window) (values, indices *Tensor) {
+	places := w.Places[3-n:]
 	leading, spatial := self.Shape()[:self.Rank()-n], self.Shape()[self.Rank()-n:]
 	shape, planes := slices.Concat(leading, places), strides.Count(leading)
 	if n == 2 && channelsLast(self, n) && poolsPixels(self) {

@@ -49,13 +49,16 @@ func adaptiveAveragePool(s *Scope, n int, self *Tensor, output []int) *Tensor {
 	case window != nil:
 		return averagePool(s, n, self, window, nil, []int{0}, false, true, nil)
 	}
-	return inImageLayout(s, self, n < 3 && channelsLast(self, n), func(image *Tensor) *Tensor { return averageUnevenly(s, image, sizes) })
+	last := n < 3 && channelsLast(self, n)
+	if last && self.Rank() == 4 && n == 2 && self.Device().OnHost() {
+		return onPixels(s, self, func(pixels *Tensor) *Tensor { return averageUnevenly(s, pixels, 1, sizes) })
+	}
+	return inImageLayout(s, self, last, func(image *Tensor) *Tensor { return averageUnevenly(s, image, self.Rank()-n, sizes) })
 }
 
-// averageUnevenly pools to sizes that don't divide the image's.
-func averageUnevenly(s *Scope, self *Tensor, sizes []int) *Tensor {
+// averageUnevenly pools the dimensions from lead on to sizes that don't divide the image's.
+func averageUnevenly(s *Scope, self *Tensor, lead int, sizes []int) *Tensor {
 	x, n := s.Cast(self, self.DType().Compute()), len(sizes)
-	lead := self.Rank() - n
 	for i, count := range sizes {
 		if x.Device().OnHost() {
 			x = averageWindowsOp(s, x, lead+i, x.Size(lead+i), count, false)
@@ -81,6 +84,9 @@ func adaptiveMaxPool(s *Scope, n int, self *Tensor, output []int) (values, indic
 			MaxPool1dWithIndices, MaxPool2dWithIndices, MaxPool3dWithIndices,
 		}[n-1]
 		return pool(s, self, window, nil, []int{0}, []int{1}, false)
+	}
+	if self.Device().OnHost() && !wrapped(self) && self.Numel() > 0 && strides.Count(sizes) > 0 {
+		return greatestUnevenly(s, self, sizes)
 	}
 	windows := make([]*Tensor, n)
 	for i, count := range sizes {
@@ -109,14 +115,10 @@ func greatestInWindows(s *Scope, self *Tensor, windows []*Tensor) (values, indic
 	sizes := offsets.Shape()[offsets.Rank()-2*n : offsets.Rank()-n]
 	offsets = Flatten(s, Flatten(s, offsets, -n, -1), -n-1, -2)
 	planes := Flatten(s, self, lead, -1)
-	if offsets.Rank() == 2 && self.Device().OnHost() && !self.Internal().IsBatched() {
-		indices = greatestOffsets(s, s.Detach(planes), offsets)
-	} else {
-		offsets = s.Expand(offsets, slices.Concat(self.Shape()[:lead], lastTwo(s, offsets.Shape())))
-		rows := s.Expand(Unsqueeze(s, s.Detach(planes), lead), withSize(offsets.Shape(), lead+1, planes.Size(lead)))
-		best := Argmax(s, Gather(s, rows, -1, offsets, false), new(-1), true)
-		indices = Flatten(s, Gather(s, offsets, -1, best, false), lead, -1)
-	}
+	offsets = s.Expand(offsets, slices.Concat(self.Shape()[:lead], lastTwo(s, offsets.Shape())))
+	rows := s.Expand(Unsqueeze(s, s.Detach(planes), lead), withSize(offsets.Shape(), lead+1, planes.Size(lead)))
+	best := Argmax(s, Gather(s, rows, -1, offsets, false), new(-1), true)
+	indices = Flatten(s, Gather(s, offsets, -1, best, false), lead, -1)
 	return Unflatten(s, Gather(s, planes, lead, indices, false), lead, sizes), Unflatten(s, indices, lead, sizes)
 }
 

@@ -1,9 +1,9 @@
 package ops
 
 import (
-	"math"
-
+	"gotensor/engine"
 	"gotensor/engine/cpu/pool"
+	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/strides"
 )
@@ -35,8 +35,19 @@ func averageWindowsImpl(s *Scope, self *Tensor, dim, extent, count int, transpos
 
 // averageByTaps is the way for narrow windows. It adds with weights of 1, so that equal values keep their mean.
 func averageByTaps(s *Scope, self *Tensor, dim, extent, count int, transposed bool) *Tensor {
-	places, widths := adaptiveWindows(s, self, extent, count)
-	places = Where(s, Lt(s, trailedBy(s, positions(s, places.Size(0), self), 1), widths), places, number(s, -1))
+	onHost := engine.Options{DType: dtype.Int64, Device: engine.CPU()}
+	places, widths := s.Empty([]int{min(extent/count+2, extent), count}, onHost), s.Empty([]int{count}, onHost)
+	at := elementsOf[int](places)
+	for i := range count {
+		first, end := i*extent/count, strides.CeilDiv((i+1)*extent, count)
+		for slot, place := i, first; slot < len(at); slot, place = slot+count, place+1 {
+			if at[slot] = place; place >= end {
+				at[slot] = -1
+			}
+		}
+		elementsOf[int](widths)[i] = end - first
+	}
+	places, widths = moveTo(s, places, self.Device()), moveTo(s, widths, self.Device())
 	ones, widths := Ones(s, places.Shape(), self.Options()), trailedBy(s, s.Cast(widths, self.DType()), self.Rank()-1-dim)
 	if transposed {
 		return mixTapsImpl(s, Div(s, self, widths), dim, places, ones, extent, true, false)
@@ -119,40 +130,23 @@ func spreadRow[T float32 | float64](mean, rows []T) {
 	}
 }
 
-// greatestOffsets returns, for each plane and each row of offsets, the first offset of a greatest element or a NaN.
-func greatestOffsets(s *Scope, planes, offsets *Tensor) *Tensor {
-	result := s.Empty(withSize(planes.Shape(), planes.Rank()-1, offsets.Size(0)), indexOptions(planes))
-	if result.Numel() > 0 {
-		s.Internal().WithValues("greatest_offsets", 1, func(s *Scope, t []*Tensor) {
-			if t[1].DType() == dtype.Float32 {
-				findGreatestOffsets[float32](s, t[0], t[1], t[2])
-			} else {
-				findGreatestOffsets[float64](s, t[0], t[1], t[2])
-			}
-		}, result, s.Contiguous(widened(s, planes)), s.Contiguous(offsets))
+// greatestUnevenly is adaptive max pooling, to sizes that needn't divide the image's.
+func greatestUnevenly(s *Scope, self *Tensor, sizes []int) (values, indices *Tensor) {
+	n, ones := len(sizes), [3]int{1, 1, 1}
+	lead, w := self.Rank()-n, &device.Window{Size: ones, Dilation: ones, Places: ones, Adaptive: true}
+	for i, count := range sizes {
+		w.Size[3-n+i], w.Places[3-n+i] = self.Size(lead+i)/count+2, count
 	}
-	return result
-}
-
-func findGreatestOffsets[T float32 | float64](s *Scope, result, planes, offsets *Tensor) {
-	found, images, windows, count := elementsOf[int64](result), vectorsOf[T](planes), vectorsOf[int64](offsets), offsets.Size(0)
-	pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
-		for i := from; i < to; i++ {
-			found[i] = greatestOffset(images.item(i/count), windows.item(i%count))
-		}
-	}), len(found), windows.cols*pool.ScalarCost)
-}
-
-func greatestOffset[T float32 | float64](plane []T, offsets []int64) int64 {
-	best, greatest := offsets[0], plane[offsets[0]]
-	for _, offset := range offsets {
-		value := plane[offset]
-		if value <= greatest {
-			continue
-		}
-		if best, greatest = offset, value; math.IsNaN(float64(value)) {
-			break
-		}
+	if values, indices = maxPoolBy(s, n, s.Detach(self), w); !mayRecord(s, self) {
+		return values, indices
 	}
-	return best
+	pick := func(image, places *Tensor, first int) *Tensor {
+		flat := func(t *Tensor) *Tensor { return Flatten(s, t, first, first+n-1) }
+		return Unflatten(s, Gather(s, flat(image), first, flat(places), false), first, sizes)
+	}
+	last := channelsLast(self, n)
+	if last && lead == 2 {
+		return onPixels(s, self, func(pixels *Tensor) *Tensor { return pick(pixels, channelsToBack(s, indices), 1) }), indices
+	}
+	return inImageLayout(s, self, last, func(image *Tensor) *Tensor { return pick(image, indices, lead) }), indices
 }

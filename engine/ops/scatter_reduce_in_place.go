@@ -1,6 +1,8 @@
 package ops
 
 import (
+	"math"
+
 	"gotensor/engine"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
@@ -40,6 +42,8 @@ func (p *places) combine(s *Scope, values *Tensor, how string, includeSelf bool)
 		p.write(s, number(s, 0), false)
 	case how == "prod":
 		p.write(s, number(s, 1), false)
+	case p.of.DType().IsFloat():
+		p.write(s, number(s, math.Inf(map[string]int{"amax": -1, "amin": 1}[how])), false)
 	default:
 		// Any of the values that meet in a place will do as a start.
 		p.write(s, values, false)

@@ -54,3 +54,16 @@ func mixBytes(s *Scope, x *Tensor, dim int, places, weights *Tensor, bits int) *
 	result := s.EmptyStrided(shape, strides.InOrder(shape, order), x.Options())
 	return mixInto(s, result, inOrder(s, x, x.DType(), order), dim, places, weights, false, bits)
 }
+
+// addsSlicesByTaps reports whether mixing taps is the quicker way to add slices to zeros of some shape. It writes each
+// element once, and by vectors, but sorts the index first.
+func addsSlicesByTaps(values *Tensor, shape []int, dim int, index *Tensor) bool {
+	const leastSlice, longRow, longestLine = 64, 16, 4096
+	if d := values.DType(); !d.IsFloat() || d != d.Compute() || values.Rank() < 2 || wrapped(index) || !mixesTaps(values, 1) {
+		return false
+	}
+	dim, count := strides.Dim(dim, len(shape)), index.Numel()
+	outer, inner := strides.Count(shape[:dim]), strides.Count(shape[dim+1:])
+	return outer > 1 && outer*inner >= leastSlice && count > 0 && index.Device() == values.Device() &&
+		(inner >= longRow || shape[dim] <= 4*count && max(shape[dim], count) <= longestLine)
+}

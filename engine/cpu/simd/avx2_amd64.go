@@ -28,14 +28,14 @@ func init() {
 		return
 	}
 	linear32 = Linear[float32]{
-		Sum: sum32, Max: max32, Min: min32, Dot: dot32, SumRows: sumRows32, Strip: strip32, NegatedStrip: negatedStrip32, MaxPool: maxPool32,
+		Sum: sum32, Max: max32, Min: min32, Dot: dot32, SumRows: sumRows32, Strip: strip32, NegatedStrip: negatedStrip32,
 		MixRows: mixRows32, CopyRows: copyRows32, AddRows: addRows32, FillRows: fillRows32,
 		MaxRows: maxRows32, MinRows: minRows32, Transpose: anySize(transposeSquares32, transposeSmallSquares32),
 		Gathered: gathered32, GatheredLanes: gatheredLanes32, Sums: sums32, Dots: dots32,
 		FindAbove: findAbove32, FindBelow: findBelow32, FindEqual: findEqual32,
 	}
 	linear64 = Linear[float64]{
-		Sum: sum64, Max: max64, Min: min64, Dot: dot64, SumRows: sumRows64, Strip: strip64, NegatedStrip: negatedStrip64, MaxPool: maxPool64,
+		Sum: sum64, Max: max64, Min: min64, Dot: dot64, SumRows: sumRows64, Strip: strip64, NegatedStrip: negatedStrip64,
 		MixRows: mixRows64, CopyRows: copyRows64, AddRows: addRows64, FillRows: fillRows64,
 		MaxRows: maxRows64, MinRows: minRows64, Transpose: anySize(transposeSquares64, transposeSmallSquares64),
 		Gathered: gathered64, GatheredLanes: gatheredLanes64, Sums: sums64, Dots: dots64,

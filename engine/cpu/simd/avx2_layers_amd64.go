@@ -15,6 +15,8 @@ func installLayers() {
 		GapSlope: gapSlope64, Powers: powers64, Spread: spread64, Moments: moments64, Tally: tally64,
 		RescaleEach: rescaleEach64, Standardize: standardize64, Recentre: recentre64, Adam: adam64, WeighRows: weighRows64,
 	}
+	contests32 = Contests[float32]{poolMax32, firstMax32, firstMin32}
+	contests64 = Contests[float64]{poolMax64, firstMax64, firstMin64}
 	MaxPoolSquares = maxPoolSquares32
 	Twister = random.Loops{Twist: twist32, Temper: temper32}
 	Hits = func(n int, out *bool, words *uint32, limit int64) {

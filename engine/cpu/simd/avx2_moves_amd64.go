@@ -32,7 +32,7 @@ func installMoves() {
 		case len(out) < VectorBytes || size > runBytes:
 			reverse(out, in, size)
 		case runBytes%size == 0:
-			reverseVectors(len(out), &out[0], &in[0], &orders[size])
+			reverseVectors(len(out), 1, &out[0], &in[0], &orders[size])
 		default:
 			step := runBytes / size * size
 			count := wholeRuns(len(out), step)
@@ -41,7 +41,12 @@ func installMoves() {
 		}
 	}
 	ReverseGroups = func(out, in []byte, size, group int) {
-		if bytes := size * group; bytes <= runBytes && len(out) >= runBytes {
+		bytes := size * group
+		switch {
+		case bytes >= VectorBytes && runBytes%size == 0 && len(out) > 0:
+			reverseVectors(bytes, len(out)/bytes, &out[0], &in[0], &orders[size])
+			return
+		case bytes <= runBytes && len(out) >= runBytes:
 			var order [runBytes]byte
 			step := runBytes / bytes * bytes
 			for i := range step {

@@ -1,9 +1,6 @@
 package simd
 
-import (
-	"math"
-	"unsafe"
-)
+import "unsafe"
 
 // Rows is a routine over height rows of width adjacent elements. The rows of out and in start
 // outStep and inStep elements apart. No count is 0, and out and in don't overlap.
@@ -31,10 +28,6 @@ type Linear[T Number] struct {
 	// Transpose sets row i of out to column i of in, which has width rows of height elements.
 	Transpose Rows[T]
 
-	// MaxPool looks at the rows first+offsets[i] of in, which has no gaps. For each column it finds
-	// the first greatest element, or the last NaN, and the number of its row.
-	MaxPool func(width int, values *T, indices *int64, in *T, first int, offsets *int, count int)
-
 	// Sums adds up each of some rows of n elements, which start step apart.
 	Sums func(n int, rows *T, step int) [Streams]T
 	// Dots is Sums with each row first multiplied by x.
@@ -56,7 +49,7 @@ func portableLinear[T Number]() Linear[T] {
 	return Linear[T]{
 		Sum: sum[T], Max: greatest[T], Min: least[T], Dot: dot[T], SumRows: sumRows[T], MixRows: mixRows[T],
 		CopyRows: copyRows[T], AddRows: addRows[T], FillRows: fillRows[T], Transpose: transpose[T],
-		MaxRows: maxRows[T], MinRows: minRows[T], MaxPool: maxPool[T], Strip: strip[T](1), NegatedStrip: strip[T](-1),
+		MaxRows: maxRows[T], MinRows: minRows[T], Strip: strip[T](1), NegatedStrip: strip[T](-1),
 		Sums: sums[T], Dots: dots[T], Gathered: gathered[T](0), GatheredLanes: gathered[T](1),
 		FindAbove: findAbove[T], FindBelow: findBelow[T], FindEqual: findEqual[T],
 	}
@@ -172,17 +165,6 @@ func transpose[T Number](out *T, outStep int, in *T, inStep, width, height int) 
 		to := row(out, r*outStep, width)
 		for i := range to {
 			to[i] = *Offset(in, i*inStep+r)
-		}
-	}
-}
-
-func maxPool[T Number](width int, values *T, indices *int64, in *T, first int, offsets *int, count int) {
-	best, places := unsafe.Slice(values, width), unsafe.Slice(indices, width)
-	for tap, offset := range unsafe.Slice(offsets, count) {
-		for i, v := range row(in, (first+offset)*width, width) {
-			if tap == 0 || v > best[i] || math.IsNaN(float64(v)) {
-				best[i], places[i] = v, int64(first+offset)
-			}
 		}
 	}
 }

@@ -5,12 +5,12 @@ import "unsafe"
 // Reverse copies elements of some bytes in reverse order. The slices have one length, and don't overlap.
 var Reverse = reverse
 
-// ReverseGroups is Reverse for each group of a few elements.
+// ReverseGroups is Reverse for each group of so many elements.
 var ReverseGroups = reverseGroups
 
 func reverseGroups(out, in []byte, size, group int) {
 	for bytes := size * group; len(out) > 0; out, in = out[bytes:], in[bytes:] {
-		reverse(out[:bytes], in[:bytes], size)
+		Reverse(out[:bytes], in[:bytes], size)
 	}
 }
 

@@ -79,14 +79,24 @@ func testRows[T Float](t *testing.T, r *rand.Rand) {
 func TestMaxPoolMatchesItsTwin(t *testing.T) { forBoth(t, testMaxPool[float32], testMaxPool[float64]) }
 
 func testMaxPool[T Float](t *testing.T, r *rand.Rand) {
-	for width := 1; width < 40; width++ {
-		in, offsets := guarded[T](r, 8*width), r.Perm(6)[:1+r.IntN(6)]
-		got, gotPlaces := guarded[T](r, width), slices.Repeat([]int64{-1}, width+2*guard)
-		want, wantPlaces := slices.Clone(got), slices.Clone(gotPlaces)
-		LinearOf[T]().MaxPool(width, &got[guard], &gotPlaces[guard], &in[guard], 2, &offsets[0], len(offsets))
-		maxPool(width, &want[guard], &wantPlaces[guard], &in[guard], 2, &offsets[0], len(offsets))
-		require.Equal(t, want, got)
-		require.Equal(t, wantPlaces, gotPlaces)
+	for width := 1; width < 80; width++ {
+		in, offsets := guarded[T](r, 8*(width+1)), r.Perm(6)[:1+r.IntN(6)]
+		for i := range offsets {
+			offsets[i] -= 2
+			in[guard+r.IntN(8*width)] = T(math.NaN())
+		}
+		for routine := range 3 {
+			run := func(l Contests[T]) ([]T, []int64) {
+				values, places := make([]T, width+2*guard), slices.Repeat([]int64{-1}, width+2*guard)
+				contest := []Contest[T]{l.MaxPool, l.Max, l.Min}[routine]
+				contest(width, &values[guard], &places[guard], &in[guard], width+1, 3, &offsets[0], len(offsets))
+				return values, places
+			}
+			got, gotPlaces := run(ContestsOf[T](8))
+			want, wantPlaces := run(portableContests[T]())
+			require.InDeltaSlice(t, want, got, 0)
+			require.Equal(t, wantPlaces, gotPlaces)
+		}
 	}
 }
 

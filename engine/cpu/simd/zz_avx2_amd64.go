@@ -350,7 +350,13 @@ func transposeSquares32(out *float32, outStep int, in *float32, inStep int, widt
 func transposeSmallSquares32(out *float32, outStep int, in *float32, inStep int, width int, height int)
 
 //go:noescape
-func maxPool32(width int, values *float32, indices *int64, in *float32, first int, offsets *int, count int)
+func poolMax32(width int, values *float32, indices *int64, in *float32, step int, first int, offsets *int, count int)
+
+//go:noescape
+func firstMax32(width int, values *float32, indices *int64, in *float32, step int, first int, offsets *int, count int)
+
+//go:noescape
+func firstMin32(width int, values *float32, indices *int64, in *float32, step int, first int, offsets *int, count int)
 
 //go:noescape
 func strip32(rows int, columns int, depth int, a *float32, aRowStep int, aColumnStep int, b *float32, bRowStep int, bPanelStep int, panels *float32, c *float32, cRowStep int, addend *float32, addendRowStep int)
@@ -803,7 +809,13 @@ func transposeSquares64(out *float64, outStep int, in *float64, inStep int, widt
 func transposeSmallSquares64(out *float64, outStep int, in *float64, inStep int, width int, height int)
 
 //go:noescape
-func maxPool64(width int, values *float64, indices *int64, in *float64, first int, offsets *int, count int)
+func poolMax64(width int, values *float64, indices *int64, in *float64, step int, first int, offsets *int, count int)
+
+//go:noescape
+func firstMax64(width int, values *float64, indices *int64, in *float64, step int, first int, offsets *int, count int)
+
+//go:noescape
+func firstMin64(width int, values *float64, indices *int64, in *float64, step int, first int, offsets *int, count int)
 
 //go:noescape
 func strip64(rows int, columns int, depth int, a *float64, aRowStep int, aColumnStep int, b *float64, bRowStep int, bPanelStep int, panels *float64, c *float64, cRowStep int, addend *float64, addendRowStep int)
@@ -1330,7 +1342,7 @@ func unweave4(count int, out uintptr, in uintptr, orders *byte)
 func copyVectors(bytes int, out *byte, in *byte)
 
 //go:noescape
-func reverseVectors(bytes int, out *byte, in *byte, order *[16]byte)
+func reverseVectors(bytes int, height int, out *byte, in *byte, order *[16]byte)
 
 //go:noescape
 func repeatVectors(bytes int, out *byte, word float64)

@@ -11,8 +11,7 @@ from typing import Any, TypeVar
 import gotensor
 from gotensor import _C, autograd, cuda
 from gotensor._C import Tensor
-from gotensor.autograd import _saved_hooks
-from gotensor.autograd import _passes
+from gotensor.autograd import _passes, _saved_hooks
 from gotensor.autograd.graph import saved_tensors_hooks
 from gotensor.utils._pytree import tensors_in
 

@@ -35,8 +35,8 @@ func onTruths(op operation) []operation {
 	}}
 }
 
-// wrapping emits the simd.Binary routines.
-func wrapping() {
+// binaries emits the simd.Binary routines.
+func binaries() {
 	anySize := func(op operation) []operation { return []operation{op, op, op, op} }
 	greater := by(VPCMPGTQ)
 	for _, family := range []struct {

@@ -5,6 +5,7 @@ import (
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
 )
 
 // moves emits routines for elements of any size. They take at least a vector's bytes, and their
@@ -14,8 +15,8 @@ func moves() {
 	for lines := 2; lines <= mostWoven; lines++ {
 		weaves(lines)
 	}
-	overlapping := func(body func(offset Mem)) {
-		out, last, offset, top := integer("out"), integer("bytes"), GP64(), newLabel("move")
+	overlapping := func(out reg.Register, body func(offset Mem)) {
+		last, offset, top := integer("bytes"), GP64(), newLabel("move")
 		to := Mem{Base: out, Index: offset, Scale: 1}
 		SUBQ(U8(vectorBytes), last)
 		XORQ(offset, offset)
@@ -27,31 +28,36 @@ func moves() {
 		JL(LabelRef(top))
 		MOVQ(last, offset)
 		body(to)
-		finish()
 	}
 
 	TEXT("copyVectors", NOSPLIT, "func(bytes int, out, in *byte)")
 	Pragma("noescape")
 	in := integer("in")
-	overlapping(func(to Mem) { VMOVUPS(value(Mem{Base: in, Index: to.Index, Scale: 1}), to) })
+	overlapping(integer("out"), func(to Mem) { VMOVUPS(value(Mem{Base: in, Index: to.Index, Scale: 1}), to) })
+	finish()
 
-	TEXT("reverseVectors", NOSPLIT, "func(bytes int, out, in *byte, order *[16]byte)")
+	TEXT("reverseVectors", NOSPLIT, "func(bytes, height int, out, in *byte, order *[16]byte)")
 	Pragma("noescape")
-	end, order := integer("in"), YMM()
-	ADDQ(integer("bytes"), end)
+	out, end, bytes, order := integer("out"), integer("in"), integer("bytes"), YMM()
 	VBROADCASTI128(Mem{Base: integer("order")}, order)
-	overlapping(func(to Mem) {
-		from := clone(end)
-		SUBQ(to.Index, from)
-		swapped := YMM()
-		VPERMQ(U8(0b01_00_11_10), Mem{Base: from, Disp: -vectorBytes}, swapped)
-		VMOVUPS(apply(VPSHUFB, swapped, order), to)
+	repeat(integer("height"), 1, func() {
+		ADDQ(bytes, end)
+		overlapping(out, func(to Mem) {
+			from := clone(end)
+			SUBQ(to.Index, from)
+			swapped := YMM()
+			VPERMQ(U8(0b01_00_11_10), Mem{Base: from, Disp: -vectorBytes}, swapped)
+			VMOVUPS(apply(VPSHUFB, swapped, order), to)
+		})
+		ADDQ(bytes, out)
 	})
+	finish()
 
 	TEXT("repeatVectors", NOSPLIT, "func(bytes int, out *byte, word float64)")
 	Pragma("noescape")
 	word := double().number("word")
-	overlapping(func(to Mem) { VMOVUPS(word, to) })
+	overlapping(integer("out"), func(to Mem) { VMOVUPS(word, to) })
+	finish()
 }
 
 // shuffleRuns emits a loop that rearranges 16 bytes at a time. The steps may be shorter, or negative.
@@ -110,6 +116,9 @@ func weaves(lines int) {
 	apart := GP64()
 	MOVQ(U32(lines*run), apart)
 	repeat(integer("count"), 1, func() {
+		for line := 0; line < lines; line += 2 {
+			PREFETCHT0(Mem{Base: in, Disp: 1024 + line*vectorBytes})
+		}
 		for i := range sources {
 			sources[i] = halves(in, apart, i*run)
 		}

@@ -106,7 +106,7 @@ func (p *precision) arithmetic() {
 	p.unary("sqrt", 1, func(x vector) vector { return unaryOf(p.vsqrt, x) })
 	p.unary("rsqrt", 1, func(x vector) vector { return p.div(p.one(), unaryOf(p.vsqrt, x)) })
 	p.unary("cube", 4, func(x vector) vector { return p.mul(p.mul(x, x), x) })
-	p.unary("inverseSquare", 1, func(x vector) vector {
+	p.unary("inverseSquare", 4, func(x vector) vector {
 		// The quotient's residual makes up for its rounding, unless the square is not finite.
 		r := p.div(p.one(), x)
 		lost := p.mul(p.minusProduct(p.constant(1), r, x), p.mul(r, p.add(r, r)))

@@ -6,7 +6,7 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// perIndex spreads a mask of elements over as many vectors as their int64 indices take.
+// perIndex spreads a mask of elements, or an integer for each, over as many vectors as their int64 indices take.
 func (p *precision) perIndex(mask vector) []vector {
 	if p.size == 8 {
 		return []vector{mask}
@@ -16,42 +16,58 @@ func (p *precision) perIndex(mask vector) []vector {
 	return []vector{unaryOf(VPMOVSXDQ, mask.AsX()), unaryOf(VPMOVSXDQ, upper)}
 }
 
-func (p *precision) maxPool() {
-	p.function("maxPool", "func(width int, values *T, indices *int64, in *T, first int, offsets *int, count int)")
-	values, indices, in := integer("values"), integer("indices"), integer("in")
-	first, offsets, count, width := integer("first"), integer("offsets"), integer("count"), p.bytes("width")
-	vectors := 8 / p.size
-	newSweep(width, 1).each(func(c cursor) {
-		next := clone(offsets)
-		tap := func() (x, index vector) {
-			row, scalar := clone(first), XMM()
-			ADDQ(Mem{Base: next}, row)
-			VMOVQ(row, scalar)
-			IMULQ(width, row)
+// contests emits simd.Contests.
+func (p *precision) contests() {
+	p.contest("poolMax", func(x, best vector) vector { return or(p.compare(best, less, x), p.compare(x, unordered, x)) })
+	p.contest("firstMax", func(x, best vector) vector { return andNot(p.compare(best, unordered, best), p.compare(best, notGreaterEqual, x)) })
+	p.contest("firstMin", func(x, best vector) vector { return andNot(p.compare(best, unordered, best), p.compare(x, notGreaterEqual, best)) })
+}
+
+// contest keeps each winner's offset in as many bits as the winner has.
+func (p *precision) contest(name string, wins func(x, best vector) vector) {
+	p.function(name, "func(width int, values *T, indices *int64, in *T, step, first int, offsets *int, count int)")
+	values, indices, in, step := integer("values"), integer("indices"), integer("first"), p.bytes("step")
+	IMULQ(step, in)
+	ADDQ(integer("in"), in)
+	halvingSteps(p.bytes("width"), 4, func(strip []cursor) {
+		next := integer("offsets")
+		tap := func() (row reg.Register, offset vector) {
+			row = clone(step)
+			IMULQ(Mem{Base: next}, row)
 			ADDQ(in, row)
-			return c.load(row), unaryOf(VPBROADCASTQ, scalar)
+			return row, unaryOf(p.vbroadcast, Mem{Base: next})
 		}
-		best, index := tap()
-		places := []vector{index, value(index)}[:vectors]
-		repeat(clone(count), 1, func() {
-			x, index := tap()
-			wins := or(p.compare(best, less, x), p.compare(x, unordered, x))
-			VBLENDVPS(wins, x, best, best)
-			for i, mask := range p.perIndex(wins) {
-				VBLENDVPS(mask, index, places[i], places[i])
-			}
+		best, places := make([]vector, len(strip)), make([]vector, len(strip))
+		row, offset := tap()
+		for i, c := range strip {
+			best[i], places[i] = c.load(row), value(offset)
+		}
+		left, done := integer("count"), newLabel("won")
+		DECQ(left)
+		JZ(LabelRef(done))
+		repeat(left, 1, func() {
 			ADDQ(U8(8), next)
+			row, offset := tap()
+			for i, c := range strip {
+				x := c.load(row)
+				won := wins(x, best[i])
+				VBLENDVPS(won, x, best[i], best[i])
+				VBLENDVPS(won, offset, places[i], places[i])
+			}
 		})
-		c.store(values, best)
-		masks := make([]vector, vectors)
-		if c.mask != nil {
-			masks = p.perIndex(c.mask)
-		}
-		start := GP64()
-		LEAQ(Mem{Base: indices, Index: c.offset, Scale: uint8(vectors)}, start)
-		SUBQ(c.offset, start)
-		for i, mask := range masks {
-			cursor{c.offset, i, mask}.store(start, places[i])
+		Label(done)
+		vectors, first, start := 8/p.size, double().number("first"), GP64()
+		LEAQ(Mem{Base: indices, Index: strip[0].offset, Scale: uint8(vectors)}, start)
+		SUBQ(strip[0].offset, start)
+		for i, c := range strip {
+			c.store(values, best[i])
+			masks := make([]vector, vectors)
+			if c.mask != nil {
+				masks = p.perIndex(c.mask)
+			}
+			for k, wide := range p.perIndex(places[i]) {
+				cursor{c.offset, i*vectors + k, masks[k]}.store(start, apply(VPADDQ, wide, first))
+			}
 		}
 	})
 	finish()

@@ -10,9 +10,13 @@ const rowsSignature = "func(out *T, outStep int, in *T, inStep, width, height in
 
 // rows emits a simd.Rows, with body for each row.
 func (p *precision) rows(name string, body func(row sweep, out, in reg.Register)) {
+	p.unrolledRows(name, 1, body)
+}
+
+func (p *precision) unrolledRows(name string, unroll int, body func(row sweep, out, in reg.Register)) {
 	p.function(name, rowsSignature)
 	out, outStep, in, inStep := integer("out"), p.bytes("outStep"), integer("in"), p.bytes("inStep")
-	row := newSweep(p.bytes("width"), 1)
+	row := newSweep(p.bytes("width"), unroll)
 	repeat(integer("height"), 1, func() {
 		body(row, out, in)
 		ADDQ(outStep, out)
@@ -32,7 +36,7 @@ func (p *precision) rowRoutines() {
 		name string
 		op   instruction
 	}{{"maxRows", p.vmax}, {"minRows", p.vmin}} {
-		p.rows(extreme.name, func(row sweep, out, in reg.Register) {
+		p.unrolledRows(extreme.name, 4, func(row sweep, out, in reg.Register) {
 			row.each(func(c cursor) {
 				// The instruction keeps a NaN in its last operand only.
 				x := c.load(in)
