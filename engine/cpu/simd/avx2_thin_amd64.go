@@ -5,10 +5,14 @@ package simd
 import "gotensor/engine/dtype"
 
 func installThins() {
-	thins[dtype.Float16] = &Thin[float32]{2, thinDotsFloat16, thinMixesFloat16, 3}
-	thins[dtype.BFloat16] = &Thin[float32]{2, thinDotsBFloat16, thinMixesBFloat16, 3}
-	thins[dtype.Float32] = &Thin[float32]{4, thinDotsFloat32, thinMixesFloat32, 3}
-	thins[dtype.Float64] = &Thin[float64]{8, thinDotsFloat64, thinMixesFloat64, 3}
+	floatRows := 3
+	if hasAVX512() {
+		floatRows = 6
+	}
+	thins[dtype.Float16] = &Thin[float32]{2, thinDotsFloat16, thinMixesFloat16, floatRows}
+	thins[dtype.BFloat16] = &Thin[float32]{2, thinDotsBFloat16, thinMixesBFloat16, floatRows}
+	thins[dtype.Float32] = &Thin[float32]{4, thinDotsFloat32, thinMixesFloat32, floatRows}
+	thins[dtype.Float64] = &Thin[float64]{8, thinDotsFloat64, thinMixesFloat64, floatRows}
 	thins[dtype.Int32] = &Thin[int32]{4, thinDotsInt32, thinMixesInt32, 2}
 	thins[dtype.Int16] = &Thin[int16]{2, thinDotsInt16, thinMixesInt16, 2}
 	thins[dtype.Int8] = &Thin[int16]{1, thinDotsInt8, thinMixesInt8, 2}

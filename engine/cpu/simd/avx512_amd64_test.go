@@ -11,6 +11,8 @@ import (
 	"unsafe"
 
 	"github.com/stretchr/testify/require"
+
+	"gotensor/engine/dtype"
 )
 
 func needAVX512(t *testing.T) {
@@ -96,5 +98,29 @@ func testProductsInBothSets[T Float](t *testing.T, r *rand.Rand) {
 			l.Gathered(c, len(places), &places[0], a, depth, &offsets[0], b, addend)
 			l.Gathered(Offset(c, cStep), len(places), &places[0], a, depth, &offsets[0], Offset(b, bStep), second)
 		})
+	}
+}
+
+func TestThinDotsGiveTheSameBitsInBothSets(t *testing.T) {
+	needAVX512(t)
+	for _, d := range []dtype.DType{dtype.Float32, dtype.Float16, dtype.BFloat16} {
+		testThinDotsInBothSets[float32](t, d)
+	}
+	testThinDotsInBothSets[float64](t, dtype.Float64)
+}
+
+func testThinDotsInBothSets[T Float](t *testing.T, d dtype.DType) {
+	const mostRows, step = 13, 45
+	r := rand.New(rand.NewPCG(1, 2))
+	a, b := &samples[T](r, mostRows*step, []float64{0})[guard], make([]byte, ThinWidth*step*d.Size())
+	for i := range ThinWidth * step {
+		dtype.Float(r.NormFloat64()).Store(d, unsafe.Pointer(&b[i*d.Size()]))
+	}
+	for rows := 1; rows <= mostRows; rows++ {
+		for depth := 8; depth <= step; depth++ {
+			requireSameBits(t, d.String(), guarded[T](r, rows*ThinWidth), func(totals *T) {
+				ThinOf[T](d).Dots(rows, depth, totals, a, step, &b[0], step*d.Size(), 512, 64)
+			})
+		}
 	}
 }

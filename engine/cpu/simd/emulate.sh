@@ -42,6 +42,6 @@ panic: action=fatal
 EOF
 # Debian's Bochs starts in its debugger, ignores SIGTERM, and fails even after a clean shutdown.
 echo continue >commands
-TERM=xterm timeout --signal KILL 400 bochs -q -f machine -rc commands </dev/null >screen 2>&1 || true
+TERM=xterm timeout --signal KILL 540 bochs -q -f machine -rc commands </dev/null >screen 2>&1 || true
 cat console || cat screen
 grep -q "The emulated run passed" console

@@ -16,7 +16,7 @@ func (p *precision) gatheredProducts() {
 	p.function("gatheredHalf", "func("+parameters+")")
 	p.gathered(panelBytes/2, false)
 	p.function("gatheredPair", "func("+parameters+", cPanelStep, bPanelStep int)")
-	inAVX512(func() { p.gathered(2*panelBytes, false) })
+	inSet(avx512{}, func() { p.gathered(2*panelBytes, false) })
 }
 
 // gathered emits the body for a row of so many bytes. With lanes, each column has its own element of a.

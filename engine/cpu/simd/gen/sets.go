@@ -26,22 +26,59 @@ type instructionSet interface {
 // target is the set that is being emitted.
 var target instructionSet = avx2{}
 
-// inAVX512 emits code for AVX-512.
-func inAVX512(emit func()) {
-	target = avx512{}
+// inSet emits code for a set.
+func inSet(set instructionSet, emit func()) {
+	outer := target
+	target = set
 	emit()
-	target = avx2{}
+	target = outer
 }
 
-// inEachSet emits a routine's body once for each set, after a branch that chooses. The body must not combine a vector's
-// elements with each other: then the width changes no result.
-func inEachSet(body func()) {
-	narrow := newLabel("avx2")
+// ifAVX512 emits code for AVX-512, after a branch that skips it unless that set is in use.
+func ifAVX512(emit func()) {
+	skipped := newLabel("avx2")
 	CMPB(NewDataAddr(Symbol{Name: "·useAVX512"}, 0), U8(0))
-	JEQ(LabelRef(narrow))
-	inAVX512(body)
-	Label(narrow)
+	JEQ(LabelRef(skipped))
+	inSet(avx512{}, emit)
+	Label(skipped)
+}
+
+// inEachSet emits a routine's body once for each set. The body must return, and must not combine a vector's elements
+// with each other: then the width changes no result.
+func inEachSet(body func()) {
+	ifAVX512(body)
 	body()
+}
+
+// repeated loads a vector of AVX2's size into each such part of the target's.
+func repeated(from Mem) vector {
+	if target.bytes() == vectorBytes {
+		return value(from)
+	}
+	return unaryOf(VBROADCASTF32X8, from)
+}
+
+// joined returns a vector of the target that holds one or two of AVX2's, which part emits.
+func joined(part func(i int) vector) (whole vector) {
+	inSet(avx2{}, func() { whole = part(0) })
+	if target.bytes() == vectorBytes {
+		return whole
+	}
+	both := ZMM()
+	inSet(avx2{}, func() { VINSERTF32X8(U8(1), part(1), whole.AsZ(), both) })
+	return both
+}
+
+// parts undoes joined.
+func parts(v vector) []vector {
+	if target.bytes() == vectorBytes {
+		return []vector{v}
+	}
+	halves := []vector{YMM(), YMM()}
+	for i, half := range halves {
+		VEXTRACTF32X8(U8(i), v, half)
+	}
+	return halves
 }
 
 type avx2 struct{}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"strings"
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
@@ -66,17 +67,19 @@ func (f factor) sumBytes(name string) reg.Register {
 	return count
 }
 
-// eachGroup emits a loop over the rows of a, with tile for as many of them as fit the registers.
-func (f factor) eachGroup(a, aStep reg.Register, tile func(totals [][thinWidth]vector)) {
-	left := integer("rows")
-	for rows := f.rows; rows > 0; rows-- {
+// eachGroup emits a loop that takes groups of most to least rows of a, until fewer are left. A row of a tile's totals
+// is thinWidth of AVX2's vectors.
+func eachGroup(left, a, aStep reg.Register, most, least int, tile func(totals [][]vector)) {
+	for rows := most; rows >= least; rows-- {
 		top, fewer := newLabel("group"), newLabel("fewer")
 		Label(top)
 		CMPQ(left, U8(rows))
 		JL(LabelRef(fewer))
-		totals := make([][thinWidth]vector, rows)
+		totals := make([][]vector, rows)
 		for r := range totals {
-			totals[r] = [thinWidth]vector{zero(), zero(), zero(), zero()}
+			for range thinWidth * vectorBytes / target.bytes() {
+				totals[r] = append(totals[r], zero())
+			}
 		}
 		tile(totals)
 		for range rows {
@@ -88,16 +91,29 @@ func (f factor) eachGroup(a, aStep reg.Register, tile func(totals [][thinWidth]v
 	}
 }
 
-// multiply adds the product of each of a's vectors with each of b's to its total.
-func (f factor) multiply(totals [][thinWidth]vector, a, b func(int) vector) {
-	held := make([]vector, len(totals))
-	for r := range held {
-		held[r] = a(r)
+// multiply adds the product of each of a's vectors with each of b's to its total. It holds the fewer in registers.
+func (f factor) multiply(totals [][]vector, a, b func(int) vector) {
+	load := func(count int, each func(int) vector) (held []vector) {
+		for i := range count {
+			held = append(held, each(i))
+		}
+		return held
 	}
-	for column := range thinWidth {
+	if columns := len(totals[0]); columns < len(totals) {
+		held := load(columns, b)
+		for r, row := range totals {
+			x := a(r)
+			for column, total := range row {
+				f.addProduct(x, held[column], total)
+			}
+		}
+		return
+	}
+	held := load(len(totals), a)
+	for column := range totals[0] {
 		x := b(column)
-		for r := range held {
-			f.addProduct(held[r], x, totals[r][column])
+		for r, row := range totals {
+			f.addProduct(held[r], x, row[column])
 		}
 	}
 }
@@ -128,11 +144,15 @@ func (f factor) dots() {
 		}
 		return stepped(base, bStep, i)
 	}
-	f.eachGroup(a, aStep, func(totals [][thinWidth]vector) {
-		x, y, left := clone(a), integer("b"), integer("depth")
+	// In AVX-512 a vector holds two columns, so that each is still summed in the same lanes.
+	tile := func(totals [][]vector) {
+		x, y, left := newSpaced(clone(a), len(totals), func() reg.Register { return aStep }), integer("b"), integer("depth")
 		step := func(slot int, masked func(vector) vector) {
-			f.multiply(totals, func(r int) vector { return masked(value(stepped(x, aStep, r).Offset(slot * vectorBytes))) },
-				func(i int) vector { return masked(f.load(column(y, i).Offset(slot * f.lanes() * f.size))) })
+			f.multiply(totals, func(r int) vector { return masked(repeated(x.at(r).Offset(slot * vectorBytes))) }, func(i int) vector {
+				return masked(joined(func(part int) vector {
+					return f.load(column(y, i*thinWidth/len(totals[0])+part).Offset(slot * f.lanes() * f.size))
+				}))
+			})
 		}
 		for _, unroll := range []int{2, 1} {
 			top, done := newLabel("dots"), newLabel("dotted")
@@ -147,7 +167,7 @@ func (f factor) dots() {
 				PREFETCHT0(column(ahead, i))
 			}
 			ADDQ(pace, ahead)
-			ADDQ(U8(unroll*vectorBytes), x)
+			x.advance(U8(unroll * vectorBytes))
 			ADDQ(U8(unroll*f.lanes()*f.size), y)
 			SUBQ(U8(unroll*f.lanes()), left)
 			CMPQ(left, U8(unroll*f.lanes()))
@@ -158,21 +178,39 @@ func (f factor) dots() {
 		whole, mask := newLabel("whole"), GP64()
 		TESTQ(left, left)
 		JZ(LabelRef(whole))
-		LEAQ(Mem{Base: x, Index: left, Scale: uint8(f.sumSize)}, x)
+		for _, base := range x.bases {
+			LEAQ(Mem{Base: base, Index: left, Scale: uint8(f.sumSize)}, base)
+		}
 		LEAQ(Mem{Base: y, Index: left, Scale: uint8(f.size)}, y)
 		LEAQ(lastLanes, mask)
-		step(-1, func(v vector) vector { return and(v, Mem{Base: mask, Index: left, Scale: uint8(f.sumSize)}) })
+		step(-1, func(v vector) vector {
+			window := Mem{Base: mask, Index: left, Scale: uint8(f.sumSize)}
+			if target.bytes() == vectorBytes {
+				return and(v, window) // No register is free.
+			}
+			return and(v, repeated(window))
+		})
 		Label(whole)
 		for _, row := range totals {
-			f.addAcross(row, Mem{Base: out})
+			var columns []vector
+			for _, total := range row {
+				columns = append(columns, parts(total)...)
+			}
+			inSet(avx2{}, func() { f.addAcross(columns, Mem{Base: out}) })
 			ADDQ(U8(thinWidth*f.sumSize), out)
 		}
-	})
+	}
+	left := integer("rows")
+	// Joining columns pays only for more rows than AVX2 takes at once.
+	if strings.HasPrefix(f.sum, "float") {
+		ifAVX512(func() { eachGroup(left, a, aStep, 2*f.rows, f.rows+1, tile) })
+	}
+	eachGroup(left, a, aStep, f.rows, 1, tile)
 	finish()
 }
 
 // addAcross adds the sum of each vector's lanes to an element in memory.
-func (f factor) addAcross(v [thinWidth]vector, to Mem) {
+func (f factor) addAcross(v []vector, to Mem) {
 	neighbours := func(ops ...Op) { f.addNeighbours(ops[0], ops[1], ops[2]) }
 	first, second := apply(neighbours, v[0], v[1]), apply(neighbours, v[2], v[3])
 	if f.sumSize == 8 {
@@ -202,7 +240,7 @@ func (f factor) mixes() {
 	out, aStep, b, bStep, tileBytes := integer("totals"), f.sumBytes("aStep"), integer("b"), integer("bStep"), thinWidth*f.lanes()*f.size
 	repeat(integer("tiles"), 1, func() {
 		a := integer("a")
-		f.eachGroup(a, aStep, func(totals [][thinWidth]vector) {
+		eachGroup(integer("rows"), a, aStep, f.rows, 1, func(totals [][]vector) {
 			x, y, depth := clone(a), clone(b), integer("depth")
 			alignLoop()
 			repeat(depth, 1, func() {

@@ -54,7 +54,9 @@ func andNot(a vector, b Op) vector { return apply(VANDNPS, a, b) } // b without 
 func where(mask vector, yes Op, no vector) vector { return target.blend(mask, yes, no) }
 
 // whereTop is where for a mask that is only in each element's sign.
-func (p *precision) whereTop(mask, yes, no vector) vector { return target.blendBySign(p, mask, yes, no) }
+func (p *precision) whereTop(mask, yes, no vector) vector {
+	return target.blendBySign(p, mask, yes, no)
+}
 
 func (p *precision) one() vector { return value(p.constant(1)) }
 
