@@ -1,6 +1,8 @@
 package paired
 
 import (
+	"gotensor/engine/cpu/pool"
+	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/strides"
@@ -21,6 +23,14 @@ func (b Backend) apply(c *device.Context, kernel device.Kernel, out, in device.O
 	})
 }
 
+func (b Backend) copy(c *device.Context, out, in device.Operand) {
+	if in.DType == dtype.Complex64 {
+		b.apply(c, device.KernelCopy, asWords(out), asWords(in))
+	} else {
+		b.apply(c, device.KernelCopy, pairs(out), pairs(in))
+	}
+}
+
 // MatMul uses x × y = Re(x) × y + Im(x) × iy, in which a row of complex numbers is twice as many reals.
 func (b Backend) MatMul(c *device.Context, out, x, y device.Operand, accumulate bool) {
 	if b.OnHost && b.multiplyVector(c, out, x, y, accumulate) {
@@ -33,11 +43,29 @@ func (b Backend) MatMul(c *device.Context, out, x, y device.Operand, accumulate 
 	}
 	packed, free := b.scratch(c, y.Shape, y.DType)
 	defer free()
-	b.apply(c, device.KernelCopy, pairs(packed), pairs(y))
+	b.copy(c, packed, y)
 	b.Backend.MatMul(c, widened(out), part(x, 0), widened(packed), accumulate)
-	b.apply(c, device.KernelNeg, part(packed, 0), part(y, 1))
-	b.apply(c, device.KernelCopy, part(packed, 1), part(y, 0))
+	switch {
+	case b.OnHost && y.DType == dtype.Complex64:
+		pool.For(c, turning[float32]{simd.Complex32.Turn, packed}, strides.Count(y.Shape), 2)
+	case b.OnHost && y.DType == dtype.Complex128:
+		pool.For(c, turning[float64]{simd.Complex64.Turn, packed}, strides.Count(y.Shape), 4)
+	default:
+		b.apply(c, device.KernelNeg, part(packed, 0), part(y, 1))
+		b.apply(c, device.KernelCopy, part(packed, 1), part(y, 0))
+	}
 	b.Backend.MatMul(c, widened(out), part(x, 1), widened(packed), true)
+}
+
+// turning is the job of multiplying an array by i, in place.
+type turning[T simd.Float] struct {
+	turn  simd.Pointwise[T]
+	array device.Operand
+}
+
+func (j turning[T]) Run(from, to int) {
+	first := (*T)(element(j.array, from))
+	j.turn(2*(to-from), first, first, nil, nil, 0)
 }
 
 // Unfold unfolds each part.

@@ -44,20 +44,40 @@ func pairs(o device.Operand) device.Operand {
 	return o
 }
 
+// asWords shows Complex64 elements as single ones, for a kernel that only moves them.
+func asWords(o device.Operand) device.Operand {
+	o.DType = dtype.Int64
+	return o
+}
+
 func unordered() *errs.Error {
 	return errs.New(errs.NotImplemented, "complex numbers have no order")
 }
 
 // Reduce folds by Sum or Product.
 func (b Backend) Reduce(c *device.Context, op device.Fold, out, in device.Operand) {
-	switch op {
-	case device.Sum:
+	switch {
+	case op == device.Sum && b.OnHost && foldsShortRows(out, in):
+		b.Backend.Reduce(c, op, part(out, 0), part(in, 0))
+		b.Backend.Reduce(c, op, part(out, 1), part(in, 1))
+	case op == device.Sum:
 		b.Backend.Reduce(c, op, pairs(out), pairs(in))
-	case device.Product:
+	case op == device.Product:
 		b.product(c, out, in)
 	default:
 		panic(unordered())
 	}
+}
+
+// foldsShortRows reports whether each result comes from a few adjacent elements. As pairs, those would be tiny matrices.
+func foldsShortRows(out, in device.Operand) bool {
+	const longest = 32
+	for dim, size := range in.Shape {
+		if size > 1 && in.Strides[dim] == 1 {
+			return out.Shape[dim] == 1 && strides.Count(in.Shape) <= longest*strides.Count(out.Shape)
+		}
+	}
+	return false
 }
 
 // Scan writes running sums or products.
@@ -70,11 +90,43 @@ func (b Backend) Scan(c *device.Context, op device.Fold, out, in device.Operand,
 }
 
 // Gather reads the indexed places.
-func (b Backend) Gather(c *device.Context, x *device.Indexing) { b.Backend.Gather(c, pairIndexing(x)) }
+func (b Backend) Gather(c *device.Context, x *device.Indexing) { b.Backend.Gather(c, moveIndexing(x)) }
 
 // Scatter writes the indexed places.
 func (b Backend) Scatter(c *device.Context, x *device.Indexing, accumulate bool) {
-	b.Backend.Scatter(c, pairIndexing(x), accumulate)
+	switch {
+	case !accumulate:
+		b.Backend.Scatter(c, moveIndexing(x), false)
+	case b.OnHost && picksElements(x):
+		for which := range 2 {
+			b.Backend.Scatter(c, partIndexing(x, which), true)
+		}
+	default:
+		b.Backend.Scatter(c, pairIndexing(x), true)
+	}
+}
+
+// picksElements reports whether an index changes along the last dimension. As pairs, the rows would be only two long.
+func picksElements(x *device.Indexing) bool {
+	return slices.ContainsFunc(x.Indices, func(i device.Index) bool { return len(i.Strides) > 0 && i.Strides[len(i.Strides)-1] != 0 })
+}
+
+func moveIndexing(x *device.Indexing) *device.Indexing {
+	if x.Dense.DType != dtype.Complex64 {
+		return pairIndexing(x)
+	}
+	whole := *x
+	whole.Dense, whole.Indexed = asWords(x.Dense), asWords(x.Indexed)
+	return &whole
+}
+
+func partIndexing(x *device.Indexing, which int) *device.Indexing {
+	one := *x
+	one.Dense, one.Indexed, one.Indices = part(x.Dense, which), part(x.Indexed, which), slices.Clone(x.Indices)
+	for i := range one.Indices {
+		one.Indices[i].Step *= 2
+	}
+	return &one
 }
 
 func pairIndexing(x *device.Indexing) *device.Indexing {

@@ -4,6 +4,9 @@ import (
 	"slices"
 	"unsafe"
 
+	"gotensor/engine/cpu/memory"
+	"gotensor/engine/cpu/pool"
+	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
@@ -12,7 +15,7 @@ import (
 
 // Products mix the two parts, so they are plain loops on the host.
 
-const termCost = 64
+const termCost = 4 * pool.ScalarCost
 
 func (b Backend) requireHost() {
 	if !b.OnHost {
@@ -24,45 +27,113 @@ func element(o device.Operand, offset int) unsafe.Pointer {
 	return device.Pointer(o.Addr + uintptr(offset*o.DType.Size()))
 }
 
-// eachLane calls visit with the offsets in out and in at which each position of shape starts.
-func eachLane(shape []int, out, in device.Operand, visit func(to, from int)) {
-	var loop strides.Loop
-	loop.PlanRowMajor(shape, out.Strides, in.Strides)
-	offsets := make([]int, 2)
-	for position := range strides.Count(shape) {
-		loop.Offsets(position, offsets)
-		visit(offsets[0], offsets[1])
-	}
-}
+type complexNumber interface{ complex64 | complex128 }
 
+// product and runningProduct multiply in double precision. They widen half-precision elements first.
 func (b Backend) product(c *device.Context, out, in device.Operand) {
-	b.requireHost()
+	in, free := b.multipliable(c, in)
+	defer free()
 	folded := slices.Clone(in.Shape)
 	for dim, size := range out.Shape {
 		if size > 1 {
 			folded[dim] = 1
 		}
 	}
-	eachLane(out.Shape, out, in, func(to, start int) {
-		total := complex128(1)
-		eachLane(folded, in, in, func(_, from int) {
-			c.Spend(termCost)
-			total *= dtype.Load(in.DType, element(in, start+from)).Complex()
-		})
-		dtype.Complex(total).Store(out.DType, element(out, to))
-	})
+	var lanes, factors strides.Loop
+	lanes.PlanRowMajor(out.Shape, out.Strides, in.Strides)
+	factors.PlanRowMajor(folded, in.Strides)
+	multiply := multiplyRun[complex128]
+	if in.DType == dtype.Complex64 {
+		multiply = multiplyRun[complex64]
+	}
+	// A long lane is cut into parts, for the threads to share.
+	const longestPart = 1 << 14
+	count, length := strides.Count(out.Shape), strides.Count(folded)
+	parts := max(strides.CeilDiv(length, longestPart), 1)
+	var partial []complex128
+	if parts > 1 {
+		memory.Require(count*parts, 16)
+		partial = make([]complex128, count*parts)
+	}
+	pool.For(c, rangeJob(func(from, to int) {
+		var lane, factor [2]int
+		for item := from; item < to; item++ {
+			lanes.Offsets(item/parts, lane[:])
+			total, first := complex128(1), item%parts*longestPart
+			for end := min(first+longestPart, length); first < end; {
+				factors.Offsets(first, factor[:1])
+				n := min(factors.Sizes[0]-first%factors.Sizes[0], end-first)
+				total, first = multiply(total, element(in, lane[1]+factor[0]), factors.Steps(0)[0], n), first+n
+			}
+			if parts > 1 {
+				partial[item] = total
+			} else {
+				dtype.Complex(total).Store(out.DType, element(out, lane[0]))
+			}
+		}
+	}), count*parts, min(length, longestPart)*termCost+64)
+	var lane [2]int
+	for i := range len(partial) / parts {
+		lanes.Offsets(i, lane[:])
+		dtype.Complex(multiplyRun[complex128](1, unsafe.Pointer(&partial[i*parts]), 1, parts)).Store(out.DType, element(out, lane[0]))
+	}
+}
+
+// multiplyRun takes neighbours together first, so that the products don't all wait for each other.
+func multiplyRun[T complexNumber](total complex128, first unsafe.Pointer, step, n int) complex128 {
+	at, i := func(i int) complex128 { return complex128(*simd.Offset((*T)(first), i*step)) }, 0
+	for ; i+3 <= n && unsafe.Sizeof(T(0)) == 8; i += 3 {
+		total *= at(i) * at(i+1) * at(i+2)
+	}
+	for ; i < n; i++ {
+		total *= at(i)
+	}
+	return total
 }
 
 func (b Backend) runningProduct(c *device.Context, out, in device.Operand, dim int) {
-	b.requireHost()
-	lanes := slices.Clone(in.Shape)
-	lanes[dim] = 1
-	eachLane(lanes, out, in, func(to, from int) {
-		total := complex128(1)
-		for i := range in.Shape[dim] {
-			c.Spend(termCost)
-			total *= dtype.Load(in.DType, element(in, from+i*in.Strides[dim])).Complex()
-			dtype.Complex(total).Store(out.DType, element(out, to+i*out.Strides[dim]))
+	in, free := b.multipliable(c, in)
+	defer free()
+	written := out
+	if out.DType != in.DType {
+		written = in
+		defer b.apply(c, device.KernelCopy, pairs(out), pairs(written))
+	}
+	shape := slices.Clone(in.Shape)
+	shape[dim] = 1
+	var lanes strides.Loop
+	lanes.PlanRowMajor(shape, written.Strides, in.Strides)
+	multiply := multiplyRunning[complex128]
+	if in.DType == dtype.Complex64 {
+		multiply = multiplyRunning[complex64]
+	}
+	pool.For(c, rangeJob(func(from, to int) {
+		var lane [2]int
+		for item := from; item < to; item++ {
+			lanes.Offsets(item, lane[:])
+			multiply(element(written, lane[0]), written.Strides[dim], element(in, lane[1]), in.Strides[dim], in.Shape[dim])
 		}
-	})
+	}), strides.Count(shape), in.Shape[dim]*termCost+64)
 }
+
+func multiplyRunning[T complexNumber](out unsafe.Pointer, outStep int, in unsafe.Pointer, inStep, n int) {
+	total := complex128(1)
+	for i := range n {
+		total *= complex128(*simd.Offset((*T)(in), i*inStep))
+		*simd.Offset((*T)(out), i*outStep) = T(total)
+	}
+}
+
+// multipliable returns an operand in its compute type, and the function that frees any copy.
+func (b Backend) multipliable(c *device.Context, in device.Operand) (device.Operand, func()) {
+	if b.requireHost(); in.DType == in.DType.Compute() {
+		return in, func() {}
+	}
+	wide, free := b.scratch(c, in.Shape, in.DType.Compute())
+	b.copy(c, wide, in)
+	return wide, free
+}
+
+type rangeJob func(from, to int)
+
+func (j rangeJob) Run(from, to int) { j(from, to) }

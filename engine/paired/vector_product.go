@@ -23,7 +23,7 @@ func (b Backend) multiplyVector(c *device.Context, out, x, y device.Operand, acc
 	if y.Strides[1] != 1 {
 		packed, free := b.scratch(c, y.Shape, y.DType)
 		defer free()
-		b.apply(c, device.KernelCopy, pairs(packed), pairs(y))
+		b.copy(c, packed, y)
 		y = packed
 	}
 	// The terms are cut into parts, which bounds the rounding error and lets threads share a long row.
@@ -41,7 +41,7 @@ func (b Backend) multiplyVector(c *device.Context, out, x, y device.Operand, acc
 	defer free()
 	if accumulate {
 		last := device.Operand{Addr: sums.Addr + uintptr(parts*rows*out.DType.Size()), Shape: out.Shape, Strides: sums.Strides, DType: out.DType}
-		b.apply(c, device.KernelCopy, pairs(last), pairs(out))
+		b.copy(c, last, out)
 	}
 	if out.DType == dtype.Complex64 {
 		vectorProduct[float32]{&simd.Complex32, sums, x, y, part, byRows}.start(c)

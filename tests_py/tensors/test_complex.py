@@ -56,6 +56,37 @@ def test_large_operands_in_any_layout_give_numpys_result(expression, dtype, tole
     np.testing.assert_allclose(actual.numpy(), expected, 0, tolerance * abs(expected).max())
 
 
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "a.prod(1)",
+        "a.T.prod(1)",
+        "a.prod() * a[:, 1::2].prod()",
+        "a.reshape(2, -1).prod(1)",
+        "a.cumprod(1) + a.cumprod(0)",
+        "a.reshape(-1, 3).sum(1)",
+        "a[:, [5, 0, 5, 600]]",
+        "a.reshape(7, 10, 630) @ a.reshape(7, 10, 630).mT",
+    ],
+)
+@pytest.mark.parametrize(("dtype", "tolerance"), [("complex64", 1e-6), ("complex128", 1e-12)])
+def test_large_folds_and_lookups_give_numpys_result(expression, dtype, tolerance):
+    a = np.exp(np.random.default_rng(0).uniform(-1, 1, (70, 630, 2)) @ [0.01, 3j]).astype(dtype)
+    actual = eval(expression, {"a": gotensor.tensor(a)})
+    expected = eval(expression, {"a": a.astype(complex)})
+    np.testing.assert_allclose(actual.numpy(), expected, 0, tolerance * abs(expected).max())
+
+
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_scattered_complex_numbers_add_up(dtype):
+    draws = np.random.default_rng(0)
+    a = (draws.integers(9, size=(40, 300, 2)) @ [1, 1j]).astype(dtype)
+    index, expected = draws.integers(300, size=a.shape), a.copy()
+    np.add.at(expected, (np.arange(40)[:, None], index), a)
+    actual = gotensor.tensor(a).scatter_add(1, gotensor.tensor(index), gotensor.tensor(a))
+    np.testing.assert_array_equal(actual.numpy(), expected, strict=True)
+
+
 def test_a_complex64_addcmul_and_addr_are_rounded_once():
     a, b, c = (np.random.default_rng(0).uniform(-1, 1, (3, 9, 77, 2)) @ [1, 1j]).astype("complex64")
     x, y, z = map(gotensor.tensor, (a, b, c))

@@ -10,13 +10,14 @@ func installAlgebra() {
 	installColumnSteps(dtype.Float32, sumColumnsIn32, spreadColumnsIn32, momentsColumnsIn32, rescaleColumnsIn32, recentreColumnsIn32)
 	installColumnSteps(dtype.Float64, sumColumnsIn64, spreadColumnsIn64, momentsColumnsIn64, rescaleColumnsIn64, recentreColumnsIn64)
 	gatheredHalves = [...]any{Gathered[float32](gatheredHalf32), Gathered[float64](gatheredHalf64)}
-	Complex32 = ComplexFactors[float32]{addComplex32, rotateComplex32, dotComplex32}
+	ReflectRun = reflectRun64
+	Complex32 = ComplexFactors[float32]{addComplex32, rotateComplex32, dotComplex32, turnComplex32}
 	distances32 = [...]Distance[float32]{
 		{countDifferences32, nil}, {addDifferences32, addTaxicabSlopes32},
 		{addSquaredDifferences32, addEuclideanSlopes32}, {greatestDifferences32, addGreatestSlopes32},
 		{greatestKnownDifferences32, nil},
 	}
-	Complex64 = ComplexFactors[float64]{addComplex64, rotateComplex64, dotComplex64}
+	Complex64 = ComplexFactors[float64]{addComplex64, rotateComplex64, dotComplex64, turnComplex64}
 	distances64 = [...]Distance[float64]{
 		{countDifferences64, nil}, {addDifferences64, addTaxicabSlopes64},
 		{addSquaredDifferences64, addEuclideanSlopes64}, {greatestDifferences64, addGreatestSlopes64},

@@ -40,6 +40,17 @@ func rotate[T Float](n int, x, y *T, c, s T) {
 
 func reflectThree[T Float](n int, x, y, z *T, b, c, tau T) { ReflectStrided(n, 1, x, y, z, b, c, tau) }
 
+// ReflectRun is Factors.ReflectThree on rows k to k+2 of x, for each k below count. Reflector k's tau, b and c lie
+// together, at k*apart.
+var ReflectRun = reflectRun
+
+func reflectRun(n int, x *float64, step, count int, reflectors *float64, apart int) {
+	for k := range count {
+		r := row(reflectors, k*apart, 3)
+		reflectThree(n, Offset(x, k*step), Offset(x, (k+1)*step), Offset(x, (k+2)*step), r[1], r[2], r[0])
+	}
+}
+
 // ReflectStrided is Factors.ReflectThree for elements that lie step apart.
 func ReflectStrided[T Float](n, step int, x, y, z *T, b, c, tau T) {
 	for i := range n {
@@ -88,13 +99,21 @@ type ComplexFactors[T Float] struct {
 	Rotate func(n int, x, y *T, c, re, im T)
 	// Dot adds up the products of x and y.
 	Dot func(n int, x, y *T) (re, im T)
+	// Turn sets out to i*a.
+	Turn Pointwise[T]
 }
 
 // Complex32 and Complex64 are the fastest ComplexFactors, for parts of each size.
 var Complex32, Complex64 = portableComplexFactors[float32](), portableComplexFactors[float64]()
 
 func portableComplexFactors[T Float]() ComplexFactors[T] {
-	return ComplexFactors[T]{addComplex[T], rotateComplex[T], dotComplex[T]}
+	return ComplexFactors[T]{addComplex[T], rotateComplex[T], dotComplex[T], turnComplex[T]}
+}
+
+func turnComplex[T Float](n int, out, a, _, _ *T, _ T) {
+	for i := 0; i < n; i += 2 {
+		*Offset(out, i), *Offset(out, i+1) = -*Offset(a, i+1), *Offset(a, i)
+	}
 }
 
 func addComplex[T Float](n int, y, x *T, re, im T) {

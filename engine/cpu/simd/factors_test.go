@@ -49,6 +49,7 @@ func testComplexFactors[T Float](fast ComplexFactors[T]) func(*testing.T, *rand.
 			for f, all := range map[*ComplexFactors[T]][]T{&fast: got, &twin: want} {
 				f.Add(n, &all[guard], &all[guard+n], 2, -0.5)
 				f.Rotate(n, &all[guard], &all[guard+n], 0.5, -1, 2)
+				f.Turn(n, &all[guard], &all[guard], nil, nil, 0)
 				all[0], all[1] = f.Dot(n, &all[guard], &all[guard+n])
 			}
 			require.Equal(t, want, got, "%d elements", n)
@@ -67,5 +68,17 @@ func TestComplexProductsMatchTheirTwin(t *testing.T) {
 		AddComplexProducts(n, &got[guard], &got[guard], &got[guard+n], &got[guard+2*n], -0.3)
 		addComplexProducts(n, &want[guard], &want[guard], &want[guard+n], &want[guard+2*n], -0.3)
 		require.Equal(t, want, got, "%d elements", n)
+	}
+}
+
+func TestARunOfReflectorsMatchesItsTwin(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	reflectors := []float64{0.5, 1, -2, 99, 2, 0.5, 1, 99, 1, -1, 0.5}
+	for n := 1; n < 80; n++ {
+		got, count := guarded[float64](r, 5*(n+1)), 1+n%3
+		want := slices.Clone(got)
+		ReflectRun(n, &got[guard], n+1, count, &reflectors[0], 4)
+		reflectRun(n, &want[guard], n+1, count, &reflectors[0], 4)
+		require.Equal(t, want, got, "%d columns", n)
 	}
 }

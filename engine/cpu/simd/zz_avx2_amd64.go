@@ -50,6 +50,9 @@ func inverseSquare32(n int, out *float32, a *float32, b *float32, c *float32, s 
 func conjugate32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 
 //go:noescape
+func turnComplex32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
 func pairVectors32(bytes int, out *float32, a *float32, b *float32)
 
 //go:noescape
@@ -539,6 +542,9 @@ func inverseSquare64(n int, out *float64, a *float64, b *float64, c *float64, s 
 func conjugate64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 
 //go:noescape
+func turnComplex64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
 func addComplexProducts64(n int, out *float32, a *float32, b *float32, c *float32, s float64)
 
 //go:noescape
@@ -918,6 +924,9 @@ func gaps64(n int, out *float64, x *float64, origin float64, offset float64, squ
 
 //go:noescape
 func poleSums64(n int, weights *float64, poles *float64, x float64) (sum float64, slope float64)
+
+//go:noescape
+func reflectRun64(n int, x *float64, step int, count int, reflectors *float64, apart int)
 
 //go:noescape
 func substitute64(n int, width int, x *float64, xStep int, a *float64, aRowStep int, aColumnStep int, unit bool)

@@ -71,8 +71,53 @@ func (p *precision) factors() {
 	p.storeResult(p.across(p.vadd, slope), Return("slope"))
 	finish()
 
+	if p.size == 8 {
+		p.reflectRun()
+	}
 	p.substitute()
 	p.complexFactors()
+}
+
+// reflectRun keeps the two rows that the next reflector shares in registers.
+func (p *precision) reflectRun() {
+	p.function("reflectRun", "func(n int, x *T, step, count int, reflectors *T, apart int)")
+	rowStep, apart := p.bytes("step"), p.bytes("apart")
+	singleSweep(p.bytes("n"), 4).steps(func(step []cursor) {
+		done, ahead, reflector := integer("x"), integer("x"), integer("reflectors")
+		var held [2][]vector
+		for i := range held {
+			for _, c := range step {
+				held[i] = append(held[i], c.load(ahead))
+			}
+			ADDQ(rowStep, ahead)
+		}
+		repeat(integer("count"), 1, func() {
+			part := func(i int) vector { return unaryOf(p.vbroadcast, Mem{Base: reflector, Disp: i * p.size}) }
+			tau, forY, forZ := part(0), part(1), part(2)
+			fromY, fromZ := p.mul(tau, forY), p.mul(tau, forZ)
+			for i, c := range step {
+				x, y, z := held[0][i], held[1][i], c.load(ahead)
+				sum := p.plusProduct(x, z, forZ)
+				p.vfmadd231(y, forY, sum)
+				p.vfnmadd231(sum, tau, x)
+				p.vfnmadd231(sum, fromY, y)
+				p.vfnmadd231(sum, fromZ, z)
+				c.store(done, x)
+				VMOVUPS(y, x)
+				VMOVUPS(z, y)
+			}
+			ADDQ(rowStep, done)
+			ADDQ(rowStep, ahead)
+			ADDQ(apart, reflector)
+		})
+		for _, row := range held {
+			for i, c := range step {
+				c.store(done, row[i])
+			}
+			ADDQ(rowStep, done)
+		}
+	})
+	finish()
 }
 
 func (p *precision) complexFactors() {

@@ -15,6 +15,7 @@ func (p *precision) pairs() {
 		return xor(x, signs)
 	})
 
+	p.unary("turnComplex", 4, func(x vector) vector { return p.swapParts(p.conjugate(x)) })
 	if p.size == 8 {
 		p.addComplexProducts()
 	}

@@ -32,10 +32,10 @@ type Range struct {
 	From, To int
 }
 
-// each calls many for groups of small real matrices, if there are enough, and otherwise one for each matrix.
+// each calls many for groups of small matrices, if there are enough, and otherwise one for each matrix.
 func each[T Field](r Range, a *Batch[T], suits bool, one func(i int), many func(g Range)) {
-	const leastLanes, mostLanes, longestSide = 12, 64, 12
-	suits = suits && !isComplex[T]() && max(a.First.Rows, a.First.Cols) <= longestSide
+	const leastLanes, mostLanes = 12, 64
+	suits = suits && a.First.suitsLanes()
 	for ; suits && r.To-r.From >= leastLanes; r.From += mostLanes {
 		start := r.mark()
 		many(Range{r.Worker, r.From, min(r.From+mostLanes, r.To)})
@@ -54,7 +54,7 @@ func EachLU[T Field](r Range, factors, a *Batch[T], pivots, failures []int32, pi
 		l := loadLanes(g, a)
 		l.eliminate(pivots[g.From*k:])
 		l.store(g, factors)
-		l.redo(g, func(pivot float64) bool { return pivot == 0 }, one)
+		l.redo(g, func(pivot T) bool { return pivot == 0 }, one)
 	})
 }
 
@@ -72,18 +72,18 @@ func EachDeterminant[T Field](r Range, a *Batch[T], asLogarithm bool, store func
 			value, logarithm := multiplyDiagonal(&l.data[lane], (n+1)*l.count, pivots[lane*n:][:n], asLogarithm)
 			store(g.From+lane, value, logarithm)
 		}
-		l.redo(g, func(pivot float64) bool { return pivot == 0 }, one)
+		l.redo(g, func(pivot T) bool { return pivot == 0 }, one)
 	})
 }
 
 // EachCholesky is Cholesky. Failures, which holds zeros, is for the whole batch.
 func EachCholesky[T Field](r Range, factors, a *Batch[T], failures []int32) {
 	one := func(i int) { failures[i] = int32(Cholesky(r.Worker, factors.At(i), a.At(i))) }
-	each(r, a, true, one, func(g Range) {
+	each(r, a, !isComplex[T](), one, func(g Range) {
 		l := loadLanes(g, a)
 		l.cholesky()
 		l.store(g, factors)
-		l.redo(g, func(root float64) bool { return !(root > 0) }, one)
+		l.redo(g, func(root T) bool { return !(realOf(root) > 0) }, one)
 	})
 }
 
@@ -103,7 +103,9 @@ func EachSolveLU[T Field](r Range, x, factors *Batch[T], pivots []int32, b *Batc
 	each(r, factors, solvesByColumns(&b.First), one, func(g Range) {
 		l, read := loadLanes(g, b), *factors
 		if flipped {
+			// The conjugate matrix takes the conjugate vectors to each other.
 			read.First = read.First.transposed()
+			conjugate(l.data)
 		}
 		for j := 0; j < n && !flipped; j++ {
 			l.swapRows(j, pivots[g.From*n+j:], n)
@@ -111,6 +113,9 @@ func EachSolveLU[T Field](r Range, x, factors *Batch[T], pivots []int32, b *Batc
 		lu := loadLanes(g, &read)
 		l.substitute(lu, false, !flipped)
 		l.substitute(lu, true, flipped)
+		if flipped {
+			conjugate(l.data)
+		}
 		for j := n - 1; j >= 0 && flipped; j-- {
 			l.swapRows(j, pivots[g.From*n+j:], n)
 		}

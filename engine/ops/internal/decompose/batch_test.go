@@ -12,6 +12,7 @@ func TestABatchGivesEachMatrixItsOwnBits(t *testing.T) {
 		for _, width := range []int{1, 3, n} {
 			checkBatch[float32](t, n, width)
 			checkBatch[float64](t, n, width)
+			checkBatch[complex128](t, n, width)
 		}
 	}
 }

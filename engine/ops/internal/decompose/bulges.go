@@ -1,6 +1,8 @@
 package decompose
 
 import (
+	"unsafe"
+
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/strides"
@@ -25,6 +27,23 @@ func turnRows[T double](t *turn, x *T, step, count int, sign float64) {
 	}
 }
 
+// turnAll applies turns to a row-major matrix that holds the rows from top on. One bulge's reflectors go together,
+// which stores each row once.
+func turnAll[T double](turns []turn, m *Matrix[T], top int, sign float64) {
+	for len(turns) > 0 {
+		t, count := &turns[0], 0
+		for !isComplex[T]() && count < len(turns) && turns[count].first == t.first+count && turns[count].last == t.first+count+2 {
+			count++
+		}
+		if x := m.cell(t.first-top, 0); count > 1 {
+			simd.ReflectRun(m.Cols, cast[float64](x), m.RowStep, count, &t.scale, int(unsafe.Sizeof(*t)/8))
+		} else {
+			turnRows(t, x, m.RowStep, m.Cols, sign)
+		}
+		turns = turns[max(count, 1):]
+	}
+}
+
 // chase moves a shift's bulge on from row k. It turns only the rows from top, and the columns before end.
 func (it *iteration[T]) chase(k int, shift complex128, top, end int) (t turn) {
 	h := &it.h
@@ -46,17 +65,21 @@ func (it *iteration[T]) chase(k int, shift complex128, top, end int) (t turn) {
 // step chases one shift's bulge down the block.
 func (it *iteration[T]) step(shift complex128) {
 	top, end := it.reach()
-	for k := it.first; k < it.last; k++ {
-		if t := it.chase(k, shift, top, end); it.basis.Rows > 0 {
-			turnRows(&t, it.basis.cell(0, k), it.basis.ColStep, it.basis.Rows, -1)
-		}
+	start := it.w.mark()
+	turns, columns := newVector[turn](it.w, it.last-it.first), it.basis.transposed()
+	for i := range turns {
+		turns[i] = it.chase(it.first+i, shift, top, end)
 	}
+	if columns.Cols > 0 {
+		turnAll(turns, &columns, 0, -1)
+	}
+	it.w.release(start)
 }
 
 // sweep is step for many shifts. Their bulges go down in a chain, a few rows at a time. Only the window around the
 // chain is turned at once, and the rest catches up afterwards.
 func (it *iteration[T]) sweep(shifts []complex128) {
-	const longestChain, advance = 12, 24
+	const longestChain, advance = 16, 32
 	defer it.w.release(it.w.mark())
 	gap, room := 3, newVector[turn](it.w, longestChain*advance)
 	if isComplex[T]() {
@@ -102,8 +125,6 @@ func (it *iteration[T]) catchUp(turns []turn, start, stop int) {
 			strip.copyFrom(home)
 			defer home.copyFrom(strip)
 		}
-		for j := range turns {
-			turnRows(&turns[j], strip.cell(turns[j].first-start, 0), strip.RowStep, strip.Cols, sign)
-		}
+		turnAll(turns, &strip, start, sign)
 	}), strips, len(turns)*stripBytes/4)
 }

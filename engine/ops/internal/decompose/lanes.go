@@ -6,11 +6,17 @@ import (
 	"gotensor/engine/cpu/simd"
 )
 
-// lanes holds a group of small real matrices as (rows, cols, count), so that a vector routine takes one step of an
+// lanes holds a group of small matrices as (rows, cols, count), so that a vector routine takes one step of an
 // algorithm for all of them. A matrix's own loops would be too short for that.
 type lanes[T Field] struct {
 	data, spare       []T
 	rows, cols, count int
+}
+
+// suitsLanes leaves out complex64, whose products Go calculates in float64.
+func (m *Matrix[T]) suitsLanes() bool {
+	const longestSide = 12
+	return max(m.Rows, m.Cols) <= longestSide && (!isComplex[T]() || !isSingle[T]())
 }
 
 func (l *lanes[T]) cell(i, j int) []T { return l.data[(i*l.cols+j)*l.count:][:l.count] }
@@ -48,10 +54,10 @@ func (l *lanes[T]) eachCell(g Range, b *Batch[T], visit func(cell []T, starts []
 }
 
 // redo calls one for each matrix that has a failure on its diagonal. The steps here don't stop at one.
-func (l *lanes[T]) redo(g Range, fails func(float64) bool, one func(i int)) {
+func (l *lanes[T]) redo(g Range, fails func(T) bool, one func(i int)) {
 	for lane := range l.count {
 		for j := range min(l.rows, l.cols) {
-			if fails(realOf(l.cell(j, j)[lane])) {
+			if fails(l.cell(j, j)[lane]) {
 				one(g.From + lane)
 				break
 			}
@@ -61,9 +67,14 @@ func (l *lanes[T]) redo(g Range, fails func(float64) bool, one func(i int)) {
 
 // subtractProduct takes a*b from y, and rounds the product first, as a plain loop does.
 func (l *lanes[T]) subtractProduct(y, a, b []T) {
-	if isSingle[T]() {
+	switch {
+	case isComplex[T]():
+		type pair = simd.Complex[float64]
+		simd.FourierOf[float64]().Multiply(len(y), cast[pair](&l.spare[0]), cast[pair](&a[0]), cast[pair](&b[0]))
+		addParts(y, l.spare, -1)
+	case isSingle[T]():
 		subtractProducts(parts[float32](y), cast[float32](&a[0]), cast[float32](&b[0]), cast[float32](&l.spare[0]))
-	} else {
+	default:
 		subtractProducts(parts[float64](y), cast[float64](&a[0]), cast[float64](&b[0]), cast[float64](&l.spare[0]))
 	}
 }
@@ -75,9 +86,15 @@ func subtractProducts[R simd.Float](y []R, a, b, spare *R) {
 }
 
 func divideEach[T Field](y, by []T) {
-	if isSingle[T]() {
+	switch {
+	case isComplex[T]():
+		dividends := parts[complex128](y)
+		for i, divisor := range parts[complex128](by) {
+			dividends[i] = quotient(dividends[i], divisor)
+		}
+	case isSingle[T]():
 		simd.MathOf[float32]().Div(len(y), cast[float32](&y[0]), cast[float32](&y[0]), cast[float32](&by[0]), nil, 0)
-	} else {
+	default:
 		simd.MathOf[float64]().Div(len(y), cast[float64](&y[0]), cast[float64](&y[0]), cast[float64](&by[0]), nil, 0)
 	}
 }

@@ -2,6 +2,8 @@ package decompose
 
 import (
 	"math"
+
+	"gotensor/engine/cpu/simd"
 )
 
 // LeastSquares stores the shortest x that brings a @ x nearest to b. As in LAPACK's gelsy, a's rank is the order of
@@ -30,16 +32,25 @@ func LeastSquares[T Field](w *Worker, x, a, b Matrix[T], rcond float64) (rank in
 		a, b = r, b.block(0, 0, n, b.Cols)
 	}
 	rank = triangularisePivoting(w, a, tau, order, rcond)
-	solution := newColumns[T](w, n, b.Cols)
-	if solution.clear(); rank > 0 {
-		applyAdjoint(w, b, a, tau[:rank])
-		solveTrapezoid(w, solution, a.block(0, 0, rank, n), b.block(0, 0, rank, b.Cols))
-	}
-	for j := range x.Cols {
-		shift(solution.col(j), exponentsOfB[j]-exponent)
-		for i, v := range solution.col(j) {
-			x.set(order[i], j, v)
+	solve := func(w *Worker, x, b Matrix[T], left int) {
+		defer w.release(w.mark())
+		solution := newColumns[T](w, n, b.Cols)
+		if solution.clear(); rank > 0 {
+			applyAdjoint(w, b, a, tau[:rank])
+			solveTrapezoid(w, solution, a.block(0, 0, rank, n), b.block(0, 0, rank, b.Cols))
 		}
+		for j := range x.Cols {
+			found, first, step := solution.col(j), x.cell(0, j), x.RowStep
+			shift(found, exponentsOfB[left+j]-exponent)
+			for i, place := range order {
+				*simd.Offset(first, place*step) = found[i]
+			}
+		}
+	}
+	if b.suitsStrips() {
+		eachStrip(w, x, b, solve)
+	} else {
+		solve(w, x, b, 0)
 	}
 	return rank, nil
 }
@@ -48,7 +59,7 @@ func LeastSquares[T Field](w *Worker, x, a, b Matrix[T], rcond float64) (rank in
 func solveTrapezoid[T Field](w *Worker, x, r, b Matrix[T]) {
 	k := r.Rows
 	if k == r.Cols {
-		SolveTriangular(w, x, r, b, true, false)
+		solveStrip(w, x, r, b, true, false)
 		return
 	}
 	defer w.release(w.mark())
@@ -57,7 +68,7 @@ func solveTrapezoid[T Field](w *Worker, x, r, b Matrix[T]) {
 		clear(flipped.col(j)[:j])
 	}
 	triangularise(w, flipped, tau)
-	SolveTriangular(w, x.block(0, 0, k, x.Cols), flipped.block(0, 0, k, k).adjoint(), b, false, false)
+	solveStrip(w, x.block(0, 0, k, x.Cols), flipped.block(0, 0, k, k).adjoint(), b, false, false)
 	applyReflectors(w, x, flipped, tau, false)
 }
 
@@ -91,9 +102,9 @@ func triangularisePivoting[T Field](w *Worker, a Matrix[T], tau []T, order []int
 			p.reflectColumns(j, v, scale)
 		}
 		v[0] = fromReal[T](beta)
-		for i, u := range p.conjugateRow(j, spare[:a.Cols-j-1]) {
-			a.set(j, j+1+i, conj(u))
-			squares[j+1+i] -= realOf(u)*realOf(u) + imagOf(u)*imagOf(u)
+		row := p.conjugateRow(j, spare[:a.Cols-j-1])
+		if !takeRow(a.cell(j, min(j+1, a.Cols-1)), a.ColStep, row, squares[j+1:], measured[j+1:], cancelled) {
+			continue
 		}
 		for k := j + 1; k < a.Cols && j+1 < a.Rows; k++ {
 			if squares[k] < cancelled*measured[k] {
@@ -106,6 +117,20 @@ func triangularisePivoting[T Field](w *Worker, a Matrix[T], tau []T, order []int
 		}
 	}
 	return len(tau)
+}
+
+// takeRow stores a finished row from its conjugates, and takes it out of the columns' squared lengths. It reports
+// whether any of those has cancelled.
+func takeRow[T Field](out *T, step int, conjugates []T, squares, measured []float64, cancelled float64) (isAnyLost bool) {
+	squares, measured = squares[:len(conjugates)], measured[:len(conjugates)]
+	for i, u := range conjugates {
+		*simd.Offset(out, i*step) = conj(u)
+		square := squares[i] - (realOf(u)*realOf(u) + imagOf(u)*imagOf(u))
+		if squares[i] = square; square < cancelled*measured[i] {
+			isAnyLost = true
+		}
+	}
+	return isAnyLost
 }
 
 // extreme is Bischof's estimate of the least or greatest singular value of a growing upper triangle: the length of
@@ -123,8 +148,11 @@ func (e *extreme[T]) extend(above []T, diagonal float64, isLeast bool) {
 		return
 	}
 	var sum T
-	for i, v := range above {
-		sum += old[i] * v
+	for i := 0; isComplex[T]() && i < len(old); i++ {
+		sum += old[i] * above[i]
+	}
+	if !isComplex[T]() {
+		sum = fromReal[T](dotParts(old, above))
 	}
 	// This leaves the singular values of [f g; 0 h], and its left vectors (c, s) and (-s, c).
 	g := length(realOf(sum), imagOf(sum))

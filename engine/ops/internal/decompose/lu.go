@@ -45,7 +45,7 @@ func bringPivot[T Field](a *Matrix[T], j int, pivoting bool) int {
 }
 
 func eliminateSmall[T Field](a *Matrix[T], pivots []int32, pivoting bool) {
-	isVectorised := isComplex[T]() && a.Cols > shortVector/2
+	isVectorised := isComplex[T]() && a.Cols > shortVector/2 && !a.suitsLanes()
 	for j := range pivots {
 		pivots[j] = int32(bringPivot(a, j, pivoting) + 1)
 		pivotRow := a.row(j)[j:]
@@ -107,6 +107,14 @@ func eliminate[T Field](w *Worker, a *Matrix[T], pivots []int32, from, to int, p
 
 // SolveLU stores the x of a @ x = b, or if flipped of aᴴ @ x = b, from a's factors and valid pivots.
 func SolveLU[T Field](w *Worker, x, factors Matrix[T], pivots []int32, b Matrix[T], flipped bool) {
+	if b.suitsStrips() {
+		eachStrip(w, x, b, func(w *Worker, x, b Matrix[T], _ int) { solveStripByLU(w, x, factors, pivots, b, flipped) })
+	} else {
+		solveStripByLU(w, x, factors, pivots, b, flipped)
+	}
+}
+
+func solveStripByLU[T Field](w *Worker, x, factors Matrix[T], pivots []int32, b Matrix[T], flipped bool) {
 	defer w.release(w.mark())
 	rows := rowsOf(w, b)
 	if flipped {

@@ -90,7 +90,8 @@ func (m Matrix[T]) copyFrom(source Matrix[T]) {
 		lines, size, step, along, sourceStep, sourceAlong = size, lines, along, step, sourceAlong, sourceStep
 	}
 	to, from := m.Data, source.Data
-	switch isPlain := along == 1 && size > 1 && !source.conjugated && lines*size >= leastVectorised; {
+	isPlain := along == 1 && size > 1 && lines*size >= leastVectorised
+	switch {
 	case isPlain && sourceAlong == 1:
 		simd.LinearOf[float32]().CopyRows(cast[float32](to), words[T](step), cast[float32](from), words[T](sourceStep), words[T](size), lines)
 	case isPlain && sourceStep == 1 && words[T](1) == 1:
@@ -110,6 +111,10 @@ func (m Matrix[T]) copyFrom(source Matrix[T]) {
 				*simd.Offset(line, j*along) = v
 			}
 		}
+		return
+	}
+	for i := 0; source.conjugated && i < lines; i++ {
+		conjugate(unsafe.Slice(simd.Offset(to, i*step), size))
 	}
 }
 

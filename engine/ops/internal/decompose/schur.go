@@ -75,7 +75,7 @@ func (it *iteration[T]) deflateAndSweep() (converged bool) {
 	defer it.w.release(it.w.mark())
 	size := it.last + 1 - it.first
 	if size > 2*leastCorner {
-		size = min(max(size/6, leastCorner), leastLarge-1)
+		size = min(max(size/8, leastCorner), leastLarge-1)
 	}
 	start := it.last + 1 - size
 	if !it.deflate(start) {

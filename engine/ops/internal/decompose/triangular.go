@@ -15,6 +15,14 @@ func firstHalf(n int) int { return (n + leafSize) / (2 * leafSize) * leafSize }
 // SolveTriangular stores the x of a @ x = b. It reads only one triangle of a, and with unit takes the
 // diagonal to be ones.
 func SolveTriangular[T Field](w *Worker, x, a, b Matrix[T], upper, unit bool) {
+	if b.suitsStrips() {
+		eachStrip(w, x, b, func(w *Worker, x, b Matrix[T], _ int) { solveStrip(w, x, a, b, upper, unit) })
+	} else {
+		solveStrip(w, x, a, b, upper, unit)
+	}
+}
+
+func solveStrip[T Field](w *Worker, x, a, b Matrix[T], upper, unit bool) {
 	defer w.release(w.mark())
 	rows := rowsOf(w, b)
 	substitute(w, a, rows, upper, unit)
@@ -65,7 +73,9 @@ func substituteLeaf[T Field](w *Worker, a, b *Matrix[T], upper, unit bool) {
 }
 
 // solvesByColumns reports whether a right-hand side is too narrow, or too small, for vectors along its rows.
-func solvesByColumns[T Field](b *Matrix[T]) bool { return b.Cols < 4 || max(b.Rows, b.Cols) < 8 }
+func solvesByColumns[T Field](b *Matrix[T]) bool {
+	return b.Cols < 4 || max(b.Rows, b.Cols) < 8 || isComplex[T]() && b.suitsLanes()
+}
 
 func substituteColumns[T Field](a, b *Matrix[T], upper, unit bool) {
 	first, sign := startOf(a.Rows, upper)

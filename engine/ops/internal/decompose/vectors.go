@@ -81,16 +81,20 @@ func setScaled[T Field](y, x []T, factor T) {
 // setTurned sets y to i * x, for complex vectors.
 func setTurned[T Field](y, x []T) {
 	if isSingle[T]() {
-		turnPairs(parts[float32](y), parts[float32](x))
+		simd.Complex32.Turn(2*len(x), cast[float32](&y[0]), cast[float32](&x[0]), nil, nil, 0)
 	} else {
-		turnPairs(parts[float64](y), parts[float64](x))
+		simd.Complex64.Turn(2*len(x), cast[float64](&y[0]), cast[float64](&x[0]), nil, nil, 0)
 	}
 }
 
-func turnPairs[R simd.Float](y, x []R) {
-	y = y[:len(x)]
-	for i := 1; i < len(x); i += 2 {
-		y[i-1], y[i] = -x[i], x[i-1]
+// conjugate works in place, on a vector that isn't empty.
+func conjugate[T Field](x []T) {
+	switch {
+	case !isComplex[T]():
+	case isSingle[T]():
+		simd.MathOf[float32]().Conjugate(2*len(x), cast[float32](&x[0]), cast[float32](&x[0]), nil, nil, 0)
+	default:
+		simd.MathOf[float64]().Conjugate(2*len(x), cast[float64](&x[0]), cast[float64](&x[0]), nil, nil, 0)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"gotensor/engine/cpu/memory"
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/device"
+	"gotensor/engine/strides"
 )
 
 // Worker holds a thread's scratch memory, as a stack. Close it after the last decomposition.
@@ -88,4 +89,19 @@ func (job itemJob) Run(from, to int) {
 		pool.Heed()
 		job(i)
 	}
+}
+
+// suitsStrips reports whether threads had better share a right-hand side's columns than each of the small products
+// that solve for them.
+func (m *Matrix[T]) suitsStrips() bool { return m.Cols >= 96 && m.Rows >= 32 && m.Rows <= 1024 }
+
+// eachStrip gives work the same columns of x and b, from left on. A strip's width depends on the shape alone.
+func eachStrip[T Field](w *Worker, x, b Matrix[T], work func(w *Worker, x, b Matrix[T], left int)) {
+	const widest, unit = 192, 16
+	width := strides.CeilDiv(b.Cols, 2*strides.CeilDiv(b.Cols, 2*widest)*unit) * unit
+	pool.For(&w.context, itemJob(func(i int) {
+		own, left, cols := NewWorker(), i*width, min(width, b.Cols-i*width)
+		defer own.Close()
+		work(own, x.block(0, left, x.Rows, cols), b.block(0, left, b.Rows, cols), left)
+	}), strides.CeilDiv(b.Cols, width), b.Rows*b.Rows*width/8)
 }

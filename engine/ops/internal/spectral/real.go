@@ -73,29 +73,53 @@ func rowsFromReal[T simd.Float](c *device.Context, out []simd.Complex[T], in []T
 		return
 	}
 	signals, u := pairs(in), untanglerFor[T](half, false)
-	setEnds := func(first, last *simd.Complex[T]) {
-		first[0], last[0] = ends(2*first[0], 2*first[1])
-		first[1], last[1] = 0, 0
-	}
 	if !suitsTiles[T](rows, half) {
 		p := longPlanFor[T](c, half, false)
 		eachRow[T](c, rows, half, func(c *device.Context, row int) {
 			spectrum := out[row*(half+1):]
 			p.transform(c, spectrum, signals[row*half:], scale/2)
 			u.long(c, spectrum, spectrum)
-			setEnds(&spectrum[0], &spectrum[half])
+			setEnds(spectrum[:1], spectrum[half:])
 		})
 		return
 	}
 	p := tilePlanFor[T](c, half, false)
 	p.eachTile(c, 1, rows, p.widthFor(rows, rowsWidth), func(t *tiles[T], _, first int) {
-		t.loadRows(signals[first*half:], half)
-		p.transform(t.out, t.in, t.width, scale/2)
-		u.rows(t.out, t.width)
-		for i := range t.count {
-			setEnds(&t.out[i], &t.out[half*t.width+i])
-		}
+		t.fromReal(p, u, signals[first*half:], scale)
 		t.storeRows(out[first*(half+1):], half+1)
+	})
+}
+
+// fromReal leaves the first half+1 coefficients of a tile's real signals in out.
+func (t *tiles[T]) fromReal(p *tilePlan[T], u *untangler[T], signals []simd.Complex[T], scale T) {
+	t.loadRows(signals, u.half)
+	p.transform(t.out, t.in, t.width, scale/2)
+	u.rows(t.out, t.width)
+	setEnds(t.out[:t.count], t.out[u.half*t.width:])
+}
+
+// setEnds finds the first and the last coefficients of some real signals.
+func setEnds[T simd.Float](firsts, lasts []simd.Complex[T]) {
+	lasts = lasts[:len(firsts)]
+	for i := range firsts {
+		first, last := &firsts[i], &lasts[i]
+		x, y := 2*first[0], 2*first[1]
+		first[0], first[1], last[0], last[1] = x+y, 0, x-y, 0
+	}
+}
+
+// wholeRowsFromReal mirrors the spectra of real signals of an even length while they are in a tile.
+func wholeRowsFromReal[T simd.Float](c *device.Context, out []simd.Complex[T], in []T, n int, scale T) {
+	rows, half := len(in)/n, n/2
+	p, u := tilePlanFor[T](c, half, false), untanglerFor[T](half, false)
+	p.eachTile(c, 1, rows, p.widthFor(rows, rowsWidth), func(t *tiles[T], _, first int) {
+		t.fromReal(p, u, pairs(in)[first*half:], scale)
+		for k := 1; k < half; k++ {
+			simd.MathOf[T]().Conjugate(2*t.width, &t.in[k*t.width][0], &t.out[(half-k)*t.width][0], nil, nil, 0)
+		}
+		copy(t.in[:t.width], t.out[half*t.width:])
+		transpose(out[first*n:], n, t.out, t.width, half, t.count)
+		transpose(out[first*n+half:], n, t.in, t.width, half, t.count)
 	})
 }
 
@@ -184,6 +208,37 @@ func setMirror[T simd.Float](out, in []simd.Complex[T]) {
 
 // WholeFromReal is Complex for real signals. Their spectra have exactly the symmetry that they should.
 func (t Transform[T]) WholeFromReal(out []simd.Complex[T], signal []T) {
+	const partElements, longestTiled = 1 << 14, 128
+	n, rows := t.length(), t.rows()
+	// The threads share a batch of rows, so that a part stays in the cache through all steps. Each is enough for a tile.
+	together := max(partElements/n, simd.ComplexLanes[T]())
+	if t.Rank > 1 {
+		together = rows
+	}
+	count := max(rows/together, 1)
+	eachRow[T](t.Context, count, together*n, func(c *device.Context, i int) {
+		part, first, end := t, i*rows/count*n, (i+1)*rows/count*n
+		if part.Context = c; count > 1 {
+			part.Shape = []int{(end - first) / n, n}
+		}
+		out, signal := out[first:end], signal[first:end]
+		if t.Rank == 1 && n%2 == 0 && n <= longestTiled {
+			wholeRowsFromReal(c, out, signal, n, T(t.Scale))
+		} else {
+			part.mirroredFromReal(out, signal)
+		}
+		if values := parts(out); t.Inverse {
+			pool.For(c, job(func(from, to int) {
+				for i := from; i < to; i++ {
+					values[2*i+1] = 0 - values[2*i+1]
+				}
+			}), len(out), 2)
+		}
+	})
+}
+
+// mirroredFromReal is the forward WholeFromReal, by way of the half spectra.
+func (t Transform[T]) mirroredFromReal(out []simd.Complex[T], signal []T) {
 	n, rows := t.length(), t.rows()
 	kept := n/2 + 1
 	t.FromReal(out[:rows*kept], signal)
@@ -203,13 +258,6 @@ func (t Transform[T]) WholeFromReal(out []simd.Complex[T], signal []T) {
 			setMirror(out[row*n+n+1-first-count:], out[t.oppositeRow(row)*n+first:][:count])
 		}
 	}), rows*runs, 2*min(n, run)+32)
-	if values := parts(out); t.Inverse {
-		pool.For(t.Context, job(func(from, to int) {
-			for i := from; i < to; i++ {
-				values[2*i+1] = 0 - values[2*i+1]
-			}
-		}), len(out), 2)
-	}
 }
 
 // oppositeRow returns the row whose leading frequencies are the negatives of the given one's.

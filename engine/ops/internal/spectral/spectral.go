@@ -126,11 +126,11 @@ func (t Transform[T]) ToReal(signal []T, half []simd.Complex[T]) {
 
 // borrow returns memory off Go's heap, for giveBack.
 func borrow[T simd.Float](count int) []simd.Complex[T] {
-	return device.Slice[simd.Complex[T]](memory.Allocate(count*sizeOf[T]()), count)
+	return device.Slice[simd.Complex[T]](memory.AllocateScratch(count*sizeOf[T]()), count)
 }
 
 func giveBack[T simd.Float](z []simd.Complex[T]) {
-	memory.Free(uintptr(unsafe.Pointer(&z[0])), len(z)*sizeOf[T]())
+	memory.FreeScratch(uintptr(unsafe.Pointer(&z[0])), len(z)*sizeOf[T]())
 }
 
 func sizeOf[T simd.Float]() int { return int(unsafe.Sizeof(simd.Complex[T]{})) }
