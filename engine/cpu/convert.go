@@ -43,7 +43,8 @@ func convert(to, from grid, e extent) {
 	}
 }
 
-// convertTransposed takes two steps, so that both can go by vectors. It transposes the wider elements.
+// convertTransposed takes two steps, so that both can go by vectors. It transposes the wider elements, unless a few
+// lines are unwoven.
 func convertTransposed(to, from grid, e extent) {
 	memory := newScratch(8 * min(e.area(), tileArea))
 	defer memory.free()
@@ -53,7 +54,7 @@ func convertTransposed(to, from grid, e extent) {
 		for left := 0; left < e.width; left += width {
 			part := extent{min(width, e.width-left), min(height, e.height-top)}
 			between := packed(memory.addr, from.dtype, part.width)
-			if to.dtype.Size() > from.dtype.Size() {
+			if to.dtype.Size() > from.dtype.Size() && e.height > simd.MostWoven {
 				between = packed(memory.addr, to.dtype, part.height).transposed()
 			}
 			move(between, from.from(left, top), part)

@@ -77,7 +77,7 @@ func normalize[T floating](c *device.Context, out device.Operand, n device.Norma
 	j, memory := newNormalization[T](out, n)
 	defer memory.free()
 	switch {
-	case j.inside:
+	case j.goesByColumns():
 		new(j).byColumns(c)
 	case j.goesByPlanes():
 		new(j).byPlanes(c)
@@ -106,9 +106,21 @@ func (j normalization[T]) Run(from, to int) {
 // runSets takes small sets several at a time through each stage, so that their latencies overlap.
 func (j *normalization[T]) runSets(from, to int) {
 	together := j.together()
+	terms, memory := j.newTerms()
+	if terms != nil {
+		defer memory.free()
+	}
 	for first := from; first < to; first += together {
 		last := min(first+together, to)
-		j.measure(first, last)
+		if terms != nil && j.count() <= longestShortRow {
+			j.measureShort(terms[:last-first], first)
+		} else {
+			j.measure(first, last)
+		}
+		if terms != nil && !j.anyIsHuge(first, last) {
+			j.rescaleShort(terms, first, last)
+			continue
+		}
 		for set := first; set < last; set++ {
 			if j.isHuge(set) {
 				j.rescaleHuge(set)
@@ -222,7 +234,7 @@ func normalizeGradient[T floating](c *device.Context, out, weights, biases, grad
 	switch {
 	case j.byRows:
 		j.stride = backend{}.GradientStride(n)
-	case j.inside:
+	case j.goesByColumns():
 		new(j).byColumns(c)
 		return
 	case j.goesByPlanes():
@@ -241,6 +253,20 @@ func (j normalizationGradient[T]) Run(from, to int) {
 }
 
 func (j *normalizationGradient[T]) runSets(from, to int) {
+	terms, memory := j.newTerms()
+	if terms != nil {
+		defer memory.free()
+	}
+	for first, together := from, j.together(); first < to; first += together {
+		if last := min(first+together, to); terms != nil && !j.anyIsHuge(first, last) {
+			j.shortSets(terms, first, last)
+		} else {
+			j.eachSet(first, last)
+		}
+	}
+}
+
+func (j *normalizationGradient[T]) eachSet(from, to int) {
 	for set := from; set < to; set++ {
 		switch {
 		case j.byRows:
@@ -272,13 +298,20 @@ func (j *normalizationGradient[T]) line(sum, moment float64, factor T) (slope, s
 	return T(moment * share * float64(factor) * float64(factor)), shift
 }
 
-func (j *normalizationGradient[T]) row(row int) {
+// rowTotals returns the totals that a row adds to. The first to do so clears them.
+func (j *normalizationGradient[T]) rowTotals(row int) (weights, biases *T) {
 	n, item := j.channels, row/j.stride
-	weights, biases := simd.Offset(j.weights, item*n), simd.Offset(j.biases, item*n)
+	weights, biases = simd.Offset(j.weights, item*n), simd.Offset(j.biases, item*n)
 	if row == item*j.stride {
 		clear(unsafe.Slice(weights, n))
 		clear(unsafe.Slice(biases, n))
 	}
+	return weights, biases
+}
+
+func (j *normalizationGradient[T]) row(row int) {
+	n := j.channels
+	weights, biases := j.rowTotals(row)
 	grad, x := simd.Offset(j.grad, row*n), simd.Offset(j.in, row*n)
 	mean, factor := *simd.Offset(j.mean, row), j.inverseDeviation(row)
 	if j.Tally(n, biases, weights, grad, x, mean, factor); j.out == nil {

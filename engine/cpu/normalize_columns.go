@@ -12,8 +12,8 @@ import (
 )
 
 // With the channels inside, a batch norm's input is a matrix whose columns are the sets. A group norm's has a matrix
-// for each sample, in which a set is several columns. Each stage is a pass along the rows. A set that needs
-// more care is then done again, gathered.
+// for each sample, in which a set is several columns. So it is in a batch of small planes, whose rows are its samples.
+// Each stage is a pass along the rows. A set that needs more care is then done again, gathered.
 
 const (
 	// Short rows are joined, up to this length.
@@ -22,11 +22,18 @@ const (
 	blockRows, stripWidth = 64, 1024
 )
 
+func (j *normalization[T]) goesByColumns() bool {
+	const leastSamples, largestPlane = 16, 64
+	return j.inside || j.samples >= leastSamples && j.length <= largestPlane && !j.uncentred
+}
+
 type columnPasses[T floating] struct {
 	*normalization[T]
 	steps *simd.ColumnSteps[T]
 	// A matrix has area elements, and setsEach sets. A row has width elements, and joined ones have wide.
 	matrices, area, setsEach, width, wide, blocks int
+	// span is how many columns a channel has.
+	span int
 	// totals have a joined row for each block, and factors one for each matrix.
 	totals  [2][]T
 	factors [4][]T
@@ -34,11 +41,11 @@ type columnPasses[T floating] struct {
 }
 
 func newColumnPasses[T floating](j *normalization[T]) *columnPasses[T] {
-	k, rows := &columnPasses[T]{normalization: j, steps: simd.ColumnStepsFor[T](j.stored), setsEach: j.sets}, j.samples
-	if j.length > 1 {
-		k.setsEach, rows = j.groups, j.length
+	k, rows := &columnPasses[T]{normalization: j, steps: simd.ColumnStepsFor[T](j.stored), setsEach: j.sets, span: j.length}, j.samples
+	if j.inside && j.length > 1 {
+		k.setsEach, k.span, rows = j.groups, 1, j.length
 	}
-	k.matrices, k.width = j.sets/k.setsEach, k.setsEach*j.channels
+	k.matrices, k.width = j.sets/k.setsEach, k.setsEach*j.channels*k.span
 	k.area, k.wide = rows*k.width, k.width*max(min(joinedRow/k.width, rows/32), 1)
 	k.blocks = strides.CeilDiv(k.area, blockRows*k.wide)
 	// The gap keeps the arrays out of each other's places in the cache.
@@ -91,7 +98,7 @@ func (k *columnPasses[T]) eachSet(c *device.Context, visit func(columnSet)) {
 	pool.For(c, rangeJob(func(from, to int) {
 		matrix, place, group := from/k.setsEach, from%k.setsEach, from%k.groups
 		for set := from; set < to; set++ {
-			visit(columnSet{set, matrix, place * k.channels, group * k.channels})
+			visit(columnSet{set, matrix, place * k.channels * k.span, group * k.channels})
 			if place++; place == k.setsEach {
 				matrix, place = matrix+1, 0
 			}
@@ -106,7 +113,7 @@ func (k *columnPasses[T]) eachSet(c *device.Context, visit func(columnSet)) {
 func (k *columnPasses[T]) total(which int, s columnSet, first, last int) (sum float64) {
 	totals := k.totals[which][s.matrix*k.blocks*k.wide:][:k.blocks*k.wide]
 	for start := s.column; start < len(totals); start += k.width {
-		for _, total := range totals[start+first : start+last] {
+		for _, total := range totals[start+first*k.span : start+last*k.span] {
 			sum += float64(total)
 		}
 	}
@@ -121,8 +128,10 @@ func (k *columnPasses[T]) setFactors(which int, s columnSet, value T, weights *T
 		if weights != nil {
 			factor *= *simd.Offset(weights, s.parameter+channel)
 		}
-		for i := s.column + channel; i < len(factors); i += k.width {
-			factors[i] = factor
+		for start := s.column + channel*k.span; start < len(factors); start += k.width {
+			for i := range k.span {
+				factors[start+i] = factor
+			}
 		}
 	}
 }

@@ -1,7 +1,7 @@
 package cpu
 
 import (
-	"math"
+	"unsafe"
 
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
@@ -39,18 +39,22 @@ func (j softmax[T]) Run(from, to int) {
 	compute, area := dtype.Of[T](), j.groupSize()*j.length
 	memory := newScratch((2*area + levels(j.length)*j.groupSize()) * compute.Size())
 	defer memory.free()
+	wide := newScratch(8 * j.groupSize())
+	defer wide.free()
+	const fewLanes = 8
+	sideBySide := j.betterSideBySide() && (j.groupSize() >= fewLanes || j.length < shortLane)
 	n := normaliser[T]{
 		Math: simd.MathOf[T](), folder: folder[T]{Linear: simd.LinearOf[T](), compute: compute, via: compute}, log: j.log,
-		shifted: memory.addr, powers: advance(memory.addr, compute, area), totals: at[T](advance(memory.addr, compute, 2*area)),
+		shifted: memory.addr, powers: advance(memory.addr, compute, area), totals: at[T](advance(memory.addr, compute, 2*area)), wide: wide.addr,
 	}
 	for group := from; group < to; group++ {
 		grids, count := j.group(group)
 		source, target, e := grids[0], grids[1], extent{j.length, count}
-		if j.betterSideBySide() {
+		if sideBySide {
 			source, target, e = source.transposed(), target.transposed(), e.transposed()
 		}
 		in, out := source.readable(compute, e, n.shifted), target.writable(compute, e, n.shifted)
-		if j.betterSideBySide() {
+		if sideBySide {
 			n.byColumns(out, in, e)
 		} else {
 			n.byRows(out, in, e)
@@ -66,42 +70,68 @@ type normaliser[T floating] struct {
 	folder[T]
 	log             bool
 	shifted, powers uintptr
-	totals          *T
+	// totals has an element for each lane, and wide a float64.
+	totals *T
+	wide   uintptr
 }
 
 func (n *normaliser[T]) byRows(out, in grid, e extent) {
 	shifted, powers := packed(n.shifted, n.compute, e.width), packed(n.powers, n.compute, e.width)
-	for row := range e.height {
-		x := rowStart[T](in, row)
-		n.Shift(e.width, rowStart[T](shifted, row), x, nil, nil, -n.Max(e.width, x))
-	}
+	totals, count := packed(uintptr(unsafe.Pointer(n.totals)), n.compute, 0), extent{e.height, 1}
+	n.foldRows(device.Max, in, e)
+	combineRows[T](device.KernelSub, shifted, in, totals.transposed(), e)
 	n.Exp(e.area(), at[T](n.powers), at[T](n.shifted), nil, nil, 0)
-	n.op = device.Sum
-	for row := range e.height {
-		if total := n.row(powers.from(0, row), e.width); n.log {
-			n.Shift(e.width, rowStart[T](out, row), rowStart[T](shifted, row), nil, nil, T(-math.Log(float64(total))))
-		} else {
-			n.Scale(e.width, rowStart[T](out, row), rowStart[T](powers, row), nil, nil, 1/total)
-		}
+	if n.foldRows(device.Sum, powers, e); !n.log {
+		n.DivInto(e.height, n.totals, n.totals, nil, nil, 1)
+		combineRows[T](device.KernelMul, out, powers, totals.transposed(), e)
+		return
 	}
+	move(packed(n.wide, dtype.Float64, 0), totals, count)
+	simd.MathOf[float64]().Log(e.height, at[float64](n.wide), at[float64](n.wide), nil, nil, 0)
+	move(totals, packed(n.wide, dtype.Float64, 0), count)
+	combineRows[T](device.KernelSub, out, shifted, totals.transposed(), e)
+}
+
+func (n *normaliser[T]) foldRows(op device.Fold, g grid, e extent) {
+	if n.op, n.direct = op, nil; e.width <= tileArea {
+		n.direct = simd.LeafFor(op, device.Elements, n.compute, n.compute)
+	}
+	n.rows(unsafe.Slice(n.totals, e.height), g, e.width)
 }
 
 func (n *normaliser[T]) byColumns(out, in grid, e extent) {
 	shifted, powers := packed(n.shifted, n.compute, e.width), packed(n.powers, n.compute, e.width)
-	withTotals := func(routine simd.Pointwise[T], to, from grid) {
-		for row := range e.height {
-			routine(e.width, rowStart[T](to, row), rowStart[T](from, row), n.totals, nil, -1)
-		}
-	}
+	totals := packed(uintptr(unsafe.Pointer(n.totals)), n.compute, 0)
 	n.op = device.Max
 	n.columns(n.totals, in, e)
-	withTotals(n.Add, shifted, in)
+	combineRows[T](device.KernelSub, shifted, in, totals, e)
 	n.Exp(e.area(), at[T](n.powers), at[T](n.shifted), nil, nil, 0)
 	n.op = device.Sum
 	if n.columns(n.totals, powers, e); n.log {
 		n.Log(e.width, n.totals, n.totals, nil, nil, 0)
-		withTotals(n.Add, out, shifted)
+		combineRows[T](device.KernelSub, out, shifted, totals, e)
 	} else {
-		withTotals(n.Div, out, powers)
+		combineRows[T](device.KernelDiv, out, powers, totals, e)
+	}
+}
+
+// combineRows subtracts, multiplies or divides grids whose rows are arrays of T. A row of b may also repeat one element.
+func combineRows[T floating](kernel device.Kernel, out, a, b grid, e extent) {
+	if routine := simd.BinaryFor(kernel, out.dtype); routine != nil && e.width*out.dtype.Size() >= simd.VectorBytes {
+		routine(e.width*out.dtype.Size(), e.height, out.addr, out.rowBytes(), a.addr, a.rowBytes(), b.addr, b.rowBytes(), simd.RepeatsB*uint8(1-b.step))
+		return
+	}
+	for row := range e.height {
+		results, others := rowOf[T](out, row, e.width), rowStart[T](b, row)
+		for i, x := range rowOf[T](a, row, e.width) {
+			switch y := *simd.Offset(others, i*b.step); kernel {
+			case device.KernelSub:
+				results[i] = x - y
+			case device.KernelMul:
+				results[i] = x * y
+			default:
+				results[i] = x / y
+			}
+		}
 	}
 }

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// leastDirect is the length of a row from which softmax works where the elements lie.
-	leastDirect = 24
+	// From these lengths on, softmax works where the elements lie: down columns, and along rows.
+	leastDirect, leastDirectRow = 24, 96
 	// softmaxColumns is how many columns are normalised together.
 	softmaxColumns = 512
 )
@@ -22,7 +22,7 @@ func directSoftmax[T floating](c *device.Context, out, in device.Operand, log bo
 	outer, length, inner := in.Shape[0], in.Shape[1], in.Shape[2]
 	j := softmaxRows[T]{routinesOf[T](), at[T](out.Addr), at[T](in.Addr), length, log}
 	switch {
-	case inner == 1 && length >= leastDirect:
+	case inner == 1 && length >= leastDirectRow:
 		pool.For(c, j, outer, 4*length+64)
 	case inner >= leastDirect:
 		width := min(inner, softmaxColumns)

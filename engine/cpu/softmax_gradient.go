@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"unsafe"
+
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
@@ -61,6 +63,14 @@ func (j softmaxGradient[T]) Run(from, to int) {
 }
 
 func (j *softmaxGradient[T]) rows(outs, grads, results grid, e extent) {
+	if short := simd.ShortRowsOf[T](); e.width <= longestShortRow {
+		routine := short.ThroughSoftmax
+		if j.log {
+			routine = short.ThroughLogSoftmax
+		}
+		routine(e.height, e.width, at[T](outs.addr), at[T](grads.addr), at[T](results.addr))
+		return
+	}
 	for row := range e.height {
 		out, grad, result := rowStart[T](outs, row), rowStart[T](grads, row), rowStart[T](results, row)
 		if j.log {
@@ -74,16 +84,14 @@ func (j *softmaxGradient[T]) rows(outs, grads, results grid, e extent) {
 
 func (j *softmaxGradient[T]) columns(outs, grads, results grid, e extent, spare *T) {
 	totals := simd.Offset(spare, e.width)
-	j.columnTotals(totals, grads, results, e)
+	if j.columnTotals(totals, grads, results, e); !j.log {
+		combineRows[T](device.KernelSub, outs, grads, packed(uintptr(unsafe.Pointer(totals)), outs.dtype, 0), e)
+		combineRows[T](device.KernelMul, outs, results, outs, e)
+		return
+	}
 	for row := range e.height {
-		out, grad, result := rowStart[T](outs, row), rowStart[T](grads, row), rowStart[T](results, row)
-		if j.log {
-			j.Exp(e.width, spare, result, nil, nil, 0)
-			j.AddCMul(e.width, out, grad, spare, totals, -1)
-		} else {
-			j.Add(e.width, spare, grad, totals, nil, -1)
-			j.Mul(e.width, out, result, spare, nil, 0)
-		}
+		j.Exp(e.width, spare, rowStart[T](results, row), nil, nil, 0)
+		j.AddCMul(e.width, rowStart[T](outs, row), rowStart[T](grads, row), spare, totals, -1)
 	}
 }
 

@@ -30,7 +30,7 @@ func softmaxGradient(s *Scope, grad, result *Tensor, dim int, log bool) *Tensor 
 	if result.Rank() > 0 && result.IsContiguous() && result.Numel() > 0 {
 		dim = strides.Dim(dim, result.Rank())
 		outer, length := strides.Count(result.Shape()[:dim]), result.Size(dim)
-		if inner := result.Numel() / outer / length; inner == 1 && length >= shortestRow {
+		if inner := result.Numel() / outer / length; inner == 1 && (length >= shortestRow || !log && length > 2 && result.Device().OnHost()) {
 			shape = []int{outer, length}
 		} else if inner >= shortestRow && length <= longestColumn && result.Device().OnHost() {
 			shape = []int{outer, length, inner}

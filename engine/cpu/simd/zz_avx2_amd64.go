@@ -257,6 +257,30 @@ func rescaleBFloat16ColumnsIn32(n int, out *byte, x *byte, grad *byte, a *float3
 func recentreBFloat16ColumnsIn32(n int, out *byte, x *byte, grad *byte, a *float32, b *float32, c *float32, d *float32)
 
 //go:noescape
+func shortSum32(rows int, n int, terms *byte, x *float32)
+
+//go:noescape
+func shortSpread32(rows int, n int, terms *byte, x *float32)
+
+//go:noescape
+func shortRescale32(rows int, n int, terms *byte, out *float32, x *float32, weight *float32, bias *float32)
+
+//go:noescape
+func shortMoments32(rows int, n int, terms *byte, grad *float32, x *float32, weight *float32)
+
+//go:noescape
+func shortRecentre32(rows int, n int, terms *byte, out *float32, grad *float32, x *float32, weight *float32)
+
+//go:noescape
+func shortTally32(rows int, n int, terms *byte, sums *float32, moments *float32, grad *float32, x *float32)
+
+//go:noescape
+func shortThroughSoftmax32(rows int, n int, out *float32, grad *float32, result *float32)
+
+//go:noescape
+func shortThroughLogSoftmax32(rows int, n int, out *float32, grad *float32, result *float32)
+
+//go:noescape
 func adam32(n int, parameter *float32, mean *float32, square *float32, grad *float32, shrink float32, share1 float32, beta2 float32, share2 float32, correction float32, eps float32, rate float32)
 
 //go:noescape
@@ -720,6 +744,30 @@ func rescaleColumnsIn64(n int, out *byte, x *byte, grad *byte, a *float64, b *fl
 
 //go:noescape
 func recentreColumnsIn64(n int, out *byte, x *byte, grad *byte, a *float64, b *float64, c *float64, d *float64)
+
+//go:noescape
+func shortSum64(rows int, n int, terms *byte, x *float64)
+
+//go:noescape
+func shortSpread64(rows int, n int, terms *byte, x *float64)
+
+//go:noescape
+func shortRescale64(rows int, n int, terms *byte, out *float64, x *float64, weight *float64, bias *float64)
+
+//go:noescape
+func shortMoments64(rows int, n int, terms *byte, grad *float64, x *float64, weight *float64)
+
+//go:noescape
+func shortRecentre64(rows int, n int, terms *byte, out *float64, grad *float64, x *float64, weight *float64)
+
+//go:noescape
+func shortTally64(rows int, n int, terms *byte, sums *float64, moments *float64, grad *float64, x *float64)
+
+//go:noescape
+func shortThroughSoftmax64(rows int, n int, out *float64, grad *float64, result *float64)
+
+//go:noescape
+func shortThroughLogSoftmax64(rows int, n int, out *float64, grad *float64, result *float64)
 
 //go:noescape
 func adam64(n int, parameter *float64, mean *float64, square *float64, grad *float64, shrink float64, share1 float64, beta2 float64, share2 float64, correction float64, eps float64, rate float64)

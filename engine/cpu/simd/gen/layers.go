@@ -13,6 +13,7 @@ func (p *precision) layers() {
 	p.deviations()
 	p.rescalings()
 	p.columnSteps()
+	p.shortRowRoutines()
 	p.adam()
 	if p.size == 4 {
 		maxPoolSquares()

@@ -19,8 +19,12 @@ func (p *precision) perIndex(mask vector) []vector {
 // contests emits simd.Contests.
 func (p *precision) contests() {
 	p.contest("poolMax", func(x, best vector) vector { return or(p.compare(best, less, x), p.compare(x, unordered, x)) })
-	p.contest("firstMax", func(x, best vector) vector { return andNot(p.compare(best, unordered, best), p.compare(best, notGreaterEqual, x)) })
-	p.contest("firstMin", func(x, best vector) vector { return andNot(p.compare(best, unordered, best), p.compare(x, notGreaterEqual, best)) })
+	p.contest("firstMax", func(x, best vector) vector {
+		return andNot(p.compare(best, unordered, best), p.compare(best, notGreaterEqual, x))
+	})
+	p.contest("firstMin", func(x, best vector) vector {
+		return andNot(p.compare(best, unordered, best), p.compare(x, notGreaterEqual, best))
+	})
 }
 
 // contest keeps each winner's offset in as many bits as the winner has.
