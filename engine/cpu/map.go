@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"gotensor/engine/cpu/pool"
+	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/strides"
@@ -40,7 +41,23 @@ func (backend) Map(c *device.Context, m *device.Map) {
 		pool.For(c, rows, t.count(), t.tile.area()*p.cost)
 		return
 	}
+	p.widenInRegisters()
 	pool.For(c, tiledMap{p, t}, t.count(), t.tile.area()*(p.cost+1))
+}
+
+// widenInRegisters takes a loop that reads its first input and writes its result in a half type, if the launch has one.
+// That is how a normalisation applies float32 statistics.
+func (p *launch) widenInRegisters() {
+	d := p.Out.DType
+	if p.Kernel != device.KernelCentreAndScale || p.Common != dtype.Float32 || p.takesNumbers || p.In[0].DType != d ||
+		d != dtype.Float16 && d != dtype.BFloat16 {
+		return
+	}
+	rescale := simd.ColumnStepsFor[float32](d).Rescale
+	p.result, p.widensFirst, p.loop = d, true, func(b block) {
+		x, centre := (*byte)(b.in[0]), (*float32)(b.in[1])
+		rescale(b.n, (*byte)(b.out), x, x, centre, (*float32)(b.in[2]), (*float32)(b.in[3]), centre)
+	}
 }
 
 // mapUsual is a short way through Map for a few dense float32 elements. It reports whether it could take m.
@@ -218,6 +235,12 @@ func (j tiledMap) Run(from, to int) {
 		for i, in := range grids[1 : 1+len(j.In)] {
 			switch wanted := (piece{in.addr, e}); {
 			case j.In[i].Constant.Given() || held[i] == wanted:
+			case i == 0 && j.widensFirst:
+				if held[i] = wanted; !in.isArrayOf(in.dtype, e) {
+					move(packed(buffers.addr, in.dtype, e.width), in, e)
+					in.addr = buffers.addr
+				}
+				b.in[i] = device.Pointer(in.addr)
 			case j.Common == j.compute && in.isArrayOf(j.compute, e):
 				held[i], b.in[i] = wanted, device.Pointer(in.addr)
 			default:
@@ -248,8 +271,8 @@ func (p *launch) inputRounding(d dtype.DType) dtype.DType {
 
 // resultRounding returns the dtype that a result passes through on its way to Out.
 func (p *launch) resultRounding() dtype.DType {
-	if p.result == dtype.Bool {
-		return dtype.Bool
+	if p.result == dtype.Bool || p.widensFirst {
+		return p.result
 	}
 	return p.Common
 }

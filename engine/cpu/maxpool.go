@@ -169,7 +169,7 @@ func (backend) MaxPoolPixels(c *device.Context, values, indices, image device.Op
 		size: [3]int{1, image.Shape[1], image.Shape[2]}, planes: image.Shape[3],
 	}
 	lines, cost := image.Shape[0]*w.Places[1], p.planes*w.Places[2]*(p.tapCount()+4)
-	if image.DType == dtype.Float32 {
+	if image.DType.Compute() == dtype.Float32 {
 		pool.For(c, pixelPool[float32]{maxPool[float32]{p, float32(math.Inf(-1))}}, lines, cost)
 	} else {
 		pool.For(c, pixelPool[float64]{maxPool[float64]{p, math.Inf(-1)}}, lines, cost)
@@ -182,10 +182,25 @@ type pixelPool[T number] struct{ maxPool[T] }
 func (j pixelPool[T]) Run(from, to int) {
 	all, offsets, tables := j.newTables()
 	defer tables.free()
+	// A half type's lines are widened as they are needed.
+	d, width, reach := dtype.Of[T](), j.size[2]*j.planes, min((j.Size[1]-1)*j.Dilation[1]+1, j.size[1])
+	var room scratch
+	if j.dtype != d {
+		room = newScratch((reach*width + j.Places[2]*j.planes) * d.Size())
+		defer room.free()
+	}
 	for line := from; line < to; line++ {
 		spans, first := all, line*j.Places[2]
 		spans[1] = all[1][line%j.Places[1]:][:1]
 		in := packed(j.image, j.dtype, j.planes).from(0, line/j.Places[1]*volume(j.size))
-		j.poolStack(packed(j.values, j.dtype, j.planes).from(0, first), packed(j.indices, dtype.Int64, j.planes).from(0, first), in, &spans, offsets)
+		if lines := spans[1][0]; j.dtype != d {
+			wide, step := packed(room.addr, d, j.planes).from(0, -lines.first*j.size[2]), j.Dilation[1]*width
+			move(grid{room.addr, d, 1, step}, grid{in.from(lines.first*width, 0).addr, j.dtype, 1, step}, extent{width, lines.count})
+			in = wide
+		}
+		target, e := packed(j.values, j.dtype, j.planes).from(0, first), extent{j.planes, j.Places[2]}
+		values := target.writable(d, e, advance(room.addr, d, reach*width))
+		j.poolStack(values, packed(j.indices, dtype.Int64, j.planes).from(0, first), in, &spans, offsets)
+		target.commit(values, e)
 	}
 }

@@ -16,7 +16,9 @@ type routine struct {
 	compute, result dtype.DType
 	// takesNumbers means that the inputs that were named as numbers come in block.numbers.
 	takesNumbers bool
-	cost         int
+	// widensFirst means that the loop reads its first input as an array of result.
+	widensFirst bool
+	cost        int
 }
 
 // inputSet has a bit for each input.

@@ -57,6 +57,6 @@ type TapMixer interface {
 // PixelPooler is a back end that pools images with their channels last.
 type PixelPooler interface {
 	// MaxPoolPixels is MaxPool over two dimensions, for operands of shape (batch, h, w, channels) and
-	// Float32 or Float64 values.
+	// floating values.
 	MaxPoolPixels(c *Context, values, indices, image Operand, w *Window)
 }

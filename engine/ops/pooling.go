@@ -184,7 +184,7 @@ func maxPoolBy(s *Scope, n int, self *Tensor, w *device.Window) (values, indices
 func poolsPixels(t *Tensor) bool {
 	const fewChannels = 8
 	_, able := operandOf(t).Storage.Backend.(device.PixelPooler)
-	return able && t.DType() == t.DType().Compute() && t.DType().IsFloat() && t.Size(1) >= fewChannels && t.Numel() > 0
+	return able && t.DType().IsFloat() && t.Size(1) >= fewChannels && t.Numel() > 0
 }
 
 // maxPoolPixels pools a channels-last batch where it lies.

@@ -1,7 +1,11 @@
 package ops
 
 import (
+	"slices"
+
+	"gotensor/engine/cpu/memory"
 	"gotensor/engine/cpu/pool"
+	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/strides"
 )
@@ -46,6 +50,13 @@ func productsOfOthers(s *Scope, self *Tensor, dim int) *Tensor {
 	if self.Size(dim) <= 1 {
 		return Ones(s, self.Shape(), self.Options())
 	}
+	if d := self.DType(); d.IsFloat() && d != dtype.Float64 && self.Device().OnHost() && self.Numel() > 0 && !mayRecord(s, self) && !wrapped(self) {
+		products := s.Empty(self.Shape(), computeOptions(self))
+		s.Internal().WithValues("prod_backward", 1, func(s *Scope, t []*Tensor) {
+			multiplyOthers(s, t[0], t[1], strides.Dim(dim, t[0].Rank()))
+		}, products, s.Contiguous(widened(s, self)))
+		return s.Cast(products, d)
+	}
 	dims := []int{dim}
 	before := func(t *Tensor) *Tensor {
 		earlier, _ := neighbours(s, t, dim)
@@ -61,6 +72,61 @@ func productsOfOthers(s *Scope, self *Tensor, dim int) *Tensor {
 		scaled := others(Ldexp(s, self, Neg(s, exponents)))
 		return Ldexp(s, scaled, minus(s, SumDim(s, exponents, dims, true, dtype.None), exponents))
 	})
+}
+
+// multiplyOthers is productsOfOthers for contiguous float32s, with the running products in float64.
+func multiplyOthers(s *Scope, products, self *Tensor, dim int) {
+	const mostLanes = 32
+	out, factors := elementsOf[float32](products), elementsOf[float32](self)
+	length, inner := self.Size(dim), strides.Count(self.Shape()[dim+1:])
+	groups, lanes := strides.CeilDiv(inner, mostLanes), min(inner, mostLanes)
+	pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+		room := memory.AllocateScratch(8 * length * lanes)
+		defer memory.FreeScratch(room, 8*length*lanes)
+		for item, held := from, device.Slice[float64](room, length*lanes); item < to; item++ {
+			left := item % groups * mostLanes
+			if first := item/groups*length*inner + left; inner == 1 {
+				othersInLane(out[first:][:length], factors[first:], held)
+			} else {
+				othersInRows(out[first:], factors[first:], held, length, min(lanes, inner-left), inner)
+			}
+		}
+	}), len(out)/length/inner*groups, length*lanes*2*pool.ScalarCost)
+}
+
+// othersInLane works from both ends at once, so that two products are under way. They pass each other in the middle.
+func othersInLane(out, factors []float32, held []float64) {
+	factors, held = factors[:len(out)], held[:len(out)]
+	before, after, i, j := 1.0, 1.0, 0, len(out)-1
+	for ; i < j; i, j = i+1, j-1 {
+		held[i], held[j] = before, after
+		before, after = before*float64(factors[i]), after*float64(factors[j])
+	}
+	if i == j {
+		out[i] = float32(before * after)
+		before, after, i, j = before*float64(factors[i]), after*float64(factors[j]), i+1, j-1
+	}
+	for ; j >= 0; i, j = i+1, j-1 {
+		out[i], out[j] = float32(before*held[i]), float32(held[j]*after)
+		before, after = before*float64(factors[i]), after*float64(factors[j])
+	}
+}
+
+func othersInRows(out, factors []float32, held []float64, length, width, step int) {
+	running := slices.Repeat([]float64{1}, width)
+	for row := range length {
+		before := held[row*width:][:len(running)]
+		for i, factor := range factors[row*step:][:len(running)] {
+			before[i], running[i] = running[i], running[i]*float64(factor)
+		}
+	}
+	running = slices.Repeat([]float64{1}, width)
+	for row := length - 1; row >= 0; row-- {
+		before, products := held[row*width:][:len(running)], out[row*step:][:len(running)]
+		for i, factor := range factors[row*step:][:len(running)] {
+			products[i], running[i] = float32(before[i]*running[i]), running[i]*float64(factor)
+		}
+	}
 }
 
 // balancingExponents returns the powers of 2 to take out of the elements so that all running products are near 1.

@@ -38,8 +38,10 @@ func wideMoments(s *Scope, self *Tensor, dims []int, unbiased, keepdim bool, cor
 	if !self.DType().IsComplex() {
 		return momentsOp(s, self, dims, keepdim, freedom)
 	}
-	variances, means = momentsOp(s, Real(s, self), dims, keepdim, freedom)
-	imaginaryVariances, imaginaryMeans := momentsOp(s, Imag(s, self), dims, keepdim, freedom)
+	// Unlike two views, this puts the parts' gradients together in one pass.
+	parts := Unbind(s, ViewAsReal(s, ResolveConj(s, self)), -1)
+	variances, means = momentsOp(s, parts[0], dims, keepdim, freedom)
+	imaginaryVariances, imaginaryMeans := momentsOp(s, parts[1], dims, keepdim, freedom)
 	return plus(s, variances, imaginaryVariances), Complex(s, means, imaginaryMeans)
 }
 

@@ -349,3 +349,24 @@ def test_scatters_ignore_the_number_of_threads(dtype):
         assert_close(results(3), results(1), rtol=0, atol=0)
     finally:
         gotensor.set_num_threads(before)
+
+
+@pytest.mark.parametrize("dim", [0, 1, 2])
+def test_the_gradient_of_a_product_with_zeros_multiplies_the_others(dim):
+    values = np.random.default_rng(0).choice([-2, -1, 0.5, 1, 2], (6, 7, 45))
+    values[::2, 3, ::11] = 0
+    x = gotensor.tensor(values, dtype=gotensor.float32, requires_grad=True)
+    x.prod(dim).sum().backward()
+    others = [np.delete(values, i, dim).prod(dim) for i in range(values.shape[dim])]
+    np.testing.assert_array_equal(x.grad.numpy(), np.stack(others, dim))
+
+
+@pytest.mark.parametrize("dtype", [gotensor.float16, gotensor.bfloat16])
+@pytest.mark.parametrize("window", [(2,), (3, 2, 1), (3, 1, 1, 2), (3, 2, 0, 1, True)])
+def test_half_images_with_channels_last_pool_as_float32_ones_do(window, dtype):
+    gotensor.manual_seed(0)
+    x = gotensor.randn(2, 9, 8, 19).to(dtype).permute(0, 3, 1, 2)
+    values, places = F.max_pool2d(x, *window, return_indices=True)
+    expected = F.max_pool2d(x.float().contiguous(), *window, return_indices=True)
+    assert values.dtype == dtype
+    assert [values.tolist(), places.tolist()] == [t.tolist() for t in expected]

@@ -19,6 +19,7 @@ NORMS = [
     ("F.batch_norm(x, None, None, None, None, True)", "x=5x3x11"),
     ("F.batch_norm(x, None, None, w, b, True)", "x=40x19 w=19 b=19"),
     ("F.batch_norm(x, b.detach(), w.detach().exp(), w, b)", "x=2x3x15x15 w=3 b=3"),
+    ("F.batch_norm(x, b.detach(), w.detach().abs() + 1, w, b)", "x=300x19 w=19 b=19"),
     ("F.instance_norm(x, None, None, w, b)", "x=4x3x11 w=3 b=3"),
     ("F.group_norm(x, 2, w, b)", "x=3x6x5x3 w=6 b=6"),
     ("F.group_norm(x, 1, w, b)", "x=7x12 w=12 b=12"),

@@ -30,6 +30,8 @@ func multiply[T Field](w *Worker, c Matrix[T], how update, a, b Matrix[T]) {
 		}
 	case c.Rows == 1:
 		multiplyVector(w, c.row(0), how, b.transposed(), a.transposed())
+	case isComplex[T]() && 4*c.Rows <= a.Cols:
+		multiplyDeep(w, c, how, a, b)
 	case isComplex[T]():
 		defer w.release(w.mark())
 		if a.ColStep != 1 || a.conjugated {
@@ -45,6 +47,47 @@ func multiply[T Field](w *Worker, c Matrix[T], how update, a, b Matrix[T]) {
 	default:
 		multiplyParts(w, c, how, a, b)
 	}
+}
+
+// multiplyDeep is the complex product for a c that is much smaller than b. It adds Re(a) @ b and i Im(a) @ b, so it turns
+// a matrix of c's size. One real product makes both.
+func multiplyDeep[T Field](w *Worker, c Matrix[T], how update, a, b Matrix[T]) {
+	defer w.release(w.mark())
+	if b.ColStep != 1 || b.conjugated {
+		b = rowsOf(w, b)
+	}
+	if a.RowStep != 1 {
+		a = columnsOf(w, a)
+	}
+	both, turned := newRows[T](w, 2*c.Rows, c.Cols), newVector[T](w, c.Cols)
+	if isSingle[T]() {
+		multiplyByParts[float32](w, both, a, b)
+	} else {
+		multiplyByParts[float64](w, both, a, b)
+	}
+	sign, imaginarySign := 1.0, 1.0
+	if how == subtracting {
+		sign = -1
+	} else if how == replacing {
+		c.clear()
+	}
+	if a.conjugated {
+		imaginarySign = -1
+	}
+	for i := range c.Rows {
+		setTurned(turned, both.row(2*i+1))
+		addParts(both.row(2*i), turned, imaginarySign)
+		addParts(c.row(i), both.row(2*i), sign)
+	}
+}
+
+// multiplyByParts reads a column-major a as a real matrix, with a row for each part of each of its rows.
+func multiplyByParts[R simd.Float, T Field](w *Worker, out, a, b Matrix[T]) {
+	rows := func(m *Matrix[T]) gemm.Matrix[R] {
+		return gemm.Matrix[R]{Data: cast[R](m.Data), RowStep: 2 * m.RowStep, ColumnStep: 1}
+	}
+	parts := gemm.Matrix[R]{Data: cast[R](a.Data), RowStep: 1, ColumnStep: 2 * a.ColStep}
+	(&gemm.Product[R]{Out: rows(&out), A: parts, B: rows(&b), Batch: 1, M: out.Rows, N: 2 * out.Cols, K: b.Rows}).Compute(&w.context)
 }
 
 // multiplyParts multiplies real matrices, or row-major complex ones read as real ones of twice the width.
