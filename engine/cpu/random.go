@@ -173,8 +173,7 @@ func (s *sampler) exponentials(start, n int) {
 }
 
 func (s *sampler) bernoullis(start, n int) {
-	// A draw is a whole number of 2^-53, so it can be compared as an integer.
-	simd.Hits(n, at[bool](s.values), &s.draw(2 * n)[0], int64(math.Ceil(s.A*0x1p53)))
+	s.stream.Bernoulli(simd.Twister, device.Slice[bool](s.values, n), s.A)
 	s.emit(dtype.Bool, start, n)
 }
 

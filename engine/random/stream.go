@@ -29,13 +29,15 @@ func (s *Stream) seed(seed uint32) {
 	}
 }
 
-// Loops holds the generator's two loops, so that a back end can bring faster ones.
+// Loops holds the generator's loops, so that a back end can bring faster ones.
 type Loops struct {
 	// Twist renews n words of the state, each from itself, the word after it and a distant word.
 	// It may read up to eight of each before it writes.
 	Twist func(n int, state, distant *uint32)
 	// Temper turns n words of the state into draws.
 	Temper func(n int, out, state *uint32)
+	// Below reports, for n pairs of words of the state, whether the low 53 bits of their draws are below limit.
+	Below func(n int, out *bool, state *uint32, limit int64)
 }
 
 // Portable holds the loops in plain Go.
@@ -50,6 +52,12 @@ var Portable = Loops{
 		draws := unsafe.Slice(out, n)
 		for i, word := range unsafe.Slice(state, n) {
 			draws[i] = temper(word)
+		}
+	},
+	Below: func(n int, out *bool, state *uint32, limit int64) {
+		hits, words := unsafe.Slice(out, n), unsafe.Slice(state, 2*n)
+		for i := range hits {
+			hits[i] = low53(temper(words[2*i]), temper(words[2*i+1])) < limit
 		}
 	},
 }
@@ -99,6 +107,28 @@ func (s *Stream) FillBy(loops Loops, words []uint32) {
 	}
 }
 
+// Bernoulli sets each element to whether a draw of [Unit64] is below p, which is from 0 to 1.
+func (s *Stream) Bernoulli(loops Loops, hits []bool, p float64) {
+	// A draw is a whole number of 2^-53, so it can be compared as an integer.
+	limit := int64(math.Ceil(p * 0x1p53))
+	for len(hits) > 0 {
+		if s.remaining == 0 {
+			s.renew(loops)
+		}
+		if s.remaining == 1 {
+			first := s.word()
+			s.renew(loops)
+			hits[0], hits = low53(first, s.word()) < limit, hits[1:]
+			continue
+		}
+		n := min(len(hits), s.remaining/2)
+		loops.Below(n, &hits[0], &s.state[s.next:][:2*n][0], limit)
+		hits, s.next, s.remaining = hits[n:], s.next+2*n, s.remaining-2*n
+	}
+}
+
+func low53(first, second uint32) int64 { return int64(Join(first, second) & (1<<53 - 1)) }
+
 // Join makes 64 bits of two words, in the order in which they were drawn.
 func Join(first, second uint32) uint64 { return uint64(first)<<32 | uint64(second) }
 
@@ -106,9 +136,7 @@ func Join(first, second uint32) uint64 { return uint64(first)<<32 | uint64(secon
 func Unit32(word uint32) float32 { return float32(int32(word&(1<<24-1))) * 0x1p-24 }
 
 // Unit64 makes a number in [0, 1) of the low 53 bits of two words.
-func Unit64(first, second uint32) float64 {
-	return float64(int64(Join(first, second)&(1<<53-1))) * 0x1p-53
-}
+func Unit64(first, second uint32) float64 { return float64(low53(first, second)) * 0x1p-53 }
 
 // Normal draws a standard normal deviate. They come in pairs, so every other call draws nothing.
 func (s *Stream) Normal() float64 {

@@ -53,6 +53,7 @@ func init() {
 	installMoves()
 	installMath()
 	installLayers()
+	installTwister()
 	installConverters()
 	setAVX512(hasAVX512())
 }

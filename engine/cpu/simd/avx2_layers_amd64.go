@@ -2,8 +2,6 @@
 
 package simd
 
-import "gotensor/engine/random"
-
 func installLayers() {
 	layers32 = Layers[float32]{
 		ExpGap: expGap32, AddExp: addExp32, MulScaled: mulScaled32, MulShifted: mulShifted32, Rescale: rescale32,
@@ -20,16 +18,6 @@ func installLayers() {
 	contests32 = Contests[float32]{poolMax32, firstMax32, firstMin32}
 	contests64 = Contests[float64]{poolMax64, firstMax64, firstMin64}
 	MaxPoolSquares = maxPoolSquares32
-	Twister = random.Loops{Twist: twist32, Temper: temper32}
-	Hits = func(n int, out *bool, words *uint32, limit int64) {
-		done := n &^ 7
-		if done > 0 {
-			hitsByEights(done, out, words, limit)
-		}
-		if done < n {
-			hits(n-done, Offset(out, done), Offset(words, 2*done), limit)
-		}
-	}
 }
 
 // typedShortRows gives the routines' terms their type.

@@ -55,14 +55,27 @@ func TestTheTwisterMatchesItsTwin(t *testing.T) {
 		fast.FillBy(Twister, got)
 		twin.Fill(want)
 		require.Equal(t, want, got)
+	}
+}
 
-		last := int64(random.Join(got[2*n-2], got[2*n-1]) & (1<<53 - 1))
-		for _, limit := range []int64{0, last, last + 1, 1 << 53} {
-			found, expected := make([]bool, n+guard), make([]bool, n+guard)
-			Hits(n, &found[0], &got[0], limit)
-			hits(n, &expected[0], &got[0], limit)
-			require.Equal(t, expected, found)
+func TestBernoulliDrawsAreComparisonsOfUniformOnes(t *testing.T) {
+	fast, twin := random.New(7).Lock(), random.New(7).Lock()
+	for n := 1; n < 700; n++ {
+		// An odd number of words leaves a pair across each renewal of the state.
+		words, units := make([]uint32, 2*n+1), make([]float64, n)
+		twin.Fill(words)
+		for i := range units {
+			units[i] = random.Unit64(words[2*i], words[2*i+1])
 		}
+		// Only the second word can tell a draw from the number after it.
+		tie := units[n*5/7]
+		p, found, want := []float64{0, tie, tie + 0x1p-53, 0.3, 1}[n%5], make([]bool, n+guard), make([]bool, n+guard)
+		for i, unit := range units {
+			want[i] = unit < p
+		}
+		fast.Bernoulli(Twister, found[:n], p)
+		fast.Fill(words[:1])
+		require.Equal(t, want, found, "%d draws", n)
 	}
 }
 

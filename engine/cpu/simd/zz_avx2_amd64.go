@@ -1220,7 +1220,7 @@ func twist32(n int, state *uint32, distant *uint32)
 func temper32(n int, out *uint32, a *uint32)
 
 //go:noescape
-func hitsByEights(n int, out *bool, words *uint32, limit int64)
+func firstWordsBelow(n int, out *bool, state *uint32, bound uint32) bool
 
 //go:noescape
 func andVectors(n int, out *byte, a *byte, b *byte)

@@ -18928,9 +18928,11 @@ TEXT ·maxPoolSquares32(SB), NOSPLIT, $0-48
 	SHLQ         $0x02, SI
 	MOVQ         $0x0e0c0a0806040200, DI
 	VMOVQ        DI, X0
-	VPMOVZXBD    X0, Y0
-	VBROADCASTSS inWidth+40(FP), Y1
+	VPMOVZXBD    X0, Y1
 	VMOVUPS      bits0000000100000001by32<>+0(SB), Y2
+	MOVQ         inWidth+40(FP), DI
+	VMOVQ        DI, X0
+	VPBROADCASTD X0, Y0
 	MOVQ         BX, R8
 	SUBQ         $0x0000001f, R8
 	MOVQ         BX, DI
@@ -18942,7 +18944,7 @@ TEXT ·maxPoolSquares32(SB), NOSPLIT, $0-48
 
 repeat1005:
 	LEAQ    (DX)(SI*1), DI
-	VMOVUPS Y0, Y4
+	VMOVUPS Y1, Y4
 	XORQ    R10, R10
 	CMPQ    R10, R8
 	JGE     stepped1007
@@ -18967,8 +18969,8 @@ step1006:
 	VCMPPS       $0x03, Y6, Y6, Y10
 	VORPS        Y10, Y9, Y9
 	VBLENDVPS    Y9, Y6, Y5, Y5
-	VBLENDVPS    Y9, Y1, Y7, Y7
-	VPADDD       Y2, Y1, Y6
+	VBLENDVPS    Y9, Y0, Y7, Y7
+	VPADDD       Y2, Y0, Y6
 	VCMPPS       $0x11, Y8, Y5, Y9
 	VCMPPS       $0x03, Y8, Y8, Y10
 	VORPS        Y10, Y9, Y9
@@ -19013,8 +19015,8 @@ stepped1007:
 	VCMPPS       $0x03, Y8, Y8, Y12
 	VORPS        Y12, Y11, Y11
 	VBLENDVPS    Y11, Y8, Y7, Y7
-	VBLENDVPS    Y11, Y1, Y9, Y9
-	VPADDD       Y2, Y1, Y8
+	VBLENDVPS    Y11, Y0, Y9, Y9
+	VPADDD       Y2, Y0, Y8
 	VCMPPS       $0x11, Y10, Y7, Y11
 	VCMPPS       $0x03, Y10, Y10, Y12
 	VORPS        Y12, Y11, Y11
@@ -19122,8 +19124,8 @@ stored1019:
 	VPADDD bits0000001000000010by32<>+0(SB), Y4, Y4
 
 swept1008:
-	VPADDD Y1, Y1, Y4
-	VPADDD Y4, Y0, Y0
+	VPADDD Y0, Y0, Y4
+	VPADDD Y4, Y1, Y1
 	LEAQ   (DX)(SI*2), DX
 	LEAQ   (CX)(BX*2), CX
 	ADDQ   BX, AX
@@ -104637,95 +104639,125 @@ fewer5565:
 // func twist32(n int, state *uint32, distant *uint32)
 // Requires: AVX, AVX2
 TEXT ·twist32(SB), NOSPLIT, $0-24
-	MOVQ state+8(FP), AX
-	MOVQ distant+16(FP), CX
-	MOVQ AX, DX
-	ADDQ $0x04, DX
-	MOVQ n+0(FP), BX
-	SHLQ $0x02, BX
-	MOVQ BX, SI
-	SUBQ $0x0000001f, SI
-	XORQ DI, DI
-	CMPQ DI, SI
-	JGE  stepped5568
+	MOVQ    state+8(FP), AX
+	MOVQ    distant+16(FP), CX
+	MOVQ    AX, DX
+	ADDQ    $0x04, DX
+	VMOVUPS twistIfOdd<>+0(SB), Y0
+	MOVQ    n+0(FP), BX
+	SHLQ    $0x02, BX
+	MOVQ    BX, SI
+	SUBQ    $0x0000003f, SI
+	MOVQ    BX, DI
+	SUBQ    $0x0000001f, DI
+	XORQ    R8, R8
+	CMPQ    R8, SI
+	JGE     stepped5568
 
 step5567:
-	VMOVUPS (DX)(DI*1), Y0
-	VMOVUPS (AX)(DI*1), Y1
-	VANDPS  bits8000000080000000by32<>+0(SB), Y1, Y1
-	VANDPS  bits7fffffff7fffffffby32<>+0(SB), Y0, Y2
-	VORPS   Y2, Y1, Y1
-	VPSLLD  $0x1f, Y0, Y0
-	VPSRAD  $0x1f, Y0, Y0
-	VPSRLD  $0x01, Y1, Y1
-	VMOVUPS (CX)(DI*1), Y2
-	VXORPS  Y2, Y1, Y1
-	VANDPS  bits9908b0df9908b0dfby32<>+0(SB), Y0, Y0
-	VXORPS  Y0, Y1, Y0
-	VMOVUPS Y0, (AX)(DI*1)
-	ADDQ    $0x00000020, DI
-	CMPQ    DI, SI
-	JL      step5567
+	VMOVUPS   (DX)(R8*1), Y1
+	VMOVUPS   (AX)(R8*1), Y2
+	VANDPS    bits8000000080000000by32<>+0(SB), Y2, Y2
+	VANDPS    bits7fffffff7fffffffby32<>+0(SB), Y1, Y3
+	VORPS     Y3, Y2, Y2
+	VPSRLD    $0x01, Y2, Y2
+	VMOVUPS   (CX)(R8*1), Y3
+	VXORPS    Y3, Y2, Y2
+	VPERMILPS Y1, Y0, Y1
+	VXORPS    Y1, Y2, Y1
+	VMOVUPS   Y1, (AX)(R8*1)
+	VMOVUPS   32(DX)(R8*1), Y1
+	VMOVUPS   32(AX)(R8*1), Y2
+	VANDPS    bits8000000080000000by32<>+0(SB), Y2, Y2
+	VANDPS    bits7fffffff7fffffffby32<>+0(SB), Y1, Y3
+	VORPS     Y3, Y2, Y2
+	VPSRLD    $0x01, Y2, Y2
+	VMOVUPS   32(CX)(R8*1), Y3
+	VXORPS    Y3, Y2, Y2
+	VPERMILPS Y1, Y0, Y1
+	VXORPS    Y1, Y2, Y1
+	VMOVUPS   Y1, 32(AX)(R8*1)
+	ADDQ      $0x00000040, R8
+	CMPQ      R8, SI
+	JL        step5567
 
 stepped5568:
-	CMPQ       DI, BX
-	JGE        swept5569
+	CMPQ R8, DI
+	JGE  stepped5570
+
+step5569:
+	VMOVUPS   (DX)(R8*1), Y1
+	VMOVUPS   (AX)(R8*1), Y2
+	VANDPS    bits8000000080000000by32<>+0(SB), Y2, Y2
+	VANDPS    bits7fffffff7fffffffby32<>+0(SB), Y1, Y3
+	VORPS     Y3, Y2, Y2
+	VPSRLD    $0x01, Y2, Y2
+	VMOVUPS   (CX)(R8*1), Y3
+	VXORPS    Y3, Y2, Y2
+	VPERMILPS Y1, Y0, Y1
+	VXORPS    Y1, Y2, Y1
+	VMOVUPS   Y1, (AX)(R8*1)
+	ADDQ      $0x00000020, R8
+	CMPQ      R8, DI
+	JL        step5569
+
+stepped5570:
+	CMPQ       R8, BX
+	JGE        swept5571
 	ANDQ       $0x1f, BX
 	LEAQ       maskWindow32<>+32(SB), SI
 	SUBQ       BX, SI
-	VMOVUPS    (SI), Y0
-	VMASKMOVPS (DX)(DI*1), Y0, Y1
-	VMASKMOVPS (AX)(DI*1), Y0, Y2
-	VANDPS     bits8000000080000000by32<>+0(SB), Y2, Y2
-	VANDPS     bits7fffffff7fffffffby32<>+0(SB), Y1, Y3
-	VORPS      Y3, Y2, Y2
-	VPSLLD     $0x1f, Y1, Y1
-	VPSRAD     $0x1f, Y1, Y1
-	VPSRLD     $0x01, Y2, Y2
-	VMASKMOVPS (CX)(DI*1), Y0, Y3
-	VXORPS     Y3, Y2, Y2
-	VANDPS     bits9908b0df9908b0dfby32<>+0(SB), Y1, Y1
-	VXORPS     Y1, Y2, Y1
-	VMOVMSKPS  Y0, CX
-	LEAQ       (AX)(DI*1), AX
+	VMOVUPS    (SI), Y1
+	VMASKMOVPS (DX)(R8*1), Y1, Y2
+	VMASKMOVPS (AX)(R8*1), Y1, Y3
+	VANDPS     bits8000000080000000by32<>+0(SB), Y3, Y3
+	VANDPS     bits7fffffff7fffffffby32<>+0(SB), Y2, Y4
+	VORPS      Y4, Y3, Y3
+	VPSRLD     $0x01, Y3, Y3
+	VMASKMOVPS (CX)(R8*1), Y1, Y4
+	VXORPS     Y4, Y3, Y3
+	VPERMILPS  Y2, Y0, Y0
+	VXORPS     Y0, Y3, Y0
+	VMOVMSKPS  Y1, CX
+	LEAQ       (AX)(R8*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip5571
-	VMOVUPS    Y1, (AX)
-	JMP        stored5570
+	JZ         skip5573
+	VMOVUPS    Y0, (AX)
+	JMP        stored5572
 
-skip5571:
-	VMOVUPS      Y1, Y0
+skip5573:
+	VMOVUPS      Y0, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip5572
+	JZ           skip5574
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip5572:
+skip5574:
 	TESTL   $0x00000002, CX
-	JZ      skip5573
+	JZ      skip5575
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip5573:
+skip5575:
 	TESTL  $0x00000001, CX
-	JZ     skip5574
+	JZ     skip5576
 	VMOVSS X0, (AX)
 
-skip5574:
-stored5570:
-swept5569:
+skip5576:
+stored5572:
+swept5571:
 	VZEROUPPER
 	RET
 
-DATA bits9908b0df9908b0dfby32<>+0(SB)/8, $0x9908b0df9908b0df
-DATA bits9908b0df9908b0dfby32<>+8(SB)/8, $0x9908b0df9908b0df
-DATA bits9908b0df9908b0dfby32<>+16(SB)/8, $0x9908b0df9908b0df
-DATA bits9908b0df9908b0dfby32<>+24(SB)/8, $0x9908b0df9908b0df
-GLOBL bits9908b0df9908b0dfby32<>(SB), RODATA|NOPTR, $32
+DATA twistIfOdd<>+0(SB)/8, $0x9908b0df00000000
+DATA twistIfOdd<>+8(SB)/8, $0x9908b0df00000000
+DATA twistIfOdd<>+16(SB)/8, $0x9908b0df00000000
+DATA twistIfOdd<>+24(SB)/8, $0x9908b0df00000000
+GLOBL twistIfOdd<>(SB), RODATA|NOPTR, $32
 
 // func temper32(n int, out *uint32, a *uint32)
 // Requires: AVX, AVX2, MMX+
@@ -104740,9 +104772,9 @@ TEXT ·temper32(SB), NOSPLIT, $0-24
 	SUBQ $0x0000001f, SI
 	XORQ DI, DI
 	CMPQ DI, BX
-	JGE  stepped5576
+	JGE  stepped5578
 
-step5575:
+step5577:
 	VMOVUPS    (CX)(DI*1), Y0
 	PREFETCHT0 1024(AX)(DI*1)
 	VPSRLD     $0x0b, Y0, Y1
@@ -104795,13 +104827,13 @@ step5575:
 	VMOVUPS    Y3, 96(AX)(DI*1)
 	ADDQ       $0x00000080, DI
 	CMPQ       DI, BX
-	JL         step5575
+	JL         step5577
 
-stepped5576:
+stepped5578:
 	CMPQ DI, SI
-	JGE  stepped5578
+	JGE  stepped5580
 
-step5577:
+step5579:
 	VMOVUPS (CX)(DI*1), Y0
 	VPSRLD  $0x0b, Y0, Y1
 	VXORPS  Y1, Y0, Y0
@@ -104816,11 +104848,11 @@ step5577:
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
 	CMPQ    DI, SI
-	JL      step5577
+	JL      step5579
 
-stepped5578:
+stepped5580:
 	CMPQ       DI, DX
-	JGE        swept5579
+	JGE        swept5581
 	ANDQ       $0x1f, DX
 	LEAQ       maskWindow32<>+32(SB), BX
 	SUBQ       DX, BX
@@ -104839,35 +104871,35 @@ stepped5578:
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(DI*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip5581
+	JZ         skip5583
 	VMOVUPS    Y1, (AX)
-	JMP        stored5580
+	JMP        stored5582
 
-skip5581:
+skip5583:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip5582
+	JZ           skip5584
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip5582:
+skip5584:
 	TESTL   $0x00000002, CX
-	JZ      skip5583
+	JZ      skip5585
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip5583:
+skip5585:
 	TESTL  $0x00000001, CX
-	JZ     skip5584
+	JZ     skip5586
 	VMOVSS X0, (AX)
 
-skip5584:
-stored5580:
-swept5579:
+skip5586:
+stored5582:
+swept5581:
 	VZEROUPPER
 	RET
 
@@ -104883,42 +104915,80 @@ DATA bitsefc60000efc60000by32<>+16(SB)/8, $0xefc60000efc60000
 DATA bitsefc60000efc60000by32<>+24(SB)/8, $0xefc60000efc60000
 GLOBL bitsefc60000efc60000by32<>(SB), RODATA|NOPTR, $32
 
-// func hitsByEights(n int, out *bool, words *uint32, limit int64)
+// func firstWordsBelow(n int, out *bool, state *uint32, bound uint32) bool
 // Requires: AVX, AVX2
-TEXT ·hitsByEights(SB), NOSPLIT, $0-32
+TEXT ·firstWordsBelow(SB), NOSPLIT, $0-33
 	MOVQ         out+8(FP), AX
-	MOVQ         words+16(FP), CX
-	VBROADCASTSD limit+24(FP), Y0
+	MOVQ         state+16(FP), CX
+	VBROADCASTSS bound+24(FP), Y0
 	MOVQ         n+0(FP), DX
-
-repeat5585:
-	VMOVUPS      (CX), Y1
-	VPSHUFD      $0xb1, Y1, Y1
-	VANDPS       bits001fffffffffffffby32<>+0(SB), Y1, Y1
-	VPCMPGTQ     Y1, Y0, Y1
-	VMOVUPS      32(CX), Y3
-	VPSHUFD      $0xb1, Y3, Y3
-	VANDPS       bits001fffffffffffffby32<>+0(SB), Y3, Y3
-	VPCMPGTQ     Y3, Y0, Y3
-	VPACKSSDW    Y3, Y1, Y1
-	VPERMQ       $0xd8, Y1, Y1
-	VEXTRACTI128 $0x01, Y1, X2
-	VPACKSSDW    Y2, Y1, Y1
-	VPACKSSWB    Y1, Y1, Y1
-	VPABSB       Y1, Y1
-	VMOVQ        X1, (AX)
-	ADDQ         $0x40, CX
-	ADDQ         $0x08, AX
+	VMOVUPS      bits0000000100000001by32<>+0(SB), Y1
+	XORQ         BX, BX
 	SUBQ         $0x08, DX
-	JG           repeat5585
+
+eight5587:
+	VMOVUPS      (CX)(BX*8), Y2
+	VSHUFPS      $0x88, 32(CX)(BX*8), Y2, Y2
+	VPSRLD       $0x0b, Y2, Y3
+	VXORPS       Y3, Y2, Y2
+	VPSLLD       $0x07, Y2, Y3
+	VANDPS       bits9d2c56809d2c5680by32<>+0(SB), Y3, Y3
+	VXORPS       Y3, Y2, Y2
+	VPSLLD       $0x0f, Y2, Y3
+	VANDPS       bitsefc60000efc60000by32<>+0(SB), Y3, Y3
+	VXORPS       Y3, Y2, Y2
+	VPSRLD       $0x12, Y2, Y3
+	VXORPS       Y3, Y2, Y2
+	VANDPS       bits001fffff001fffffby32<>+0(SB), Y2, Y2
+	VPSUBD       Y0, Y2, Y2
+	VPMINUD      Y2, Y1, Y1
+	VPSRLD       $0x1f, Y2, Y2
+	VPSHUFB      pairsInOrder<>+0(SB), Y2, Y2
+	VEXTRACTI128 $0x01, Y2, X4
+	VORPS        Y4, Y2, Y2
+	VMOVQ        X2, (AX)(BX*1)
+	ADDQ         $0x08, BX
+	CMPQ         BX, DX
+	JL           eight5587
+	VMOVUPS      (CX)(DX*8), Y2
+	VSHUFPS      $0x88, 32(CX)(DX*8), Y2, Y2
+	VPSRLD       $0x0b, Y2, Y3
+	VXORPS       Y3, Y2, Y2
+	VPSLLD       $0x07, Y2, Y3
+	VANDPS       bits9d2c56809d2c5680by32<>+0(SB), Y3, Y3
+	VXORPS       Y3, Y2, Y2
+	VPSLLD       $0x0f, Y2, Y3
+	VANDPS       bitsefc60000efc60000by32<>+0(SB), Y3, Y3
+	VXORPS       Y3, Y2, Y2
+	VPSRLD       $0x12, Y2, Y3
+	VXORPS       Y3, Y2, Y2
+	VANDPS       bits001fffff001fffffby32<>+0(SB), Y2, Y2
+	VPSUBD       Y0, Y2, Y0
+	VPMINUD      Y0, Y1, Y1
+	VPSRLD       $0x1f, Y0, Y0
+	VPSHUFB      pairsInOrder<>+0(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X4
+	VORPS        Y4, Y0, Y0
+	VMOVQ        X0, (AX)(DX*1)
+	VXORPS       Y0, Y0, Y0
+	VPCMPEQD     Y0, Y1, Y0
+	VPTEST       Y0, Y0
+	SETNE        AL
+	MOVB         AL, ret+32(FP)
 	VZEROUPPER
 	RET
 
-DATA bits001fffffffffffffby32<>+0(SB)/8, $0x001fffffffffffff
-DATA bits001fffffffffffffby32<>+8(SB)/8, $0x001fffffffffffff
-DATA bits001fffffffffffffby32<>+16(SB)/8, $0x001fffffffffffff
-DATA bits001fffffffffffffby32<>+24(SB)/8, $0x001fffffffffffff
-GLOBL bits001fffffffffffffby32<>(SB), RODATA|NOPTR, $32
+DATA pairsInOrder<>+0(SB)/8, $0x80800c0880800400
+DATA pairsInOrder<>+8(SB)/8, $0x8080808080808080
+DATA pairsInOrder<>+16(SB)/8, $0x0c08808004008080
+DATA pairsInOrder<>+24(SB)/8, $0x8080808080808080
+GLOBL pairsInOrder<>(SB), RODATA|NOPTR, $32
+
+DATA bits001fffff001fffffby32<>+0(SB)/8, $0x001fffff001fffff
+DATA bits001fffff001fffffby32<>+8(SB)/8, $0x001fffff001fffff
+DATA bits001fffff001fffffby32<>+16(SB)/8, $0x001fffff001fffff
+DATA bits001fffff001fffffby32<>+24(SB)/8, $0x001fffff001fffff
+GLOBL bits001fffff001fffffby32<>(SB), RODATA|NOPTR, $32
 
 DATA bits0101010101010101by32<>+0(SB)/8, $0x0101010101010101
 DATA bits0101010101010101by32<>+8(SB)/8, $0x0101010101010101
@@ -104935,7 +105005,7 @@ TEXT ·andVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101by32<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat5586:
+repeat5588:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VANDPS  Y2, Y1, Y1
@@ -104944,7 +105014,7 @@ repeat5586:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat5586
+	JG      repeat5588
 	VZEROUPPER
 	RET
 
@@ -104957,7 +105027,7 @@ TEXT ·orVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101by32<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat5587:
+repeat5589:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -104966,7 +105036,7 @@ repeat5587:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat5587
+	JG      repeat5589
 	VZEROUPPER
 	RET
 
@@ -104979,7 +105049,7 @@ TEXT ·xorVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101by32<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat5588:
+repeat5590:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VXORPS  Y2, Y1, Y1
@@ -104988,7 +105058,7 @@ repeat5588:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat5588
+	JG      repeat5590
 	VZEROUPPER
 	RET
 
@@ -105001,7 +105071,7 @@ TEXT ·norVectors(SB), NOSPLIT, $0-32
 	VMOVUPS bits0101010101010101by32<>+0(SB), Y0
 	MOVQ    n+0(FP), BX
 
-repeat5589:
+repeat5591:
 	VPMINUB (CX), Y0, Y1
 	VPMINUB (DX), Y0, Y2
 	VORPS   Y2, Y1, Y1
@@ -105011,7 +105081,7 @@ repeat5589:
 	ADDQ    $0x20, CX
 	ADDQ    $0x20, DX
 	SUBQ    $0x20, BX
-	JG      repeat5589
+	JG      repeat5591
 	VZEROUPPER
 	RET
 
@@ -105021,11 +105091,11 @@ TEXT ·prefetch(SB), NOSPLIT, $0-16
 	MOVQ addr+0(FP), AX
 	MOVQ bytes+8(FP), CX
 
-repeat5590:
+repeat5592:
 	PREFETCHT0 (AX)
 	ADDQ       $0x40, AX
 	SUBQ       $0x40, CX
-	JG         repeat5590
+	JG         repeat5592
 	RET
 
 // func wrapAdd8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
@@ -105042,15 +105112,15 @@ TEXT ·wrapAdd8(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5591
+	JNE  other5593
 
-repeat5592:
+repeat5594:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VPADDB  Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5593:
+vector5595:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -105058,64 +105128,64 @@ vector5593:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5593
+	JL         vector5595
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5592
+	JG         repeat5594
 	VZEROUPPER
 	RET
 
-other5591:
+other5593:
 	CMPB R10, $0x01
-	JNE  other5594
+	JNE  other5596
 
-repeat5595:
+repeat5597:
 	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPADDB       Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5596:
+vector5598:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPADDB     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5596
+	JL         vector5598
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5595
+	JG         repeat5597
 	VZEROUPPER
 	RET
 
-other5594:
-repeat5598:
+other5596:
+repeat5600:
 	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPADDB       Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5599:
+vector5601:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPADDB     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5599
+	JL         vector5601
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5598
+	JG         repeat5600
 	VZEROUPPER
 	RET
 
@@ -105133,15 +105203,15 @@ TEXT ·wrapAdd16(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5600
+	JNE  other5602
 
-repeat5601:
+repeat5603:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VPADDW  Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5602:
+vector5604:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -105149,64 +105219,64 @@ vector5602:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5602
+	JL         vector5604
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5601
+	JG         repeat5603
 	VZEROUPPER
 	RET
 
-other5600:
+other5602:
 	CMPB R10, $0x01
-	JNE  other5603
+	JNE  other5605
 
-repeat5604:
+repeat5606:
 	VPBROADCASTW (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPADDW       Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5605:
+vector5607:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPADDW     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5605
+	JL         vector5607
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5604
+	JG         repeat5606
 	VZEROUPPER
 	RET
 
-other5603:
-repeat5607:
+other5605:
+repeat5609:
 	VPBROADCASTW (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPADDW       Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5608:
+vector5610:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPADDW     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5608
+	JL         vector5610
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5607
+	JG         repeat5609
 	VZEROUPPER
 	RET
 
@@ -105224,15 +105294,15 @@ TEXT ·wrapAdd32(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5609
+	JNE  other5611
 
-repeat5610:
+repeat5612:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VPADDD  Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5611:
+vector5613:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -105240,64 +105310,64 @@ vector5611:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5611
+	JL         vector5613
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5610
+	JG         repeat5612
 	VZEROUPPER
 	RET
 
-other5609:
+other5611:
 	CMPB R10, $0x01
-	JNE  other5612
+	JNE  other5614
 
-repeat5613:
+repeat5615:
 	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPADDD       Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5614:
+vector5616:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPADDD     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5614
+	JL         vector5616
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5613
+	JG         repeat5615
 	VZEROUPPER
 	RET
 
-other5612:
-repeat5616:
+other5614:
+repeat5618:
 	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPADDD       Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5617:
+vector5619:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPADDD     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5617
+	JL         vector5619
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5616
+	JG         repeat5618
 	VZEROUPPER
 	RET
 
@@ -105315,15 +105385,15 @@ TEXT ·wrapAdd64(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5618
+	JNE  other5620
 
-repeat5619:
+repeat5621:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VPADDQ  Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5620:
+vector5622:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -105331,64 +105401,64 @@ vector5620:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5620
+	JL         vector5622
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5619
+	JG         repeat5621
 	VZEROUPPER
 	RET
 
-other5618:
+other5620:
 	CMPB R10, $0x01
-	JNE  other5621
+	JNE  other5623
 
-repeat5622:
+repeat5624:
 	VPBROADCASTQ (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPADDQ       Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5623:
+vector5625:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPADDQ     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5623
+	JL         vector5625
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5622
+	JG         repeat5624
 	VZEROUPPER
 	RET
 
-other5621:
-repeat5625:
+other5623:
+repeat5627:
 	VPBROADCASTQ (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPADDQ       Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5626:
+vector5628:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPADDQ     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5626
+	JL         vector5628
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5625
+	JG         repeat5627
 	VZEROUPPER
 	RET
 
@@ -105406,15 +105476,15 @@ TEXT ·wrapSub8(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5627
+	JNE  other5629
 
-repeat5628:
+repeat5630:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VPSUBB  Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5629:
+vector5631:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -105422,64 +105492,64 @@ vector5629:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5629
+	JL         vector5631
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5628
+	JG         repeat5630
 	VZEROUPPER
 	RET
 
-other5627:
+other5629:
 	CMPB R10, $0x01
-	JNE  other5630
+	JNE  other5632
 
-repeat5631:
+repeat5633:
 	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPSUBB       Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5632:
+vector5634:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPSUBB     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5632
+	JL         vector5634
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5631
+	JG         repeat5633
 	VZEROUPPER
 	RET
 
-other5630:
-repeat5634:
+other5632:
+repeat5636:
 	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPSUBB       Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5635:
+vector5637:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPSUBB     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5635
+	JL         vector5637
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5634
+	JG         repeat5636
 	VZEROUPPER
 	RET
 
@@ -105497,15 +105567,15 @@ TEXT ·wrapSub16(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5636
+	JNE  other5638
 
-repeat5637:
+repeat5639:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VPSUBW  Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5638:
+vector5640:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -105513,64 +105583,64 @@ vector5638:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5638
+	JL         vector5640
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5637
+	JG         repeat5639
 	VZEROUPPER
 	RET
 
-other5636:
+other5638:
 	CMPB R10, $0x01
-	JNE  other5639
+	JNE  other5641
 
-repeat5640:
+repeat5642:
 	VPBROADCASTW (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPSUBW       Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5641:
+vector5643:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPSUBW     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5641
+	JL         vector5643
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5640
+	JG         repeat5642
 	VZEROUPPER
 	RET
 
-other5639:
-repeat5643:
+other5641:
+repeat5645:
 	VPBROADCASTW (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPSUBW       Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5644:
+vector5646:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPSUBW     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5644
+	JL         vector5646
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5643
+	JG         repeat5645
 	VZEROUPPER
 	RET
 
@@ -105588,15 +105658,15 @@ TEXT ·wrapSub32(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5645
+	JNE  other5647
 
-repeat5646:
+repeat5648:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VPSUBD  Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5647:
+vector5649:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -105604,64 +105674,64 @@ vector5647:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5647
+	JL         vector5649
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5646
+	JG         repeat5648
 	VZEROUPPER
 	RET
 
-other5645:
+other5647:
 	CMPB R10, $0x01
-	JNE  other5648
+	JNE  other5650
 
-repeat5649:
+repeat5651:
 	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPSUBD       Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5650:
+vector5652:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPSUBD     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5650
+	JL         vector5652
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5649
+	JG         repeat5651
 	VZEROUPPER
 	RET
 
-other5648:
-repeat5652:
+other5650:
+repeat5654:
 	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPSUBD       Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5653:
+vector5655:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPSUBD     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5653
+	JL         vector5655
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5652
+	JG         repeat5654
 	VZEROUPPER
 	RET
 
@@ -105679,15 +105749,15 @@ TEXT ·wrapSub64(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5654
+	JNE  other5656
 
-repeat5655:
+repeat5657:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VPSUBQ  Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5656:
+vector5658:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -105695,64 +105765,64 @@ vector5656:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5656
+	JL         vector5658
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5655
+	JG         repeat5657
 	VZEROUPPER
 	RET
 
-other5654:
+other5656:
 	CMPB R10, $0x01
-	JNE  other5657
+	JNE  other5659
 
-repeat5658:
+repeat5660:
 	VPBROADCASTQ (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPSUBQ       Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5659:
+vector5661:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPSUBQ     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5659
+	JL         vector5661
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5658
+	JG         repeat5660
 	VZEROUPPER
 	RET
 
-other5657:
-repeat5661:
+other5659:
+repeat5663:
 	VPBROADCASTQ (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPSUBQ       Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5662:
+vector5664:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPSUBQ     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5662
+	JL         vector5664
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5661
+	JG         repeat5663
 	VZEROUPPER
 	RET
 
@@ -105770,9 +105840,9 @@ TEXT ·wrapMul8(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5663
+	JNE  other5665
 
-repeat5664:
+repeat5666:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VPSRLW  $0x08, Y0, Y2
@@ -105784,7 +105854,7 @@ repeat5664:
 	VORPS   Y2, Y0, Y0
 	XORQ    R10, R10
 
-vector5665:
+vector5667:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -105798,21 +105868,21 @@ vector5665:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5665
+	JL         vector5667
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5664
+	JG         repeat5666
 	VZEROUPPER
 	RET
 
-other5663:
+other5665:
 	CMPB R10, $0x01
-	JNE  other5666
+	JNE  other5668
 
-repeat5667:
+repeat5669:
 	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPSRLW       $0x08, Y0, Y2
@@ -105824,7 +105894,7 @@ repeat5667:
 	VORPS        Y2, Y1, Y1
 	XORQ         R10, R10
 
-vector5668:
+vector5670:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPSRLW     $0x08, Y0, Y3
@@ -105837,18 +105907,18 @@ vector5668:
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5668
+	JL         vector5670
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5667
+	JG         repeat5669
 	VZEROUPPER
 	RET
 
-other5666:
-repeat5670:
+other5668:
+repeat5672:
 	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPSRLW       $0x08, Y1, Y2
@@ -105860,7 +105930,7 @@ repeat5670:
 	VORPS        Y2, Y1, Y1
 	XORQ         R10, R10
 
-vector5671:
+vector5673:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPSRLW     $0x08, Y2, Y3
@@ -105873,13 +105943,13 @@ vector5671:
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5671
+	JL         vector5673
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5670
+	JG         repeat5672
 	VZEROUPPER
 	RET
 
@@ -105903,15 +105973,15 @@ TEXT ·wrapMul16(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5672
+	JNE  other5674
 
-repeat5673:
+repeat5675:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VPMULLW Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5674:
+vector5676:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -105919,64 +105989,64 @@ vector5674:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5674
+	JL         vector5676
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5673
+	JG         repeat5675
 	VZEROUPPER
 	RET
 
-other5672:
+other5674:
 	CMPB R10, $0x01
-	JNE  other5675
+	JNE  other5677
 
-repeat5676:
+repeat5678:
 	VPBROADCASTW (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPMULLW      Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5677:
+vector5679:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPMULLW    Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5677
+	JL         vector5679
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5676
+	JG         repeat5678
 	VZEROUPPER
 	RET
 
-other5675:
-repeat5679:
+other5677:
+repeat5681:
 	VPBROADCASTW (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPMULLW      Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5680:
+vector5682:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPMULLW    Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5680
+	JL         vector5682
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5679
+	JG         repeat5681
 	VZEROUPPER
 	RET
 
@@ -105994,15 +106064,15 @@ TEXT ·wrapMul32(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5681
+	JNE  other5683
 
-repeat5682:
+repeat5684:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VPMULLD Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5683:
+vector5685:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -106010,64 +106080,64 @@ vector5683:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5683
+	JL         vector5685
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5682
+	JG         repeat5684
 	VZEROUPPER
 	RET
 
-other5681:
+other5683:
 	CMPB R10, $0x01
-	JNE  other5684
+	JNE  other5686
 
-repeat5685:
+repeat5687:
 	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPMULLD      Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5686:
+vector5688:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPMULLD    Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5686
+	JL         vector5688
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5685
+	JG         repeat5687
 	VZEROUPPER
 	RET
 
-other5684:
-repeat5688:
+other5686:
+repeat5690:
 	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPMULLD      Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5689:
+vector5691:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPMULLD    Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5689
+	JL         vector5691
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5688
+	JG         repeat5690
 	VZEROUPPER
 	RET
 
@@ -106085,9 +106155,9 @@ TEXT ·wrapMul64(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5690
+	JNE  other5692
 
-repeat5691:
+repeat5693:
 	VMOVUPS  (DX)(R8*1), Y0
 	VMOVUPS  (BX)(R8*1), Y1
 	VPSRLQ   $0x20, Y0, Y2
@@ -106100,7 +106170,7 @@ repeat5691:
 	VPADDQ   Y1, Y0, Y0
 	XORQ     R10, R10
 
-vector5692:
+vector5694:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -106115,21 +106185,21 @@ vector5692:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5692
+	JL         vector5694
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5691
+	JG         repeat5693
 	VZEROUPPER
 	RET
 
-other5690:
+other5692:
 	CMPB R10, $0x01
-	JNE  other5693
+	JNE  other5695
 
-repeat5694:
+repeat5696:
 	VPBROADCASTQ (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPSRLQ       $0x20, Y0, Y2
@@ -106142,7 +106212,7 @@ repeat5694:
 	VPADDQ       Y2, Y1, Y1
 	XORQ         R10, R10
 
-vector5695:
+vector5697:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPSRLQ     $0x20, Y0, Y3
@@ -106156,18 +106226,18 @@ vector5695:
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5695
+	JL         vector5697
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5694
+	JG         repeat5696
 	VZEROUPPER
 	RET
 
-other5693:
-repeat5697:
+other5695:
+repeat5699:
 	VPBROADCASTQ (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPSRLQ       $0x20, Y1, Y2
@@ -106180,7 +106250,7 @@ repeat5697:
 	VPADDQ       Y2, Y1, Y1
 	XORQ         R10, R10
 
-vector5698:
+vector5700:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPSRLQ     $0x20, Y2, Y3
@@ -106194,13 +106264,13 @@ vector5698:
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5698
+	JL         vector5700
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5697
+	JG         repeat5699
 	VZEROUPPER
 	RET
 
@@ -106218,15 +106288,15 @@ TEXT ·bitAnd8(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5699
+	JNE  other5701
 
-repeat5700:
+repeat5702:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VANDPS  Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5701:
+vector5703:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -106234,64 +106304,64 @@ vector5701:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5701
+	JL         vector5703
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5700
+	JG         repeat5702
 	VZEROUPPER
 	RET
 
-other5699:
+other5701:
 	CMPB R10, $0x01
-	JNE  other5702
+	JNE  other5704
 
-repeat5703:
+repeat5705:
 	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VANDPS       Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5704:
+vector5706:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VANDPS     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5704
+	JL         vector5706
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5703
+	JG         repeat5705
 	VZEROUPPER
 	RET
 
-other5702:
-repeat5706:
+other5704:
+repeat5708:
 	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VANDPS       Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5707:
+vector5709:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VANDPS     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5707
+	JL         vector5709
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5706
+	JG         repeat5708
 	VZEROUPPER
 	RET
 
@@ -106309,15 +106379,15 @@ TEXT ·bitAnd16(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5708
+	JNE  other5710
 
-repeat5709:
+repeat5711:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VANDPS  Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5710:
+vector5712:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -106325,64 +106395,64 @@ vector5710:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5710
+	JL         vector5712
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5709
+	JG         repeat5711
 	VZEROUPPER
 	RET
 
-other5708:
+other5710:
 	CMPB R10, $0x01
-	JNE  other5711
+	JNE  other5713
 
-repeat5712:
+repeat5714:
 	VPBROADCASTW (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VANDPS       Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5713:
+vector5715:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VANDPS     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5713
+	JL         vector5715
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5712
+	JG         repeat5714
 	VZEROUPPER
 	RET
 
-other5711:
-repeat5715:
+other5713:
+repeat5717:
 	VPBROADCASTW (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VANDPS       Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5716:
+vector5718:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VANDPS     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5716
+	JL         vector5718
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5715
+	JG         repeat5717
 	VZEROUPPER
 	RET
 
@@ -106400,15 +106470,15 @@ TEXT ·bitAnd32(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5717
+	JNE  other5719
 
-repeat5718:
+repeat5720:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VANDPS  Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5719:
+vector5721:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -106416,64 +106486,64 @@ vector5719:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5719
+	JL         vector5721
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5718
+	JG         repeat5720
 	VZEROUPPER
 	RET
 
-other5717:
+other5719:
 	CMPB R10, $0x01
-	JNE  other5720
+	JNE  other5722
 
-repeat5721:
+repeat5723:
 	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VANDPS       Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5722:
+vector5724:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VANDPS     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5722
+	JL         vector5724
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5721
+	JG         repeat5723
 	VZEROUPPER
 	RET
 
-other5720:
-repeat5724:
+other5722:
+repeat5726:
 	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VANDPS       Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5725:
+vector5727:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VANDPS     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5725
+	JL         vector5727
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5724
+	JG         repeat5726
 	VZEROUPPER
 	RET
 
@@ -106491,15 +106561,15 @@ TEXT ·bitAnd64(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5726
+	JNE  other5728
 
-repeat5727:
+repeat5729:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VANDPS  Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5728:
+vector5730:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -106507,64 +106577,64 @@ vector5728:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5728
+	JL         vector5730
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5727
+	JG         repeat5729
 	VZEROUPPER
 	RET
 
-other5726:
+other5728:
 	CMPB R10, $0x01
-	JNE  other5729
+	JNE  other5731
 
-repeat5730:
+repeat5732:
 	VPBROADCASTQ (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VANDPS       Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5731:
+vector5733:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VANDPS     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5731
+	JL         vector5733
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5730
+	JG         repeat5732
 	VZEROUPPER
 	RET
 
-other5729:
-repeat5733:
+other5731:
+repeat5735:
 	VPBROADCASTQ (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VANDPS       Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5734:
+vector5736:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VANDPS     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5734
+	JL         vector5736
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5733
+	JG         repeat5735
 	VZEROUPPER
 	RET
 
@@ -106582,15 +106652,15 @@ TEXT ·bitOr8(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5735
+	JNE  other5737
 
-repeat5736:
+repeat5738:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VORPS   Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5737:
+vector5739:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -106598,64 +106668,64 @@ vector5737:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5737
+	JL         vector5739
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5736
+	JG         repeat5738
 	VZEROUPPER
 	RET
 
-other5735:
+other5737:
 	CMPB R10, $0x01
-	JNE  other5738
+	JNE  other5740
 
-repeat5739:
+repeat5741:
 	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VORPS        Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5740:
+vector5742:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VORPS      Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5740
+	JL         vector5742
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5739
+	JG         repeat5741
 	VZEROUPPER
 	RET
 
-other5738:
-repeat5742:
+other5740:
+repeat5744:
 	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VORPS        Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5743:
+vector5745:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VORPS      Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5743
+	JL         vector5745
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5742
+	JG         repeat5744
 	VZEROUPPER
 	RET
 
@@ -106673,15 +106743,15 @@ TEXT ·bitOr16(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5744
+	JNE  other5746
 
-repeat5745:
+repeat5747:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VORPS   Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5746:
+vector5748:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -106689,64 +106759,64 @@ vector5746:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5746
+	JL         vector5748
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5745
+	JG         repeat5747
 	VZEROUPPER
 	RET
 
-other5744:
+other5746:
 	CMPB R10, $0x01
-	JNE  other5747
+	JNE  other5749
 
-repeat5748:
+repeat5750:
 	VPBROADCASTW (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VORPS        Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5749:
+vector5751:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VORPS      Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5749
+	JL         vector5751
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5748
+	JG         repeat5750
 	VZEROUPPER
 	RET
 
-other5747:
-repeat5751:
+other5749:
+repeat5753:
 	VPBROADCASTW (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VORPS        Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5752:
+vector5754:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VORPS      Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5752
+	JL         vector5754
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5751
+	JG         repeat5753
 	VZEROUPPER
 	RET
 
@@ -106764,15 +106834,15 @@ TEXT ·bitOr32(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5753
+	JNE  other5755
 
-repeat5754:
+repeat5756:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VORPS   Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5755:
+vector5757:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -106780,64 +106850,64 @@ vector5755:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5755
+	JL         vector5757
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5754
+	JG         repeat5756
 	VZEROUPPER
 	RET
 
-other5753:
+other5755:
 	CMPB R10, $0x01
-	JNE  other5756
+	JNE  other5758
 
-repeat5757:
+repeat5759:
 	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VORPS        Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5758:
+vector5760:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VORPS      Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5758
+	JL         vector5760
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5757
+	JG         repeat5759
 	VZEROUPPER
 	RET
 
-other5756:
-repeat5760:
+other5758:
+repeat5762:
 	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VORPS        Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5761:
+vector5763:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VORPS      Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5761
+	JL         vector5763
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5760
+	JG         repeat5762
 	VZEROUPPER
 	RET
 
@@ -106855,15 +106925,15 @@ TEXT ·bitOr64(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5762
+	JNE  other5764
 
-repeat5763:
+repeat5765:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VORPS   Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5764:
+vector5766:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -106871,64 +106941,64 @@ vector5764:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5764
+	JL         vector5766
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5763
+	JG         repeat5765
 	VZEROUPPER
 	RET
 
-other5762:
+other5764:
 	CMPB R10, $0x01
-	JNE  other5765
+	JNE  other5767
 
-repeat5766:
+repeat5768:
 	VPBROADCASTQ (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VORPS        Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5767:
+vector5769:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VORPS      Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5767
+	JL         vector5769
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5766
+	JG         repeat5768
 	VZEROUPPER
 	RET
 
-other5765:
-repeat5769:
+other5767:
+repeat5771:
 	VPBROADCASTQ (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VORPS        Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5770:
+vector5772:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VORPS      Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5770
+	JL         vector5772
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5769
+	JG         repeat5771
 	VZEROUPPER
 	RET
 
@@ -106946,15 +107016,15 @@ TEXT ·bitXor8(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5771
+	JNE  other5773
 
-repeat5772:
+repeat5774:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VXORPS  Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5773:
+vector5775:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -106962,64 +107032,64 @@ vector5773:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5773
+	JL         vector5775
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5772
+	JG         repeat5774
 	VZEROUPPER
 	RET
 
-other5771:
+other5773:
 	CMPB R10, $0x01
-	JNE  other5774
+	JNE  other5776
 
-repeat5775:
+repeat5777:
 	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VXORPS       Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5776:
+vector5778:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VXORPS     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5776
+	JL         vector5778
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5775
+	JG         repeat5777
 	VZEROUPPER
 	RET
 
-other5774:
-repeat5778:
+other5776:
+repeat5780:
 	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VXORPS       Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5779:
+vector5781:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VXORPS     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5779
+	JL         vector5781
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5778
+	JG         repeat5780
 	VZEROUPPER
 	RET
 
@@ -107037,15 +107107,15 @@ TEXT ·bitXor16(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5780
+	JNE  other5782
 
-repeat5781:
+repeat5783:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VXORPS  Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5782:
+vector5784:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -107053,64 +107123,64 @@ vector5782:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5782
+	JL         vector5784
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5781
+	JG         repeat5783
 	VZEROUPPER
 	RET
 
-other5780:
+other5782:
 	CMPB R10, $0x01
-	JNE  other5783
+	JNE  other5785
 
-repeat5784:
+repeat5786:
 	VPBROADCASTW (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VXORPS       Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5785:
+vector5787:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VXORPS     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5785
+	JL         vector5787
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5784
+	JG         repeat5786
 	VZEROUPPER
 	RET
 
-other5783:
-repeat5787:
+other5785:
+repeat5789:
 	VPBROADCASTW (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VXORPS       Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5788:
+vector5790:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VXORPS     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5788
+	JL         vector5790
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5787
+	JG         repeat5789
 	VZEROUPPER
 	RET
 
@@ -107128,15 +107198,15 @@ TEXT ·bitXor32(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5789
+	JNE  other5791
 
-repeat5790:
+repeat5792:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VXORPS  Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5791:
+vector5793:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -107144,64 +107214,64 @@ vector5791:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5791
+	JL         vector5793
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5790
+	JG         repeat5792
 	VZEROUPPER
 	RET
 
-other5789:
+other5791:
 	CMPB R10, $0x01
-	JNE  other5792
+	JNE  other5794
 
-repeat5793:
+repeat5795:
 	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VXORPS       Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5794:
+vector5796:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VXORPS     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5794
+	JL         vector5796
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5793
+	JG         repeat5795
 	VZEROUPPER
 	RET
 
-other5792:
-repeat5796:
+other5794:
+repeat5798:
 	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VXORPS       Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5797:
+vector5799:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VXORPS     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5797
+	JL         vector5799
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5796
+	JG         repeat5798
 	VZEROUPPER
 	RET
 
@@ -107219,15 +107289,15 @@ TEXT ·bitXor64(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5798
+	JNE  other5800
 
-repeat5799:
+repeat5801:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VXORPS  Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5800:
+vector5802:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -107235,64 +107305,64 @@ vector5800:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5800
+	JL         vector5802
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5799
+	JG         repeat5801
 	VZEROUPPER
 	RET
 
-other5798:
+other5800:
 	CMPB R10, $0x01
-	JNE  other5801
+	JNE  other5803
 
-repeat5802:
+repeat5804:
 	VPBROADCASTQ (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VXORPS       Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5803:
+vector5805:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VXORPS     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5803
+	JL         vector5805
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5802
+	JG         repeat5804
 	VZEROUPPER
 	RET
 
-other5801:
-repeat5805:
+other5803:
+repeat5807:
 	VPBROADCASTQ (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VXORPS       Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5806:
+vector5808:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VXORPS     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5806
+	JL         vector5808
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5805
+	JG         repeat5807
 	VZEROUPPER
 	RET
 
@@ -107310,15 +107380,15 @@ TEXT ·shiftLeft32(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5807
+	JNE  other5809
 
-repeat5808:
+repeat5810:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VPSLLVD Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5809:
+vector5811:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -107326,64 +107396,64 @@ vector5809:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5809
+	JL         vector5811
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5808
+	JG         repeat5810
 	VZEROUPPER
 	RET
 
-other5807:
+other5809:
 	CMPB R10, $0x01
-	JNE  other5810
+	JNE  other5812
 
-repeat5811:
+repeat5813:
 	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPSLLVD      Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5812:
+vector5814:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPSLLVD    Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5812
+	JL         vector5814
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5811
+	JG         repeat5813
 	VZEROUPPER
 	RET
 
-other5810:
-repeat5814:
+other5812:
+repeat5816:
 	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPSLLVD      Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5815:
+vector5817:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPSLLVD    Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5815
+	JL         vector5817
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5814
+	JG         repeat5816
 	VZEROUPPER
 	RET
 
@@ -107401,15 +107471,15 @@ TEXT ·shiftRight32(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5816
+	JNE  other5818
 
-repeat5817:
+repeat5819:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VPSRAVD Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5818:
+vector5820:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -107417,64 +107487,64 @@ vector5818:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5818
+	JL         vector5820
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5817
+	JG         repeat5819
 	VZEROUPPER
 	RET
 
-other5816:
+other5818:
 	CMPB R10, $0x01
-	JNE  other5819
+	JNE  other5821
 
-repeat5820:
+repeat5822:
 	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPSRAVD      Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5821:
+vector5823:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPSRAVD    Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5821
+	JL         vector5823
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5820
+	JG         repeat5822
 	VZEROUPPER
 	RET
 
-other5819:
-repeat5823:
+other5821:
+repeat5825:
 	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPSRAVD      Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5824:
+vector5826:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPSRAVD    Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5824
+	JL         vector5826
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5823
+	JG         repeat5825
 	VZEROUPPER
 	RET
 
@@ -107492,15 +107562,15 @@ TEXT ·signedMax8(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5825
+	JNE  other5827
 
-repeat5826:
+repeat5828:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VPMAXSB Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5827:
+vector5829:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -107508,64 +107578,64 @@ vector5827:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5827
+	JL         vector5829
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5826
+	JG         repeat5828
 	VZEROUPPER
 	RET
 
-other5825:
+other5827:
 	CMPB R10, $0x01
-	JNE  other5828
+	JNE  other5830
 
-repeat5829:
+repeat5831:
 	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPMAXSB      Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5830:
+vector5832:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPMAXSB    Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5830
+	JL         vector5832
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5829
+	JG         repeat5831
 	VZEROUPPER
 	RET
 
-other5828:
-repeat5832:
+other5830:
+repeat5834:
 	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPMAXSB      Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5833:
+vector5835:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPMAXSB    Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5833
+	JL         vector5835
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5832
+	JG         repeat5834
 	VZEROUPPER
 	RET
 
@@ -107583,15 +107653,15 @@ TEXT ·signedMax16(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5834
+	JNE  other5836
 
-repeat5835:
+repeat5837:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VPMAXSW Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5836:
+vector5838:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -107599,64 +107669,64 @@ vector5836:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5836
+	JL         vector5838
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5835
+	JG         repeat5837
 	VZEROUPPER
 	RET
 
-other5834:
+other5836:
 	CMPB R10, $0x01
-	JNE  other5837
+	JNE  other5839
 
-repeat5838:
+repeat5840:
 	VPBROADCASTW (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPMAXSW      Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5839:
+vector5841:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPMAXSW    Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5839
+	JL         vector5841
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5838
+	JG         repeat5840
 	VZEROUPPER
 	RET
 
-other5837:
-repeat5841:
+other5839:
+repeat5843:
 	VPBROADCASTW (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPMAXSW      Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5842:
+vector5844:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPMAXSW    Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5842
+	JL         vector5844
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5841
+	JG         repeat5843
 	VZEROUPPER
 	RET
 
@@ -107674,15 +107744,15 @@ TEXT ·signedMax32(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5843
+	JNE  other5845
 
-repeat5844:
+repeat5846:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VPMAXSD Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5845:
+vector5847:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -107690,64 +107760,64 @@ vector5845:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5845
+	JL         vector5847
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5844
+	JG         repeat5846
 	VZEROUPPER
 	RET
 
-other5843:
+other5845:
 	CMPB R10, $0x01
-	JNE  other5846
+	JNE  other5848
 
-repeat5847:
+repeat5849:
 	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPMAXSD      Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5848:
+vector5850:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPMAXSD    Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5848
+	JL         vector5850
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5847
+	JG         repeat5849
 	VZEROUPPER
 	RET
 
-other5846:
-repeat5850:
+other5848:
+repeat5852:
 	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPMAXSD      Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5851:
+vector5853:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPMAXSD    Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5851
+	JL         vector5853
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5850
+	JG         repeat5852
 	VZEROUPPER
 	RET
 
@@ -107765,16 +107835,16 @@ TEXT ·signedMax64(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5852
+	JNE  other5854
 
-repeat5853:
+repeat5855:
 	VMOVUPS   (DX)(R8*1), Y0
 	VMOVUPS   (BX)(R8*1), Y1
 	VPCMPGTQ  Y1, Y0, Y2
 	VBLENDVPS Y2, Y0, Y1, Y0
 	XORQ      R10, R10
 
-vector5854:
+vector5856:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -107783,28 +107853,28 @@ vector5854:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5854
+	JL         vector5856
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5853
+	JG         repeat5855
 	VZEROUPPER
 	RET
 
-other5852:
+other5854:
 	CMPB R10, $0x01
-	JNE  other5855
+	JNE  other5857
 
-repeat5856:
+repeat5858:
 	VPBROADCASTQ (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPCMPGTQ     Y1, Y0, Y2
 	VBLENDVPS    Y2, Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5857:
+vector5859:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPCMPGTQ   Y2, Y0, Y3
@@ -107812,25 +107882,25 @@ vector5857:
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5857
+	JL         vector5859
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5856
+	JG         repeat5858
 	VZEROUPPER
 	RET
 
-other5855:
-repeat5859:
+other5857:
+repeat5861:
 	VPBROADCASTQ (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPCMPGTQ     Y0, Y1, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5860:
+vector5862:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPCMPGTQ   Y0, Y2, Y3
@@ -107838,13 +107908,13 @@ vector5860:
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5860
+	JL         vector5862
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5859
+	JG         repeat5861
 	VZEROUPPER
 	RET
 
@@ -107862,15 +107932,15 @@ TEXT ·signedMin8(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5861
+	JNE  other5863
 
-repeat5862:
+repeat5864:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VPMINSB Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5863:
+vector5865:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -107878,64 +107948,64 @@ vector5863:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5863
+	JL         vector5865
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5862
+	JG         repeat5864
 	VZEROUPPER
 	RET
 
-other5861:
+other5863:
 	CMPB R10, $0x01
-	JNE  other5864
+	JNE  other5866
 
-repeat5865:
+repeat5867:
 	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPMINSB      Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5866:
+vector5868:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPMINSB    Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5866
+	JL         vector5868
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5865
+	JG         repeat5867
 	VZEROUPPER
 	RET
 
-other5864:
-repeat5868:
+other5866:
+repeat5870:
 	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPMINSB      Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5869:
+vector5871:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPMINSB    Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5869
+	JL         vector5871
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5868
+	JG         repeat5870
 	VZEROUPPER
 	RET
 
@@ -107953,15 +108023,15 @@ TEXT ·signedMin16(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5870
+	JNE  other5872
 
-repeat5871:
+repeat5873:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VPMINSW Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5872:
+vector5874:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -107969,64 +108039,64 @@ vector5872:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5872
+	JL         vector5874
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5871
+	JG         repeat5873
 	VZEROUPPER
 	RET
 
-other5870:
+other5872:
 	CMPB R10, $0x01
-	JNE  other5873
+	JNE  other5875
 
-repeat5874:
+repeat5876:
 	VPBROADCASTW (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPMINSW      Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5875:
+vector5877:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPMINSW    Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5875
+	JL         vector5877
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5874
+	JG         repeat5876
 	VZEROUPPER
 	RET
 
-other5873:
-repeat5877:
+other5875:
+repeat5879:
 	VPBROADCASTW (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPMINSW      Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5878:
+vector5880:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPMINSW    Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5878
+	JL         vector5880
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5877
+	JG         repeat5879
 	VZEROUPPER
 	RET
 
@@ -108044,15 +108114,15 @@ TEXT ·signedMin32(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5879
+	JNE  other5881
 
-repeat5880:
+repeat5882:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VPMINSD Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5881:
+vector5883:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -108060,64 +108130,64 @@ vector5881:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5881
+	JL         vector5883
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5880
+	JG         repeat5882
 	VZEROUPPER
 	RET
 
-other5879:
+other5881:
 	CMPB R10, $0x01
-	JNE  other5882
+	JNE  other5884
 
-repeat5883:
+repeat5885:
 	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPMINSD      Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5884:
+vector5886:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPMINSD    Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5884
+	JL         vector5886
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5883
+	JG         repeat5885
 	VZEROUPPER
 	RET
 
-other5882:
-repeat5886:
+other5884:
+repeat5888:
 	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPMINSD      Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5887:
+vector5889:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPMINSD    Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5887
+	JL         vector5889
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5886
+	JG         repeat5888
 	VZEROUPPER
 	RET
 
@@ -108135,16 +108205,16 @@ TEXT ·signedMin64(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5888
+	JNE  other5890
 
-repeat5889:
+repeat5891:
 	VMOVUPS   (DX)(R8*1), Y0
 	VMOVUPS   (BX)(R8*1), Y1
 	VPCMPGTQ  Y1, Y0, Y2
 	VBLENDVPS Y2, Y1, Y0, Y0
 	XORQ      R10, R10
 
-vector5890:
+vector5892:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -108153,28 +108223,28 @@ vector5890:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5890
+	JL         vector5892
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5889
+	JG         repeat5891
 	VZEROUPPER
 	RET
 
-other5888:
+other5890:
 	CMPB R10, $0x01
-	JNE  other5891
+	JNE  other5893
 
-repeat5892:
+repeat5894:
 	VPBROADCASTQ (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPCMPGTQ     Y1, Y0, Y2
 	VBLENDVPS    Y2, Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5893:
+vector5895:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPCMPGTQ   Y2, Y0, Y3
@@ -108182,25 +108252,25 @@ vector5893:
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5893
+	JL         vector5895
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5892
+	JG         repeat5894
 	VZEROUPPER
 	RET
 
-other5891:
-repeat5895:
+other5893:
+repeat5897:
 	VPBROADCASTQ (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPCMPGTQ     Y0, Y1, Y2
 	VBLENDVPS    Y2, Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5896:
+vector5898:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPCMPGTQ   Y0, Y2, Y3
@@ -108208,13 +108278,13 @@ vector5896:
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5896
+	JL         vector5898
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5895
+	JG         repeat5897
 	VZEROUPPER
 	RET
 
@@ -108232,15 +108302,15 @@ TEXT ·unsignedMax8(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5897
+	JNE  other5899
 
-repeat5898:
+repeat5900:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VPMAXUB Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5899:
+vector5901:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -108248,64 +108318,64 @@ vector5899:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5899
+	JL         vector5901
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5898
+	JG         repeat5900
 	VZEROUPPER
 	RET
 
-other5897:
+other5899:
 	CMPB R10, $0x01
-	JNE  other5900
+	JNE  other5902
 
-repeat5901:
+repeat5903:
 	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPMAXUB      Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5902:
+vector5904:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPMAXUB    Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5902
+	JL         vector5904
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5901
+	JG         repeat5903
 	VZEROUPPER
 	RET
 
-other5900:
-repeat5904:
+other5902:
+repeat5906:
 	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPMAXUB      Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5905:
+vector5907:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPMAXUB    Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5905
+	JL         vector5907
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5904
+	JG         repeat5906
 	VZEROUPPER
 	RET
 
@@ -108323,15 +108393,15 @@ TEXT ·unsignedMin8(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5906
+	JNE  other5908
 
-repeat5907:
+repeat5909:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VPMINUB Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5908:
+vector5910:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -108339,64 +108409,64 @@ vector5908:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5908
+	JL         vector5910
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5907
+	JG         repeat5909
 	VZEROUPPER
 	RET
 
-other5906:
+other5908:
 	CMPB R10, $0x01
-	JNE  other5909
+	JNE  other5911
 
-repeat5910:
+repeat5912:
 	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPMINUB      Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5911:
+vector5913:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPMINUB    Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5911
+	JL         vector5913
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5910
+	JG         repeat5912
 	VZEROUPPER
 	RET
 
-other5909:
-repeat5913:
+other5911:
+repeat5915:
 	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPMINUB      Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5914:
+vector5916:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPMINUB    Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5914
+	JL         vector5916
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5913
+	JG         repeat5915
 	VZEROUPPER
 	RET
 
@@ -108414,15 +108484,15 @@ TEXT ·floatAdd32(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5915
+	JNE  other5917
 
-repeat5916:
+repeat5918:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VADDPS  Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5917:
+vector5919:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -108430,64 +108500,64 @@ vector5917:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5917
+	JL         vector5919
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5916
+	JG         repeat5918
 	VZEROUPPER
 	RET
 
-other5915:
+other5917:
 	CMPB R10, $0x01
-	JNE  other5918
+	JNE  other5920
 
-repeat5919:
+repeat5921:
 	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VADDPS       Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5920:
+vector5922:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VADDPS     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5920
+	JL         vector5922
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5919
+	JG         repeat5921
 	VZEROUPPER
 	RET
 
-other5918:
-repeat5922:
+other5920:
+repeat5924:
 	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VADDPS       Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5923:
+vector5925:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VADDPS     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5923
+	JL         vector5925
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5922
+	JG         repeat5924
 	VZEROUPPER
 	RET
 
@@ -108505,15 +108575,15 @@ TEXT ·floatAdd64(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5924
+	JNE  other5926
 
-repeat5925:
+repeat5927:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VADDPD  Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5926:
+vector5928:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -108521,64 +108591,64 @@ vector5926:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5926
+	JL         vector5928
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5925
+	JG         repeat5927
 	VZEROUPPER
 	RET
 
-other5924:
+other5926:
 	CMPB R10, $0x01
-	JNE  other5927
+	JNE  other5929
 
-repeat5928:
+repeat5930:
 	VPBROADCASTQ (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VADDPD       Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5929:
+vector5931:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VADDPD     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5929
+	JL         vector5931
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5928
+	JG         repeat5930
 	VZEROUPPER
 	RET
 
-other5927:
-repeat5931:
+other5929:
+repeat5933:
 	VPBROADCASTQ (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VADDPD       Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5932:
+vector5934:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VADDPD     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5932
+	JL         vector5934
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5931
+	JG         repeat5933
 	VZEROUPPER
 	RET
 
@@ -108596,15 +108666,15 @@ TEXT ·floatSub32(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5933
+	JNE  other5935
 
-repeat5934:
+repeat5936:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VSUBPS  Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5935:
+vector5937:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -108612,64 +108682,64 @@ vector5935:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5935
+	JL         vector5937
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5934
+	JG         repeat5936
 	VZEROUPPER
 	RET
 
-other5933:
+other5935:
 	CMPB R10, $0x01
-	JNE  other5936
+	JNE  other5938
 
-repeat5937:
+repeat5939:
 	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VSUBPS       Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5938:
+vector5940:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VSUBPS     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5938
+	JL         vector5940
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5937
+	JG         repeat5939
 	VZEROUPPER
 	RET
 
-other5936:
-repeat5940:
+other5938:
+repeat5942:
 	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VSUBPS       Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5941:
+vector5943:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VSUBPS     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5941
+	JL         vector5943
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5940
+	JG         repeat5942
 	VZEROUPPER
 	RET
 
@@ -108687,15 +108757,15 @@ TEXT ·floatSub64(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5942
+	JNE  other5944
 
-repeat5943:
+repeat5945:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VSUBPD  Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5944:
+vector5946:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -108703,64 +108773,64 @@ vector5944:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5944
+	JL         vector5946
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5943
+	JG         repeat5945
 	VZEROUPPER
 	RET
 
-other5942:
+other5944:
 	CMPB R10, $0x01
-	JNE  other5945
+	JNE  other5947
 
-repeat5946:
+repeat5948:
 	VPBROADCASTQ (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VSUBPD       Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5947:
+vector5949:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VSUBPD     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5947
+	JL         vector5949
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5946
+	JG         repeat5948
 	VZEROUPPER
 	RET
 
-other5945:
-repeat5949:
+other5947:
+repeat5951:
 	VPBROADCASTQ (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VSUBPD       Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5950:
+vector5952:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VSUBPD     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5950
+	JL         vector5952
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5949
+	JG         repeat5951
 	VZEROUPPER
 	RET
 
@@ -108778,15 +108848,15 @@ TEXT ·floatMul32(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5951
+	JNE  other5953
 
-repeat5952:
+repeat5954:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VMULPS  Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5953:
+vector5955:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -108794,64 +108864,64 @@ vector5953:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5953
+	JL         vector5955
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5952
+	JG         repeat5954
 	VZEROUPPER
 	RET
 
-other5951:
+other5953:
 	CMPB R10, $0x01
-	JNE  other5954
+	JNE  other5956
 
-repeat5955:
+repeat5957:
 	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VMULPS       Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5956:
+vector5958:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VMULPS     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5956
+	JL         vector5958
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5955
+	JG         repeat5957
 	VZEROUPPER
 	RET
 
-other5954:
-repeat5958:
+other5956:
+repeat5960:
 	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMULPS       Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5959:
+vector5961:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VMULPS     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5959
+	JL         vector5961
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5958
+	JG         repeat5960
 	VZEROUPPER
 	RET
 
@@ -108869,15 +108939,15 @@ TEXT ·floatMul64(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5960
+	JNE  other5962
 
-repeat5961:
+repeat5963:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VMULPD  Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5962:
+vector5964:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -108885,64 +108955,64 @@ vector5962:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5962
+	JL         vector5964
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5961
+	JG         repeat5963
 	VZEROUPPER
 	RET
 
-other5960:
+other5962:
 	CMPB R10, $0x01
-	JNE  other5963
+	JNE  other5965
 
-repeat5964:
+repeat5966:
 	VPBROADCASTQ (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VMULPD       Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5965:
+vector5967:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VMULPD     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5965
+	JL         vector5967
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5964
+	JG         repeat5966
 	VZEROUPPER
 	RET
 
-other5963:
-repeat5967:
+other5965:
+repeat5969:
 	VPBROADCASTQ (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VMULPD       Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5968:
+vector5970:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VMULPD     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5968
+	JL         vector5970
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5967
+	JG         repeat5969
 	VZEROUPPER
 	RET
 
@@ -108960,15 +109030,15 @@ TEXT ·floatDiv32(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5969
+	JNE  other5971
 
-repeat5970:
+repeat5972:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VDIVPS  Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5971:
+vector5973:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -108976,64 +109046,64 @@ vector5971:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5971
+	JL         vector5973
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5970
+	JG         repeat5972
 	VZEROUPPER
 	RET
 
-other5969:
+other5971:
 	CMPB R10, $0x01
-	JNE  other5972
+	JNE  other5974
 
-repeat5973:
+repeat5975:
 	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VDIVPS       Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5974:
+vector5976:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VDIVPS     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5974
+	JL         vector5976
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5973
+	JG         repeat5975
 	VZEROUPPER
 	RET
 
-other5972:
-repeat5976:
+other5974:
+repeat5978:
 	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VDIVPS       Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5977:
+vector5979:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VDIVPS     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5977
+	JL         vector5979
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5976
+	JG         repeat5978
 	VZEROUPPER
 	RET
 
@@ -109051,15 +109121,15 @@ TEXT ·floatDiv64(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5978
+	JNE  other5980
 
-repeat5979:
+repeat5981:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VDIVPD  Y1, Y0, Y0
 	XORQ    R10, R10
 
-vector5980:
+vector5982:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -109067,64 +109137,64 @@ vector5980:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5980
+	JL         vector5982
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5979
+	JG         repeat5981
 	VZEROUPPER
 	RET
 
-other5978:
+other5980:
 	CMPB R10, $0x01
-	JNE  other5981
+	JNE  other5983
 
-repeat5982:
+repeat5984:
 	VPBROADCASTQ (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VDIVPD       Y1, Y0, Y1
 	XORQ         R10, R10
 
-vector5983:
+vector5985:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VDIVPD     Y2, Y0, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5983
+	JL         vector5985
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5982
+	JG         repeat5984
 	VZEROUPPER
 	RET
 
-other5981:
-repeat5985:
+other5983:
+repeat5987:
 	VPBROADCASTQ (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VDIVPD       Y0, Y1, Y1
 	XORQ         R10, R10
 
-vector5986:
+vector5988:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VDIVPD     Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5986
+	JL         vector5988
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5985
+	JG         repeat5987
 	VZEROUPPER
 	RET
 
@@ -109142,9 +109212,9 @@ TEXT ·truthAnd8(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5987
+	JNE  other5989
 
-repeat5988:
+repeat5990:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VPMINUB bits0101010101010101by32<>+0(SB), Y0, Y0
@@ -109153,7 +109223,7 @@ repeat5988:
 	VANDPS  bits0101010101010101by32<>+0(SB), Y0, Y0
 	XORQ    R10, R10
 
-vector5989:
+vector5991:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -109164,21 +109234,21 @@ vector5989:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5989
+	JL         vector5991
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5988
+	JG         repeat5990
 	VZEROUPPER
 	RET
 
-other5987:
+other5989:
 	CMPB R10, $0x01
-	JNE  other5990
+	JNE  other5992
 
-repeat5991:
+repeat5993:
 	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPMINUB      bits0101010101010101by32<>+0(SB), Y0, Y2
@@ -109187,7 +109257,7 @@ repeat5991:
 	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
-vector5992:
+vector5994:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPMINUB    bits0101010101010101by32<>+0(SB), Y0, Y3
@@ -109197,18 +109267,18 @@ vector5992:
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5992
+	JL         vector5994
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5991
+	JG         repeat5993
 	VZEROUPPER
 	RET
 
-other5990:
-repeat5994:
+other5992:
+repeat5996:
 	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPMINUB      bits0101010101010101by32<>+0(SB), Y1, Y1
@@ -109217,7 +109287,7 @@ repeat5994:
 	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
-vector5995:
+vector5997:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
@@ -109227,13 +109297,13 @@ vector5995:
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5995
+	JL         vector5997
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5994
+	JG         repeat5996
 	VZEROUPPER
 	RET
 
@@ -109251,9 +109321,9 @@ TEXT ·truthOr8(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other5996
+	JNE  other5998
 
-repeat5997:
+repeat5999:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VPMINUB bits0101010101010101by32<>+0(SB), Y0, Y0
@@ -109262,7 +109332,7 @@ repeat5997:
 	VANDPS  bits0101010101010101by32<>+0(SB), Y0, Y0
 	XORQ    R10, R10
 
-vector5998:
+vector6000:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -109273,21 +109343,21 @@ vector5998:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector5998
+	JL         vector6000
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat5997
+	JG         repeat5999
 	VZEROUPPER
 	RET
 
-other5996:
+other5998:
 	CMPB R10, $0x01
-	JNE  other5999
+	JNE  other6001
 
-repeat6000:
+repeat6002:
 	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPMINUB      bits0101010101010101by32<>+0(SB), Y0, Y2
@@ -109296,7 +109366,7 @@ repeat6000:
 	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
-vector6001:
+vector6003:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPMINUB    bits0101010101010101by32<>+0(SB), Y0, Y3
@@ -109306,18 +109376,18 @@ vector6001:
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6001
+	JL         vector6003
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6000
+	JG         repeat6002
 	VZEROUPPER
 	RET
 
-other5999:
-repeat6003:
+other6001:
+repeat6005:
 	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPMINUB      bits0101010101010101by32<>+0(SB), Y1, Y1
@@ -109326,7 +109396,7 @@ repeat6003:
 	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
-vector6004:
+vector6006:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
@@ -109336,13 +109406,13 @@ vector6004:
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6004
+	JL         vector6006
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6003
+	JG         repeat6005
 	VZEROUPPER
 	RET
 
@@ -109360,9 +109430,9 @@ TEXT ·truthXor8(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other6005
+	JNE  other6007
 
-repeat6006:
+repeat6008:
 	VMOVUPS (DX)(R8*1), Y0
 	VMOVUPS (BX)(R8*1), Y1
 	VPMINUB bits0101010101010101by32<>+0(SB), Y0, Y0
@@ -109371,7 +109441,7 @@ repeat6006:
 	VANDPS  bits0101010101010101by32<>+0(SB), Y0, Y0
 	XORQ    R10, R10
 
-vector6007:
+vector6009:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -109382,21 +109452,21 @@ vector6007:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6007
+	JL         vector6009
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6006
+	JG         repeat6008
 	VZEROUPPER
 	RET
 
-other6005:
+other6007:
 	CMPB R10, $0x01
-	JNE  other6008
+	JNE  other6010
 
-repeat6009:
+repeat6011:
 	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPMINUB      bits0101010101010101by32<>+0(SB), Y0, Y2
@@ -109405,7 +109475,7 @@ repeat6009:
 	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
-vector6010:
+vector6012:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPMINUB    bits0101010101010101by32<>+0(SB), Y0, Y3
@@ -109415,18 +109485,18 @@ vector6010:
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6010
+	JL         vector6012
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6009
+	JG         repeat6011
 	VZEROUPPER
 	RET
 
-other6008:
-repeat6012:
+other6010:
+repeat6014:
 	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPMINUB      bits0101010101010101by32<>+0(SB), Y1, Y1
@@ -109435,7 +109505,7 @@ repeat6012:
 	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
-vector6013:
+vector6015:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
@@ -109445,13 +109515,13 @@ vector6013:
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6013
+	JL         vector6015
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6012
+	JG         repeat6014
 	VZEROUPPER
 	RET
 
@@ -109469,9 +109539,9 @@ TEXT ·truthEq8(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other6014
+	JNE  other6016
 
-repeat6015:
+repeat6017:
 	VMOVUPS  (DX)(R8*1), Y0
 	VMOVUPS  (BX)(R8*1), Y1
 	VPMINUB  bits0101010101010101by32<>+0(SB), Y0, Y0
@@ -109480,7 +109550,7 @@ repeat6015:
 	VANDPS   bits0101010101010101by32<>+0(SB), Y0, Y0
 	XORQ     R10, R10
 
-vector6016:
+vector6018:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -109491,21 +109561,21 @@ vector6016:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6016
+	JL         vector6018
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6015
+	JG         repeat6017
 	VZEROUPPER
 	RET
 
-other6014:
+other6016:
 	CMPB R10, $0x01
-	JNE  other6017
+	JNE  other6019
 
-repeat6018:
+repeat6020:
 	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPMINUB      bits0101010101010101by32<>+0(SB), Y0, Y2
@@ -109514,7 +109584,7 @@ repeat6018:
 	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
-vector6019:
+vector6021:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPMINUB    bits0101010101010101by32<>+0(SB), Y0, Y3
@@ -109524,18 +109594,18 @@ vector6019:
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6019
+	JL         vector6021
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6018
+	JG         repeat6020
 	VZEROUPPER
 	RET
 
-other6017:
-repeat6021:
+other6019:
+repeat6023:
 	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPMINUB      bits0101010101010101by32<>+0(SB), Y1, Y1
@@ -109544,7 +109614,7 @@ repeat6021:
 	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
-vector6022:
+vector6024:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
@@ -109554,13 +109624,13 @@ vector6022:
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6022
+	JL         vector6024
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6021
+	JG         repeat6023
 	VZEROUPPER
 	RET
 
@@ -109578,9 +109648,9 @@ TEXT ·truthGt8(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other6023
+	JNE  other6025
 
-repeat6024:
+repeat6026:
 	VMOVUPS  (DX)(R8*1), Y0
 	VMOVUPS  (BX)(R8*1), Y1
 	VPMINUB  bits0101010101010101by32<>+0(SB), Y0, Y0
@@ -109589,7 +109659,7 @@ repeat6024:
 	VANDPS   bits0101010101010101by32<>+0(SB), Y0, Y0
 	XORQ     R10, R10
 
-vector6025:
+vector6027:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -109600,21 +109670,21 @@ vector6025:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6025
+	JL         vector6027
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6024
+	JG         repeat6026
 	VZEROUPPER
 	RET
 
-other6023:
+other6025:
 	CMPB R10, $0x01
-	JNE  other6026
+	JNE  other6028
 
-repeat6027:
+repeat6029:
 	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPMINUB      bits0101010101010101by32<>+0(SB), Y0, Y2
@@ -109623,7 +109693,7 @@ repeat6027:
 	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
-vector6028:
+vector6030:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPMINUB    bits0101010101010101by32<>+0(SB), Y0, Y3
@@ -109633,18 +109703,18 @@ vector6028:
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6028
+	JL         vector6030
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6027
+	JG         repeat6029
 	VZEROUPPER
 	RET
 
-other6026:
-repeat6030:
+other6028:
+repeat6032:
 	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPMINUB      bits0101010101010101by32<>+0(SB), Y1, Y1
@@ -109653,7 +109723,7 @@ repeat6030:
 	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
-vector6031:
+vector6033:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
@@ -109663,13 +109733,13 @@ vector6031:
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6031
+	JL         vector6033
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6030
+	JG         repeat6032
 	VZEROUPPER
 	RET
 
@@ -109687,9 +109757,9 @@ TEXT ·truthGe8(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other6032
+	JNE  other6034
 
-repeat6033:
+repeat6035:
 	VMOVUPS  (DX)(R8*1), Y0
 	VMOVUPS  (BX)(R8*1), Y1
 	VPMINUB  bits0101010101010101by32<>+0(SB), Y0, Y0
@@ -109699,7 +109769,7 @@ repeat6033:
 	VANDPS   bits0101010101010101by32<>+0(SB), Y0, Y0
 	XORQ     R10, R10
 
-vector6034:
+vector6036:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
@@ -109711,21 +109781,21 @@ vector6034:
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6034
+	JL         vector6036
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6033
+	JG         repeat6035
 	VZEROUPPER
 	RET
 
-other6032:
+other6034:
 	CMPB R10, $0x01
-	JNE  other6035
+	JNE  other6037
 
-repeat6036:
+repeat6038:
 	VPBROADCASTB (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
 	VPMINUB      bits0101010101010101by32<>+0(SB), Y0, Y2
@@ -109735,7 +109805,7 @@ repeat6036:
 	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
-vector6037:
+vector6039:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
 	VPMINUB    bits0101010101010101by32<>+0(SB), Y0, Y3
@@ -109746,18 +109816,18 @@ vector6037:
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6037
+	JL         vector6039
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6036
+	JG         repeat6038
 	VZEROUPPER
 	RET
 
-other6035:
-repeat6039:
+other6037:
+repeat6041:
 	VPBROADCASTB (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
 	VPMINUB      bits0101010101010101by32<>+0(SB), Y1, Y1
@@ -109767,7 +109837,7 @@ repeat6039:
 	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
-vector6040:
+vector6042:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
 	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
@@ -109778,13 +109848,13 @@ vector6040:
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6040
+	JL         vector6042
 	VMOVUPS    Y1, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6039
+	JG         repeat6041
 	VZEROUPPER
 	RET
 
@@ -109802,45 +109872,45 @@ TEXT ·first8(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other6041
+	JNE  other6043
 
-repeat6042:
+repeat6044:
 	VMOVUPS (DX)(R8*1), Y0
 	XORQ    R10, R10
 
-vector6043:
+vector6045:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6043
+	JL         vector6045
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6042
+	JG         repeat6044
 	VZEROUPPER
 	RET
 
-other6041:
-repeat6045:
+other6043:
+repeat6047:
 	VPBROADCASTB (DX), Y0
 	XORQ         R10, R10
 
-vector6046:
+vector6048:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    Y0, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6046
+	JL         vector6048
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6045
+	JG         repeat6047
 	VZEROUPPER
 	RET
 
@@ -109858,45 +109928,45 @@ TEXT ·first16(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other6047
+	JNE  other6049
 
-repeat6048:
+repeat6050:
 	VMOVUPS (DX)(R8*1), Y0
 	XORQ    R10, R10
 
-vector6049:
+vector6051:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6049
+	JL         vector6051
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6048
+	JG         repeat6050
 	VZEROUPPER
 	RET
 
-other6047:
-repeat6051:
+other6049:
+repeat6053:
 	VPBROADCASTW (DX), Y0
 	XORQ         R10, R10
 
-vector6052:
+vector6054:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    Y0, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6052
+	JL         vector6054
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6051
+	JG         repeat6053
 	VZEROUPPER
 	RET
 
@@ -109914,45 +109984,45 @@ TEXT ·first32(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other6053
+	JNE  other6055
 
-repeat6054:
+repeat6056:
 	VMOVUPS (DX)(R8*1), Y0
 	XORQ    R10, R10
 
-vector6055:
+vector6057:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6055
+	JL         vector6057
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6054
+	JG         repeat6056
 	VZEROUPPER
 	RET
 
-other6053:
-repeat6057:
+other6055:
+repeat6059:
 	VPBROADCASTD (DX), Y0
 	XORQ         R10, R10
 
-vector6058:
+vector6060:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    Y0, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6058
+	JL         vector6060
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6057
+	JG         repeat6059
 	VZEROUPPER
 	RET
 
@@ -109970,45 +110040,45 @@ TEXT ·first64(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other6059
+	JNE  other6061
 
-repeat6060:
+repeat6062:
 	VMOVUPS (DX)(R8*1), Y0
 	XORQ    R10, R10
 
-vector6061:
+vector6063:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6061
+	JL         vector6063
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6060
+	JG         repeat6062
 	VZEROUPPER
 	RET
 
-other6059:
-repeat6063:
+other6061:
+repeat6065:
 	VPBROADCASTQ (DX), Y0
 	XORQ         R10, R10
 
-vector6064:
+vector6066:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    Y0, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6064
+	JL         vector6066
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6063
+	JG         repeat6065
 	VZEROUPPER
 	RET
 
@@ -110033,9 +110103,9 @@ TEXT ·sumIntegerRows64(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped6066
+	JGE     stepped6068
 
-step6065:
+step6067:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -110043,7 +110113,7 @@ step6065:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat6067:
+repeat6069:
 	VMOVUPS (R10)(R9*1), Y5
 	VPADDQ  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -110054,78 +110124,78 @@ repeat6067:
 	VPADDQ  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat6067
+	JG      repeat6069
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step6065
+	JL      step6067
 
-stepped6066:
+stepped6068:
 	CMPQ R9, R8
-	JGE  stepped6069
+	JGE  stepped6071
 
-step6068:
+step6070:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat6070:
+repeat6072:
 	VMOVUPS (DI)(R9*1), Y2
 	VPADDQ  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat6070
+	JG      repeat6072
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step6068
+	JL      step6070
 
-stepped6069:
+stepped6071:
 	CMPQ   R9, SI
-	JGE    swept6071
+	JGE    swept6073
 	VXORPS Y1, Y1, Y1
 
-repeat6072:
+repeat6074:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat6072
+	JG         repeat6074
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip6074
+	JZ         skip6076
 	VMOVUPS    Y1, (AX)
-	JMP        stored6073
+	JMP        stored6075
 
-skip6074:
+skip6076:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip6075
+	JZ           skip6077
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip6075:
+skip6077:
 	TESTL   $0x00000002, CX
-	JZ      skip6076
+	JZ      skip6078
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip6076:
+skip6078:
 	TESTL  $0x00000001, CX
-	JZ     skip6077
+	JZ     skip6079
 	VMOVSS X0, (AX)
 
-skip6077:
-stored6073:
-swept6071:
+skip6079:
+stored6075:
+swept6073:
 	VZEROUPPER
 	RET
 
@@ -110149,62 +110219,62 @@ TEXT ·addIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat6078:
+repeat6080:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped6080
+	JGE  stepped6082
 
-step6079:
+step6081:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VPADDQ  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step6079
+	JL      step6081
 
-stepped6080:
+stepped6082:
 	CMPQ       R9, SI
-	JGE        swept6081
+	JGE        swept6083
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip6083
+	JZ         skip6085
 	VMOVUPS    Y1, (R9)
-	JMP        stored6082
+	JMP        stored6084
 
-skip6083:
+skip6085:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip6084
+	JZ           skip6086
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip6084:
+skip6086:
 	TESTL   $0x00000002, R10
-	JZ      skip6085
+	JZ      skip6087
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip6085:
+skip6087:
 	TESTL  $0x00000001, R10
-	JZ     skip6086
+	JZ     skip6088
 	VMOVSS X1, (R9)
 
-skip6086:
-stored6082:
-swept6081:
+skip6088:
+stored6084:
+swept6083:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat6078
+	JG   repeat6080
 	VZEROUPPER
 	RET
 
@@ -110228,12 +110298,12 @@ TEXT ·maxIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat6087:
+repeat6089:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped6089
+	JGE  stepped6091
 
-step6088:
+step6090:
 	VMOVUPS   (AX)(R9*1), Y1
 	VMOVUPS   (DX)(R9*1), Y2
 	VPCMPGTQ  Y1, Y2, Y3
@@ -110241,11 +110311,11 @@ step6088:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step6088
+	JL        step6090
 
-stepped6089:
+stepped6091:
 	CMPQ       R9, SI
-	JGE        swept6090
+	JGE        swept6092
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPCMPGTQ   Y1, Y2, Y3
@@ -110253,39 +110323,39 @@ stepped6089:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip6092
+	JZ         skip6094
 	VMOVUPS    Y1, (R9)
-	JMP        stored6091
+	JMP        stored6093
 
-skip6092:
+skip6094:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip6093
+	JZ           skip6095
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip6093:
+skip6095:
 	TESTL   $0x00000002, R10
-	JZ      skip6094
+	JZ      skip6096
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip6094:
+skip6096:
 	TESTL  $0x00000001, R10
-	JZ     skip6095
+	JZ     skip6097
 	VMOVSS X1, (R9)
 
-skip6095:
-stored6091:
-swept6090:
+skip6097:
+stored6093:
+swept6092:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat6087
+	JG   repeat6089
 	VZEROUPPER
 	RET
 
@@ -110309,12 +110379,12 @@ TEXT ·minIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat6096:
+repeat6098:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped6098
+	JGE  stepped6100
 
-step6097:
+step6099:
 	VMOVUPS   (AX)(R9*1), Y1
 	VMOVUPS   (DX)(R9*1), Y2
 	VPCMPGTQ  Y2, Y1, Y3
@@ -110322,11 +110392,11 @@ step6097:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step6097
+	JL        step6099
 
-stepped6098:
+stepped6100:
 	CMPQ       R9, SI
-	JGE        swept6099
+	JGE        swept6101
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPCMPGTQ   Y2, Y1, Y3
@@ -110334,39 +110404,39 @@ stepped6098:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip6101
+	JZ         skip6103
 	VMOVUPS    Y1, (R9)
-	JMP        stored6100
+	JMP        stored6102
 
-skip6101:
+skip6103:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip6102
+	JZ           skip6104
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip6102:
+skip6104:
 	TESTL   $0x00000002, R10
-	JZ      skip6103
+	JZ      skip6105
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip6103:
+skip6105:
 	TESTL  $0x00000001, R10
-	JZ     skip6104
+	JZ     skip6106
 	VMOVSS X1, (R9)
 
-skip6104:
-stored6100:
-swept6099:
+skip6106:
+stored6102:
+swept6101:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat6096
+	JG   repeat6098
 	VZEROUPPER
 	RET
 
@@ -110381,21 +110451,21 @@ TEXT ·findAboveInteger(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped6107
+	JGE          stepped6109
 
-step6106:
+step6108:
 	VMOVUPS   (AX)(SI*1), Y1
 	VPCMPGTQ  Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found6105
+	JNZ       found6107
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step6106
+	JL        step6108
 
-stepped6107:
+stepped6109:
 	CMPQ       SI, DX
-	JGE        swept6108
+	JGE        swept6110
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow32<>+32(SB), DX
@@ -110406,15 +110476,15 @@ stepped6107:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found6105
+	JNZ        found6107
 
-swept6108:
+swept6110:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found6105:
+found6107:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -110433,21 +110503,21 @@ TEXT ·findBelowInteger(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped6111
+	JGE          stepped6113
 
-step6110:
+step6112:
 	VMOVUPS   (AX)(SI*1), Y1
 	VPCMPGTQ  Y1, Y0, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found6109
+	JNZ       found6111
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step6110
+	JL        step6112
 
-stepped6111:
+stepped6113:
 	CMPQ       SI, DX
-	JGE        swept6112
+	JGE        swept6114
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow32<>+32(SB), DX
@@ -110458,15 +110528,15 @@ stepped6111:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found6109
+	JNZ        found6111
 
-swept6112:
+swept6114:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found6109:
+found6111:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -110485,21 +110555,21 @@ TEXT ·findEqualInteger(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped6115
+	JGE          stepped6117
 
-step6114:
+step6116:
 	VMOVUPS   (AX)(SI*1), Y1
 	VPCMPEQQ  Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found6113
+	JNZ       found6115
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step6114
+	JL        step6116
 
-stepped6115:
+stepped6117:
 	CMPQ       SI, DX
-	JGE        swept6116
+	JGE        swept6118
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow32<>+32(SB), DX
@@ -110510,15 +110580,15 @@ stepped6115:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found6113
+	JNZ        found6115
 
-swept6116:
+swept6118:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found6113:
+found6115:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -110538,23 +110608,23 @@ TEXT ·findOutsideOf(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped6119
+	JGE          stepped6121
 
-step6118:
+step6120:
 	VMOVUPS   (AX)(SI*1), Y2
 	VPCMPGTQ  Y2, Y0, Y3
 	VPCMPGTQ  Y1, Y2, Y2
 	VORPS     Y2, Y3, Y2
 	VPMOVMSKB Y2, CX
 	TESTL     CX, CX
-	JNZ       found6117
+	JNZ       found6119
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step6118
+	JL        step6120
 
-stepped6119:
+stepped6121:
 	CMPQ       SI, DX
-	JGE        swept6120
+	JGE        swept6122
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow32<>+32(SB), DX
@@ -110567,15 +110637,15 @@ stepped6119:
 	VANDPS     Y2, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found6117
+	JNZ        found6119
 
-swept6120:
+swept6122:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+32(FP)
 	VZEROUPPER
 	RET
 
-found6117:
+found6119:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -110600,9 +110670,9 @@ TEXT ·maxInteger(SB), NOSPLIT, $0-24
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped6122
+	JGE          stepped6124
 
-step6121:
+step6123:
 	VMOVUPS   (AX)(SI*1), Y5
 	VPCMPGTQ  Y1, Y5, Y6
 	VBLENDVPD Y6, Y5, Y1, Y1
@@ -110617,23 +110687,23 @@ step6121:
 	VBLENDVPD Y6, Y5, Y4, Y4
 	ADDQ      $0x00000080, SI
 	CMPQ      SI, DX
-	JL        step6121
+	JL        step6123
 
-stepped6122:
+stepped6124:
 	CMPQ SI, BX
-	JGE  stepped6124
+	JGE  stepped6126
 
-step6123:
+step6125:
 	VMOVUPS   (AX)(SI*1), Y5
 	VPCMPGTQ  Y1, Y5, Y6
 	VBLENDVPD Y6, Y5, Y1, Y1
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step6123
+	JL        step6125
 
-stepped6124:
+stepped6126:
 	CMPQ       SI, CX
-	JGE        swept6125
+	JGE        swept6127
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow32<>+32(SB), DX
 	SUBQ       CX, DX
@@ -110643,7 +110713,7 @@ stepped6124:
 	VPCMPGTQ   Y1, Y0, Y5
 	VBLENDVPD  Y5, Y0, Y1, Y1
 
-swept6125:
+swept6127:
 	VPCMPGTQ     Y1, Y2, Y0
 	VBLENDVPD    Y0, Y2, Y1, Y1
 	VPCMPGTQ     Y3, Y4, Y0
@@ -110677,9 +110747,9 @@ TEXT ·minInteger(SB), NOSPLIT, $0-24
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped6127
+	JGE          stepped6129
 
-step6126:
+step6128:
 	VMOVUPS   (AX)(SI*1), Y5
 	VPCMPGTQ  Y5, Y1, Y6
 	VBLENDVPD Y6, Y5, Y1, Y1
@@ -110694,23 +110764,23 @@ step6126:
 	VBLENDVPD Y6, Y5, Y4, Y4
 	ADDQ      $0x00000080, SI
 	CMPQ      SI, DX
-	JL        step6126
+	JL        step6128
 
-stepped6127:
+stepped6129:
 	CMPQ SI, BX
-	JGE  stepped6129
+	JGE  stepped6131
 
-step6128:
+step6130:
 	VMOVUPS   (AX)(SI*1), Y5
 	VPCMPGTQ  Y5, Y1, Y6
 	VBLENDVPD Y6, Y5, Y1, Y1
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step6128
+	JL        step6130
 
-stepped6129:
+stepped6131:
 	CMPQ       SI, CX
-	JGE        swept6130
+	JGE        swept6132
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow32<>+32(SB), DX
 	SUBQ       CX, DX
@@ -110720,7 +110790,7 @@ stepped6129:
 	VPCMPGTQ   Y0, Y1, Y5
 	VBLENDVPD  Y5, Y0, Y1, Y1
 
-swept6130:
+swept6132:
 	VPCMPGTQ     Y2, Y1, Y0
 	VBLENDVPD    Y0, Y2, Y1, Y1
 	VPCMPGTQ     Y4, Y3, Y0
@@ -110748,14 +110818,14 @@ TEXT ·shuffleRuns(SB), NOSPLIT, $0-48
 	VMOVUPS (SI), X0
 	MOVQ    count+0(FP), SI
 
-repeat6131:
+repeat6133:
 	VMOVUPS (DX), X1
 	VPSHUFB X0, X1, X1
 	VMOVUPS X1, (AX)
 	ADDQ    BX, DX
 	ADDQ    CX, AX
 	SUBQ    $0x01, SI
-	JG      repeat6131
+	JG      repeat6133
 	VZEROUPPER
 	RET
 
@@ -110768,7 +110838,7 @@ TEXT ·weave2(SB), NOSPLIT, $0-40
 	MOVQ orders+32(FP), BX
 	MOVQ count+0(FP), SI
 
-repeat6132:
+repeat6134:
 	MOVQ         CX, DI
 	VMOVUPS      (DI), Y0
 	ADDQ         DX, DI
@@ -110787,7 +110857,7 @@ repeat6132:
 	ADDQ         $0x20, CX
 	ADDQ         $0x00000040, AX
 	SUBQ         $0x01, SI
-	JG           repeat6132
+	JG           repeat6134
 	VZEROUPPER
 	RET
 
@@ -110800,7 +110870,7 @@ TEXT ·unweave2(SB), NOSPLIT, $0-32
 	MOVQ $0x00000020, BX
 	MOVQ count+0(FP), SI
 
-repeat6133:
+repeat6135:
 	PREFETCHT0  1024(CX)
 	VMOVUPS     (CX), X0
 	VINSERTF128 $0x01, (CX)(BX*1), Y0, Y0
@@ -110813,7 +110883,7 @@ repeat6133:
 	ADDQ        $0x00000040, CX
 	ADDQ        $0x20, AX
 	SUBQ        $0x01, SI
-	JG          repeat6133
+	JG          repeat6135
 	VZEROUPPER
 	RET
 
@@ -110826,7 +110896,7 @@ TEXT ·weave3(SB), NOSPLIT, $0-40
 	MOVQ orders+32(FP), BX
 	MOVQ count+0(FP), SI
 
-repeat6134:
+repeat6136:
 	MOVQ         CX, DI
 	VMOVUPS      (DI), Y0
 	ADDQ         DX, DI
@@ -110858,7 +110928,7 @@ repeat6134:
 	ADDQ         $0x20, CX
 	ADDQ         $0x00000060, AX
 	SUBQ         $0x01, SI
-	JG           repeat6134
+	JG           repeat6136
 	VZEROUPPER
 	RET
 
@@ -110871,7 +110941,7 @@ TEXT ·unweave3(SB), NOSPLIT, $0-32
 	MOVQ $0x00000030, BX
 	MOVQ count+0(FP), SI
 
-repeat6135:
+repeat6137:
 	PREFETCHT0  1024(CX)
 	PREFETCHT0  1088(CX)
 	VMOVUPS     (CX), X0
@@ -110889,7 +110959,7 @@ repeat6135:
 	ADDQ        $0x00000060, CX
 	ADDQ        $0x20, AX
 	SUBQ        $0x01, SI
-	JG          repeat6135
+	JG          repeat6137
 	VZEROUPPER
 	RET
 
@@ -110902,7 +110972,7 @@ TEXT ·weave4(SB), NOSPLIT, $0-40
 	MOVQ orders+32(FP), BX
 	MOVQ count+0(FP), SI
 
-repeat6136:
+repeat6138:
 	MOVQ         CX, DI
 	VMOVUPS      (DI), Y0
 	ADDQ         DX, DI
@@ -110951,7 +111021,7 @@ repeat6136:
 	ADDQ         $0x20, CX
 	ADDQ         $0x00000080, AX
 	SUBQ         $0x01, SI
-	JG           repeat6136
+	JG           repeat6138
 	VZEROUPPER
 	RET
 
@@ -110964,7 +111034,7 @@ TEXT ·unweave4(SB), NOSPLIT, $0-32
 	MOVQ $0x00000040, BX
 	MOVQ count+0(FP), SI
 
-repeat6137:
+repeat6139:
 	PREFETCHT0  1024(CX)
 	PREFETCHT0  1088(CX)
 	VMOVUPS     (CX), X0
@@ -110986,7 +111056,7 @@ repeat6137:
 	ADDQ        $0x00000080, CX
 	ADDQ        $0x20, AX
 	SUBQ        $0x01, SI
-	JG          repeat6137
+	JG          repeat6139
 	VZEROUPPER
 	RET
 
@@ -110999,13 +111069,13 @@ TEXT ·copyVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move6138:
+move6140:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move6138
+	JL         move6140
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
@@ -111022,13 +111092,13 @@ TEXT ·reverseVectors(SB), NOSPLIT, $0-40
 	VBROADCASTI128 (BX), Y0
 	MOVQ           height+8(FP), BX
 
-repeat6139:
+repeat6141:
 	ADDQ DX, CX
 	MOVQ bytes+0(FP), SI
 	SUBQ $0x20, SI
 	XORQ DI, DI
 
-move6140:
+move6142:
 	PREFETCHT0 1024(AX)(DI*1)
 	MOVQ       CX, R8
 	SUBQ       DI, R8
@@ -111037,7 +111107,7 @@ move6140:
 	VMOVUPS    Y1, (AX)(DI*1)
 	ADDQ       $0x20, DI
 	CMPQ       DI, SI
-	JL         move6140
+	JL         move6142
 	MOVQ       SI, DI
 	MOVQ       CX, SI
 	SUBQ       DI, SI
@@ -111046,7 +111116,7 @@ move6140:
 	VMOVUPS    Y1, (AX)(DI*1)
 	ADDQ       DX, AX
 	SUBQ       $0x01, BX
-	JG         repeat6139
+	JG         repeat6141
 	VZEROUPPER
 	RET
 
@@ -111059,12 +111129,12 @@ TEXT ·repeatVectors(SB), NOSPLIT, $0-24
 	SUBQ         $0x20, CX
 	XORQ         DX, DX
 
-move6141:
+move6143:
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    Y0, (AX)(DX*1)
 	ADDQ       $0x20, DX
 	CMPQ       DX, CX
-	JL         move6141
+	JL         move6143
 	MOVQ       CX, DX
 	VMOVUPS    Y0, (AX)(DX*1)
 	VZEROUPPER
@@ -111093,12 +111163,12 @@ TEXT ·mixTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat6142:
+repeat6144:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped6144
+	JGE  stepped6146
 
-step6143:
+step6145:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -111110,9 +111180,9 @@ step6143:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped6146
+	JGE    tapped6148
 
-tap6145:
+tap6147:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y5
 	IMULQ        (R12), R14
@@ -111127,22 +111197,22 @@ tap6145:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap6145
+	JL           tap6147
 
-tapped6146:
+tapped6148:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step6143
+	JL      step6145
 
-stepped6144:
+stepped6146:
 	CMPQ R11, R9
-	JGE  stepped6148
+	JGE  stepped6150
 
-step6147:
+step6149:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -111151,9 +111221,9 @@ step6147:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped6150
+	JGE    tapped6152
 
-tap6149:
+tap6151:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -111162,17 +111232,17 @@ tap6149:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap6149
+	JL           tap6151
 
-tapped6150:
+tapped6152:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step6147
+	JL      step6149
 
-stepped6148:
+stepped6150:
 	CMPQ   R11, DI
-	JGE    swept6151
+	JGE    swept6153
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -111181,9 +111251,9 @@ stepped6148:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped6153
+	JGE    tapped6155
 
-tap6152:
+tap6154:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -111192,45 +111262,45 @@ tap6152:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap6152
+	JL           tap6154
 
-tapped6153:
+tapped6155:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip6155
+	JZ        skip6157
 	VMOVUPS   Y1, (R11)
-	JMP       stored6154
+	JMP       stored6156
 
-skip6155:
+skip6157:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip6156
+	JZ           skip6158
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip6156:
+skip6158:
 	TESTL   $0x00000002, R12
-	JZ      skip6157
+	JZ      skip6159
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip6157:
+skip6159:
 	TESTL  $0x00000001, R12
-	JZ     skip6158
+	JZ     skip6160
 	VMOVSS X1, (R11)
 
-skip6158:
-stored6154:
-swept6151:
+skip6160:
+stored6156:
+swept6153:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat6142
+	JG   repeat6144
 	VZEROUPPER
 	RET
 
@@ -111257,12 +111327,12 @@ TEXT ·mixTaps64(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat6159:
+repeat6161:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped6161
+	JGE  stepped6163
 
-step6160:
+step6162:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -111274,9 +111344,9 @@ step6160:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped6163
+	JGE    tapped6165
 
-tap6162:
+tap6164:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y5
 	IMULQ        (R12), R14
@@ -111291,22 +111361,22 @@ tap6162:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap6162
+	JL           tap6164
 
-tapped6163:
+tapped6165:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step6160
+	JL      step6162
 
-stepped6161:
+stepped6163:
 	CMPQ R11, R9
-	JGE  stepped6165
+	JGE  stepped6167
 
-step6164:
+step6166:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -111315,9 +111385,9 @@ step6164:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped6167
+	JGE    tapped6169
 
-tap6166:
+tap6168:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -111326,17 +111396,17 @@ tap6166:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap6166
+	JL           tap6168
 
-tapped6167:
+tapped6169:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step6164
+	JL      step6166
 
-stepped6165:
+stepped6167:
 	CMPQ   R11, DI
-	JGE    swept6168
+	JGE    swept6170
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -111345,9 +111415,9 @@ stepped6165:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped6170
+	JGE    tapped6172
 
-tap6169:
+tap6171:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -111356,45 +111426,45 @@ tap6169:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap6169
+	JL           tap6171
 
-tapped6170:
+tapped6172:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip6172
+	JZ        skip6174
 	VMOVUPS   Y1, (R11)
-	JMP       stored6171
+	JMP       stored6173
 
-skip6172:
+skip6174:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip6173
+	JZ           skip6175
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip6173:
+skip6175:
 	TESTL   $0x00000002, R12
-	JZ      skip6174
+	JZ      skip6176
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip6174:
+skip6176:
 	TESTL  $0x00000001, R12
-	JZ     skip6175
+	JZ     skip6177
 	VMOVSS X1, (R11)
 
-skip6175:
-stored6171:
-swept6168:
+skip6177:
+stored6173:
+swept6170:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat6159
+	JG   repeat6161
 	VZEROUPPER
 	RET
 
@@ -111425,12 +111495,12 @@ TEXT ·mixByteTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS      (R11), Y2
 	MOVQ         height+40(FP), R10
 
-repeat6176:
+repeat6178:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped6178
+	JGE  stepped6180
 
-step6177:
+step6179:
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
@@ -111442,9 +111512,9 @@ step6177:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped6180
+	JGE    tapped6182
 
-tap6179:
+tap6181:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y7
 	IMULQ        (R12), R14
@@ -111463,9 +111533,9 @@ tap6179:
 	VPADDD       Y7, Y6, Y6
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap6179
+	JL           tap6181
 
-tapped6180:
+tapped6182:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y7, Y7, Y7
@@ -111492,13 +111562,13 @@ tapped6180:
 	VMOVUPS Y3, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step6177
+	JL      step6179
 
-stepped6178:
+stepped6180:
 	CMPQ R11, R9
-	JGE  stepped6182
+	JGE  stepped6184
 
-step6181:
+step6183:
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -111507,9 +111577,9 @@ step6181:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped6184
+	JGE    tapped6186
 
-tap6183:
+tap6185:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -111519,9 +111589,9 @@ tap6183:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap6183
+	JL           tap6185
 
-tapped6184:
+tapped6186:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y4, Y4, Y4
@@ -111530,11 +111600,11 @@ tapped6184:
 	VMOVUPS Y3, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step6181
+	JL      step6183
 
-stepped6182:
+stepped6184:
 	CMPQ   R11, DI
-	JGE    swept6185
+	JGE    swept6187
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -111543,9 +111613,9 @@ stepped6182:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped6187
+	JGE    tapped6189
 
-tap6186:
+tap6188:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -111555,9 +111625,9 @@ tap6186:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap6186
+	JL           tap6188
 
-tapped6187:
+tapped6189:
 	VPADDD    Y1, Y3, Y3
 	VPSRAVD   Y0, Y3, Y3
 	VXORPS    Y4, Y4, Y4
@@ -111566,39 +111636,39 @@ tapped6187:
 	VMOVMSKPS Y2, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip6189
+	JZ        skip6191
 	VMOVUPS   Y3, (R11)
-	JMP       stored6188
+	JMP       stored6190
 
-skip6189:
+skip6191:
 	VMOVUPS      Y3, Y3
 	TESTL        $0x00000008, R12
-	JZ           skip6190
+	JZ           skip6192
 	VMOVUPS      X3, (R11)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip6190:
+skip6192:
 	TESTL   $0x00000002, R12
-	JZ      skip6191
+	JZ      skip6193
 	VMOVQ   X3, (R11)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip6191:
+skip6193:
 	TESTL  $0x00000001, R12
-	JZ     skip6192
+	JZ     skip6194
 	VMOVSS X3, (R11)
 
-skip6192:
-stored6188:
-swept6185:
+skip6194:
+stored6190:
+swept6187:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat6176
+	JG   repeat6178
 	VZEROUPPER
 	RET
 
@@ -111611,7 +111681,7 @@ TEXT ·countLessOf(SB), NOSPLIT, $0-24
 	MOVQ DX, BX
 	MOVQ AX, SI
 
-repeat6193:
+repeat6195:
 	VMOVUPS (BX), Y0
 	VXORPS  Y1, Y1, Y1
 	VMOVUPS 32(BX), Y2
@@ -111623,7 +111693,7 @@ repeat6193:
 	MOVQ    DX, DI
 	MOVQ    AX, R8
 
-repeat6194:
+repeat6196:
 	VPBROADCASTQ (DI), Y8
 	VPCMPGTQ     Y8, Y0, Y9
 	VPSUBQ       Y9, Y1, Y1
@@ -111635,7 +111705,7 @@ repeat6194:
 	VPSUBQ       Y8, Y7, Y7
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JG           repeat6194
+	JG           repeat6196
 	VMOVUPS      Y1, (CX)
 	VMOVUPS      Y3, 32(CX)
 	VMOVUPS      Y5, 64(CX)
@@ -111643,7 +111713,7 @@ repeat6194:
 	ADDQ         $0x00000080, BX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x10, SI
-	JG           repeat6193
+	JG           repeat6195
 	VZEROUPPER
 	RET
 
@@ -111657,7 +111727,7 @@ TEXT ·sumSingleLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6195
+	JNZ     columns6197
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -111666,7 +111736,7 @@ TEXT ·sumSingleLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x02, BX
 
-repeat6196:
+repeat6198:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -111676,9 +111746,9 @@ repeat6196:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6198
+	JCC       folded6200
 
-fold6197:
+fold6199:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VADDPS     Y6, Y1, Y1
@@ -111691,21 +111761,21 @@ fold6197:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6197
+	JCS        fold6199
 
-folded6198:
+folded6200:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6200
+	JCC  folded6202
 
-fold6199:
+fold6201:
 	VMOVUPS (R8), Y6
 	VADDPS  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6199
+	JCS     fold6201
 
-folded6200:
+folded6202:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -111719,19 +111789,19 @@ folded6200:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6196
+	JG           repeat6198
 	VZEROUPPER
 	RET
 
-columns6195:
+columns6197:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6202:
+strip6204:
 	CMPQ    DI, BX
-	JGE     stripped6201
+	JGE     stripped6203
 	CMPQ    DI, R8
-	JG      narrower6203
+	JG      narrower6205
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -111739,7 +111809,7 @@ strip6202:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6204:
+repeat6206:
 	VMOVUPS (R9), Y4
 	VADDPS  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -111750,37 +111820,37 @@ repeat6204:
 	VADDPS  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6204
+	JG      repeat6206
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip6202
+	JMP     strip6204
 
-narrower6203:
+narrower6205:
 	LEAQ -8(BX), R8
 
-strip6205:
+strip6207:
 	CMPQ    DI, BX
-	JGE     stripped6201
+	JGE     stripped6203
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6207:
+repeat6209:
 	VMOVUPS (R9), Y1
 	VADDPS  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6207
+	JG      repeat6209
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip6205
+	JMP     strip6207
 
-stripped6201:
+stripped6203:
 	VZEROUPPER
 	RET
 
@@ -111794,7 +111864,7 @@ TEXT ·sumSingleNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6208
+	JNZ     columns6210
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -111803,7 +111873,7 @@ TEXT ·sumSingleNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x02, BX
 
-repeat6209:
+repeat6211:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -111815,9 +111885,9 @@ repeat6209:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6211
+	JCC       folded6213
 
-fold6210:
+fold6212:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VCMPPS     $0x00, Y6, Y6, Y7
@@ -111838,23 +111908,23 @@ fold6210:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6210
+	JCS        fold6212
 
-folded6211:
+folded6213:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6213
+	JCC  folded6215
 
-fold6212:
+fold6214:
 	VMOVUPS (R8), Y6
 	VCMPPS  $0x00, Y6, Y6, Y7
 	VANDPS  Y7, Y6, Y6
 	VADDPS  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6212
+	JCS     fold6214
 
-folded6213:
+folded6215:
 	VADDPS       Y2, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -111868,19 +111938,19 @@ folded6213:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6209
+	JG           repeat6211
 	VZEROUPPER
 	RET
 
-columns6208:
+columns6210:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6215:
+strip6217:
 	CMPQ    DI, BX
-	JGE     stripped6214
+	JGE     stripped6216
 	CMPQ    DI, R8
-	JG      narrower6216
+	JG      narrower6218
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -111888,7 +111958,7 @@ strip6215:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6217:
+repeat6219:
 	VMOVUPS (R9), Y4
 	VCMPPS  $0x00, Y4, Y4, Y5
 	VANDPS  Y5, Y4, Y4
@@ -111907,39 +111977,39 @@ repeat6217:
 	VADDPS  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6217
+	JG      repeat6219
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip6215
+	JMP     strip6217
 
-narrower6216:
+narrower6218:
 	LEAQ -8(BX), R8
 
-strip6218:
+strip6220:
 	CMPQ    DI, BX
-	JGE     stripped6214
+	JGE     stripped6216
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6220:
+repeat6222:
 	VMOVUPS (R9), Y1
 	VCMPPS  $0x00, Y1, Y1, Y2
 	VANDPS  Y2, Y1, Y1
 	VADDPS  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6220
+	JG      repeat6222
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip6218
+	JMP     strip6220
 
-stripped6214:
+stripped6216:
 	VZEROUPPER
 	RET
 
@@ -111953,7 +112023,7 @@ TEXT ·sumSingleSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6221
+	JNZ     columns6223
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -111962,7 +112032,7 @@ TEXT ·sumSingleSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x02, BX
 
-repeat6222:
+repeat6224:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -111973,9 +112043,9 @@ repeat6222:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6224
+	JCC       folded6226
 
-fold6223:
+fold6225:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VMULPS     Y6, Y6, Y6
@@ -111992,22 +112062,22 @@ fold6223:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6223
+	JCS        fold6225
 
-folded6224:
+folded6226:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6226
+	JCC  folded6228
 
-fold6225:
+fold6227:
 	VMOVUPS (R8), Y6
 	VMULPS  Y6, Y6, Y6
 	VADDPS  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6225
+	JCS     fold6227
 
-folded6226:
+folded6228:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -112021,19 +112091,19 @@ folded6226:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6222
+	JG           repeat6224
 	VZEROUPPER
 	RET
 
-columns6221:
+columns6223:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6228:
+strip6230:
 	CMPQ    DI, BX
-	JGE     stripped6227
+	JGE     stripped6229
 	CMPQ    DI, R8
-	JG      narrower6229
+	JG      narrower6231
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -112041,7 +112111,7 @@ strip6228:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6230:
+repeat6232:
 	VMOVUPS (R9), Y4
 	VMULPS  Y4, Y4, Y4
 	VADDPS  Y4, Y0, Y0
@@ -112056,38 +112126,38 @@ repeat6230:
 	VADDPS  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6230
+	JG      repeat6232
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip6228
+	JMP     strip6230
 
-narrower6229:
+narrower6231:
 	LEAQ -8(BX), R8
 
-strip6231:
+strip6233:
 	CMPQ    DI, BX
-	JGE     stripped6227
+	JGE     stripped6229
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6233:
+repeat6235:
 	VMOVUPS (R9), Y1
 	VMULPS  Y1, Y1, Y1
 	VADDPS  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6233
+	JG      repeat6235
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip6231
+	JMP     strip6233
 
-stripped6227:
+stripped6229:
 	VZEROUPPER
 	RET
 
@@ -112101,11 +112171,11 @@ TEXT ·minSingleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6234
+	JNZ   columns6236
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat6235:
+repeat6237:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -112114,9 +112184,9 @@ repeat6235:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6237
+	JCC     folded6239
 
-fold6236:
+fold6238:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMINPS     Y0, Y4, Y0
@@ -112137,23 +112207,23 @@ fold6236:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6236
+	JCS        fold6238
 
-folded6237:
+folded6239:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6239
+	JCC  folded6241
 
-fold6238:
+fold6240:
 	VMOVUPS (R8), Y4
 	VMINPS  Y3, Y4, Y3
 	VCMPPS  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6238
+	JCS     fold6240
 
-folded6239:
+folded6241:
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -112181,19 +112251,19 @@ folded6239:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6235
+	JG           repeat6237
 	VZEROUPPER
 	RET
 
-columns6234:
+columns6236:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6241:
+strip6243:
 	CMPQ    DI, BX
-	JGE     stripped6240
+	JGE     stripped6242
 	CMPQ    DI, R8
-	JG      narrower6242
+	JG      narrower6244
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -112201,7 +112271,7 @@ strip6241:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6243:
+repeat6245:
 	VMOVUPS   (R9), Y4
 	VMINPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -112220,7 +112290,7 @@ repeat6243:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6243
+	JG        repeat6245
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -112234,35 +112304,35 @@ repeat6243:
 	VBLENDVPS Y0, bits7fc000007fc00000by32<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6241
+	JMP       strip6243
 
-narrower6242:
+narrower6244:
 	LEAQ -8(BX), R8
 
-strip6244:
+strip6246:
 	CMPQ    DI, BX
-	JGE     stripped6240
+	JGE     stripped6242
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6246:
+repeat6248:
 	VMOVUPS   (R9), Y1
 	VMINPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6246
+	JG        repeat6248
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6244
+	JMP       strip6246
 
-stripped6240:
+stripped6242:
 	VZEROUPPER
 	RET
 
@@ -112276,11 +112346,11 @@ TEXT ·maxSingleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6247
+	JNZ   columns6249
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat6248:
+repeat6250:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -112289,9 +112359,9 @@ repeat6248:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6250
+	JCC     folded6252
 
-fold6249:
+fold6251:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMAXPS     Y0, Y4, Y0
@@ -112312,23 +112382,23 @@ fold6249:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6249
+	JCS        fold6251
 
-folded6250:
+folded6252:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6252
+	JCC  folded6254
 
-fold6251:
+fold6253:
 	VMOVUPS (R8), Y4
 	VMAXPS  Y3, Y4, Y3
 	VCMPPS  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6251
+	JCS     fold6253
 
-folded6252:
+folded6254:
 	VMAXPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -112356,19 +112426,19 @@ folded6252:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6248
+	JG           repeat6250
 	VZEROUPPER
 	RET
 
-columns6247:
+columns6249:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6254:
+strip6256:
 	CMPQ    DI, BX
-	JGE     stripped6253
+	JGE     stripped6255
 	CMPQ    DI, R8
-	JG      narrower6255
+	JG      narrower6257
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -112376,7 +112446,7 @@ strip6254:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6256:
+repeat6258:
 	VMOVUPS   (R9), Y4
 	VMAXPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -112395,7 +112465,7 @@ repeat6256:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6256
+	JG        repeat6258
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -112409,35 +112479,35 @@ repeat6256:
 	VBLENDVPS Y0, bits7fc000007fc00000by32<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6254
+	JMP       strip6256
 
-narrower6255:
+narrower6257:
 	LEAQ -8(BX), R8
 
-strip6257:
+strip6259:
 	CMPQ    DI, BX
-	JGE     stripped6253
+	JGE     stripped6255
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6259:
+repeat6261:
 	VMOVUPS   (R9), Y1
 	VMAXPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6259
+	JG        repeat6261
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6257
+	JMP       strip6259
 
-stripped6253:
+stripped6255:
 	VZEROUPPER
 	RET
 
@@ -112457,11 +112527,11 @@ TEXT ·boundSingle(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -32(CX), BX
 
-strip6261:
+strip6263:
 	CMPQ       DX, CX
-	JGE        stripped6260
+	JGE        stripped6262
 	CMPQ       DX, BX
-	JG         narrower6262
+	JG         narrower6264
 	PREFETCHT0 1024(AX)(DX*4)
 	VMOVUPS    (AX)(DX*4), Y8
 	VMINPS     Y0, Y8, Y0
@@ -112493,14 +112563,14 @@ strip6261:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y7, Y7
 	ADDQ       $0x00000020, DX
-	JMP        strip6261
+	JMP        strip6263
 
-narrower6262:
+narrower6264:
 	LEAQ -8(CX), BX
 
-strip6263:
+strip6265:
 	CMPQ       DX, CX
-	JGE        stripped6260
+	JGE        stripped6262
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*4)
@@ -112512,9 +112582,9 @@ strip6263:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y4, Y4
 	ADDQ       $0x00000008, DX
-	JMP        strip6263
+	JMP        strip6265
 
-stripped6260:
+stripped6262:
 	MOVQ         out+0(FP), AX
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
@@ -112578,11 +112648,11 @@ TEXT ·mixPickedSingle(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip6266:
+strip6268:
 	CMPQ   DI, BX
-	JGE    stripped6265
+	JGE    stripped6267
 	CMPQ   DI, R8
-	JG     narrower6267
+	JG     narrower6269
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -112593,7 +112663,7 @@ strip6266:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick6268:
+pick6270:
 	VBROADCASTSS (DX)(R9*4), Y8
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*4), Y9
@@ -112614,7 +112684,7 @@ pick6268:
 	VFMADD231PS  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick6268
+	JL           pick6270
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
@@ -112624,23 +112694,23 @@ pick6268:
 	VMOVUPS      Y6, 192(AX)(DI*4)
 	VMOVUPS      Y7, 224(AX)(DI*4)
 	ADDQ         $0x00000040, DI
-	JMP          strip6266
+	JMP          strip6268
 
-narrower6267:
+narrower6269:
 	LEAQ -32(BX), R8
 
-strip6269:
+strip6271:
 	CMPQ   DI, BX
-	JGE    stripped6265
+	JGE    stripped6267
 	CMPQ   DI, R8
-	JG     narrower6270
+	JG     narrower6272
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick6271:
+pick6273:
 	VBROADCASTSS (DX)(R9*4), Y4
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*4), Y5
@@ -112653,38 +112723,38 @@ pick6271:
 	VFMADD231PS  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick6271
+	JL           pick6273
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
 	VMOVUPS      Y3, 96(AX)(DI*4)
 	ADDQ         $0x00000020, DI
-	JMP          strip6269
+	JMP          strip6271
 
-narrower6270:
+narrower6272:
 	LEAQ -8(BX), R8
 
-strip6272:
+strip6274:
 	CMPQ    DI, BX
-	JGE     stripped6265
+	JGE     stripped6267
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick6274:
+pick6276:
 	VBROADCASTSS (DX)(R9*4), Y1
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*4), Y2
 	VFMADD231PS  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick6274
+	JL           pick6276
 	VMOVUPS      Y0, (AX)(DI*4)
 	ADDQ         $0x00000008, DI
-	JMP          strip6272
+	JMP          strip6274
 
-stripped6265:
+stripped6267:
 	VZEROUPPER
 	RET
 
@@ -112698,7 +112768,7 @@ TEXT ·sumHalfLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6275
+	JNZ     columns6277
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -112707,7 +112777,7 @@ TEXT ·sumHalfLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat6276:
+repeat6278:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y1
@@ -112717,9 +112787,9 @@ repeat6276:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6278
+	JCC       folded6280
 
-fold6277:
+fold6279:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y6
 	VADDPS     Y6, Y1, Y1
@@ -112731,21 +112801,21 @@ fold6277:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6277
+	JCS        fold6279
 
-folded6278:
+folded6280:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6280
+	JCC  folded6282
 
-fold6279:
+fold6281:
 	VCVTPH2PS (R8), Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6279
+	JCS       fold6281
 
-folded6280:
+folded6282:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -112759,19 +112829,19 @@ folded6280:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6276
+	JG           repeat6278
 	VZEROUPPER
 	RET
 
-columns6275:
+columns6277:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6282:
+strip6284:
 	CMPQ    DI, BX
-	JGE     stripped6281
+	JGE     stripped6283
 	CMPQ    DI, R8
-	JG      narrower6283
+	JG      narrower6285
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -112779,7 +112849,7 @@ strip6282:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6284:
+repeat6286:
 	VCVTPH2PS (R9), Y4
 	VADDPS    Y4, Y0, Y0
 	VCVTPH2PS 16(R9), Y4
@@ -112790,37 +112860,37 @@ repeat6284:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6284
+	JG        repeat6286
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6282
+	JMP       strip6284
 
-narrower6283:
+narrower6285:
 	LEAQ -8(BX), R8
 
-strip6285:
+strip6287:
 	CMPQ    DI, BX
-	JGE     stripped6281
+	JGE     stripped6283
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6287:
+repeat6289:
 	VCVTPH2PS (R9), Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6287
+	JG        repeat6289
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6285
+	JMP       strip6287
 
-stripped6281:
+stripped6283:
 	VZEROUPPER
 	RET
 
@@ -112834,7 +112904,7 @@ TEXT ·sumHalfNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6288
+	JNZ     columns6290
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -112843,7 +112913,7 @@ TEXT ·sumHalfNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat6289:
+repeat6291:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y1
@@ -112855,9 +112925,9 @@ repeat6289:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6291
+	JCC       folded6293
 
-fold6290:
+fold6292:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y6
 	VCMPPS     $0x00, Y6, Y6, Y7
@@ -112877,23 +112947,23 @@ fold6290:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6290
+	JCS        fold6292
 
-folded6291:
+folded6293:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6293
+	JCC  folded6295
 
-fold6292:
+fold6294:
 	VCVTPH2PS (R8), Y6
 	VCMPPS    $0x00, Y6, Y6, Y7
 	VANDPS    Y7, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6292
+	JCS       fold6294
 
-folded6293:
+folded6295:
 	VADDPS       Y2, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -112907,19 +112977,19 @@ folded6293:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6289
+	JG           repeat6291
 	VZEROUPPER
 	RET
 
-columns6288:
+columns6290:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6295:
+strip6297:
 	CMPQ    DI, BX
-	JGE     stripped6294
+	JGE     stripped6296
 	CMPQ    DI, R8
-	JG      narrower6296
+	JG      narrower6298
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -112927,7 +112997,7 @@ strip6295:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6297:
+repeat6299:
 	VCVTPH2PS (R9), Y4
 	VCMPPS    $0x00, Y4, Y4, Y5
 	VANDPS    Y5, Y4, Y4
@@ -112946,39 +113016,39 @@ repeat6297:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6297
+	JG        repeat6299
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6295
+	JMP       strip6297
 
-narrower6296:
+narrower6298:
 	LEAQ -8(BX), R8
 
-strip6298:
+strip6300:
 	CMPQ    DI, BX
-	JGE     stripped6294
+	JGE     stripped6296
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6300:
+repeat6302:
 	VCVTPH2PS (R9), Y1
 	VCMPPS    $0x00, Y1, Y1, Y2
 	VANDPS    Y2, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6300
+	JG        repeat6302
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6298
+	JMP       strip6300
 
-stripped6294:
+stripped6296:
 	VZEROUPPER
 	RET
 
@@ -112992,7 +113062,7 @@ TEXT ·sumHalfSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6301
+	JNZ     columns6303
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -113001,7 +113071,7 @@ TEXT ·sumHalfSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat6302:
+repeat6304:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y1
@@ -113012,9 +113082,9 @@ repeat6302:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6304
+	JCC       folded6306
 
-fold6303:
+fold6305:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y6
 	VMULPS     Y6, Y6, Y6
@@ -113030,22 +113100,22 @@ fold6303:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6303
+	JCS        fold6305
 
-folded6304:
+folded6306:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6306
+	JCC  folded6308
 
-fold6305:
+fold6307:
 	VCVTPH2PS (R8), Y6
 	VMULPS    Y6, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6305
+	JCS       fold6307
 
-folded6306:
+folded6308:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -113059,19 +113129,19 @@ folded6306:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6302
+	JG           repeat6304
 	VZEROUPPER
 	RET
 
-columns6301:
+columns6303:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6308:
+strip6310:
 	CMPQ    DI, BX
-	JGE     stripped6307
+	JGE     stripped6309
 	CMPQ    DI, R8
-	JG      narrower6309
+	JG      narrower6311
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -113079,7 +113149,7 @@ strip6308:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6310:
+repeat6312:
 	VCVTPH2PS (R9), Y4
 	VMULPS    Y4, Y4, Y4
 	VADDPS    Y4, Y0, Y0
@@ -113094,38 +113164,38 @@ repeat6310:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6310
+	JG        repeat6312
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6308
+	JMP       strip6310
 
-narrower6309:
+narrower6311:
 	LEAQ -8(BX), R8
 
-strip6311:
+strip6313:
 	CMPQ    DI, BX
-	JGE     stripped6307
+	JGE     stripped6309
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6313:
+repeat6315:
 	VCVTPH2PS (R9), Y1
 	VMULPS    Y1, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6313
+	JG        repeat6315
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6311
+	JMP       strip6313
 
-stripped6307:
+stripped6309:
 	VZEROUPPER
 	RET
 
@@ -113139,11 +113209,11 @@ TEXT ·minHalfLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6314
+	JNZ   columns6316
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat6315:
+repeat6317:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y0
@@ -113152,9 +113222,9 @@ repeat6315:
 	VMOVUPS   Y0, Y3
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6317
+	JCC       folded6319
 
-fold6316:
+fold6318:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y4
 	VMINPS     Y0, Y4, Y0
@@ -113174,23 +113244,23 @@ fold6316:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6316
+	JCS        fold6318
 
-folded6317:
+folded6319:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6319
+	JCC  folded6321
 
-fold6318:
+fold6320:
 	VCVTPH2PS (R8), Y4
 	VMINPS    Y3, Y4, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y4, Y3, Y3
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6318
+	JCS       fold6320
 
-folded6319:
+folded6321:
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -113218,19 +113288,19 @@ folded6319:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6315
+	JG           repeat6317
 	VZEROUPPER
 	RET
 
-columns6314:
+columns6316:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6321:
+strip6323:
 	CMPQ      DI, BX
-	JGE       stripped6320
+	JGE       stripped6322
 	CMPQ      DI, R8
-	JG        narrower6322
+	JG        narrower6324
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	VCVTPH2PS 16(R9), Y1
@@ -113238,7 +113308,7 @@ strip6321:
 	VCVTPH2PS 48(R9), Y3
 	MOVQ      SI, R10
 
-repeat6323:
+repeat6325:
 	VCVTPH2PS (R9), Y4
 	VMINPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -113257,7 +113327,7 @@ repeat6323:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6323
+	JG        repeat6325
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -113271,35 +113341,35 @@ repeat6323:
 	VBLENDVPS Y0, bits7fc000007fc00000by32<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6321
+	JMP       strip6323
 
-narrower6322:
+narrower6324:
 	LEAQ -8(BX), R8
 
-strip6324:
+strip6326:
 	CMPQ      DI, BX
-	JGE       stripped6320
+	JGE       stripped6322
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	MOVQ      SI, R10
 
-repeat6326:
+repeat6328:
 	VCVTPH2PS (R9), Y1
 	VMINPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6326
+	JG        repeat6328
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6324
+	JMP       strip6326
 
-stripped6320:
+stripped6322:
 	VZEROUPPER
 	RET
 
@@ -113313,11 +113383,11 @@ TEXT ·maxHalfLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6327
+	JNZ   columns6329
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat6328:
+repeat6330:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y0
@@ -113326,9 +113396,9 @@ repeat6328:
 	VMOVUPS   Y0, Y3
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6330
+	JCC       folded6332
 
-fold6329:
+fold6331:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y4
 	VMAXPS     Y0, Y4, Y0
@@ -113348,23 +113418,23 @@ fold6329:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6329
+	JCS        fold6331
 
-folded6330:
+folded6332:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6332
+	JCC  folded6334
 
-fold6331:
+fold6333:
 	VCVTPH2PS (R8), Y4
 	VMAXPS    Y3, Y4, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y4, Y3, Y3
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6331
+	JCS       fold6333
 
-folded6332:
+folded6334:
 	VMAXPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -113392,19 +113462,19 @@ folded6332:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6328
+	JG           repeat6330
 	VZEROUPPER
 	RET
 
-columns6327:
+columns6329:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6334:
+strip6336:
 	CMPQ      DI, BX
-	JGE       stripped6333
+	JGE       stripped6335
 	CMPQ      DI, R8
-	JG        narrower6335
+	JG        narrower6337
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	VCVTPH2PS 16(R9), Y1
@@ -113412,7 +113482,7 @@ strip6334:
 	VCVTPH2PS 48(R9), Y3
 	MOVQ      SI, R10
 
-repeat6336:
+repeat6338:
 	VCVTPH2PS (R9), Y4
 	VMAXPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -113431,7 +113501,7 @@ repeat6336:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6336
+	JG        repeat6338
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -113445,35 +113515,35 @@ repeat6336:
 	VBLENDVPS Y0, bits7fc000007fc00000by32<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6334
+	JMP       strip6336
 
-narrower6335:
+narrower6337:
 	LEAQ -8(BX), R8
 
-strip6337:
+strip6339:
 	CMPQ      DI, BX
-	JGE       stripped6333
+	JGE       stripped6335
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	MOVQ      SI, R10
 
-repeat6339:
+repeat6341:
 	VCVTPH2PS (R9), Y1
 	VMAXPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6339
+	JG        repeat6341
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6337
+	JMP       strip6339
 
-stripped6333:
+stripped6335:
 	VZEROUPPER
 	RET
 
@@ -113493,11 +113563,11 @@ TEXT ·boundHalf(SB), NOSPLIT, $0-24
 	XORQ      DX, DX
 	LEAQ      -32(CX), BX
 
-strip6341:
+strip6343:
 	CMPQ       DX, CX
-	JGE        stripped6340
+	JGE        stripped6342
 	CMPQ       DX, BX
-	JG         narrower6342
+	JG         narrower6344
 	PREFETCHT0 1024(AX)(DX*2)
 	VCVTPH2PS  (AX)(DX*2), Y8
 	VMINPS     Y0, Y8, Y0
@@ -113529,14 +113599,14 @@ strip6341:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y7, Y7
 	ADDQ       $0x00000020, DX
-	JMP        strip6341
+	JMP        strip6343
 
-narrower6342:
+narrower6344:
 	LEAQ -8(CX), BX
 
-strip6343:
+strip6345:
 	CMPQ       DX, CX
-	JGE        stripped6340
+	JGE        stripped6342
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*2)
@@ -113548,9 +113618,9 @@ strip6343:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y4, Y4
 	ADDQ       $0x00000008, DX
-	JMP        strip6343
+	JMP        strip6345
 
-stripped6340:
+stripped6342:
 	MOVQ         out+0(FP), AX
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
@@ -113614,11 +113684,11 @@ TEXT ·mixPickedHalf(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip6346:
+strip6348:
 	CMPQ   DI, BX
-	JGE    stripped6345
+	JGE    stripped6347
 	CMPQ   DI, R8
-	JG     narrower6347
+	JG     narrower6349
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -113629,7 +113699,7 @@ strip6346:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick6348:
+pick6350:
 	VBROADCASTSS (DX)(R9*4), Y8
 	MOVQ         (CX)(R9*8), R10
 	VCVTPH2PS    (R10)(DI*2), Y9
@@ -113650,7 +113720,7 @@ pick6348:
 	VFMADD231PS  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick6348
+	JL           pick6350
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
@@ -113660,23 +113730,23 @@ pick6348:
 	VMOVUPS      Y6, 192(AX)(DI*4)
 	VMOVUPS      Y7, 224(AX)(DI*4)
 	ADDQ         $0x00000040, DI
-	JMP          strip6346
+	JMP          strip6348
 
-narrower6347:
+narrower6349:
 	LEAQ -32(BX), R8
 
-strip6349:
+strip6351:
 	CMPQ   DI, BX
-	JGE    stripped6345
+	JGE    stripped6347
 	CMPQ   DI, R8
-	JG     narrower6350
+	JG     narrower6352
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick6351:
+pick6353:
 	VBROADCASTSS (DX)(R9*4), Y4
 	MOVQ         (CX)(R9*8), R10
 	VCVTPH2PS    (R10)(DI*2), Y5
@@ -113689,38 +113759,38 @@ pick6351:
 	VFMADD231PS  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick6351
+	JL           pick6353
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
 	VMOVUPS      Y3, 96(AX)(DI*4)
 	ADDQ         $0x00000020, DI
-	JMP          strip6349
+	JMP          strip6351
 
-narrower6350:
+narrower6352:
 	LEAQ -8(BX), R8
 
-strip6352:
+strip6354:
 	CMPQ    DI, BX
-	JGE     stripped6345
+	JGE     stripped6347
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick6354:
+pick6356:
 	VBROADCASTSS (DX)(R9*4), Y1
 	MOVQ         (CX)(R9*8), R10
 	VCVTPH2PS    (R10)(DI*2), Y2
 	VFMADD231PS  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick6354
+	JL           pick6356
 	VMOVUPS      Y0, (AX)(DI*4)
 	ADDQ         $0x00000008, DI
-	JMP          strip6352
+	JMP          strip6354
 
-stripped6345:
+stripped6347:
 	VZEROUPPER
 	RET
 
@@ -113734,7 +113804,7 @@ TEXT ·sumBrainLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6355
+	JNZ     columns6357
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -113743,7 +113813,7 @@ TEXT ·sumBrainLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat6356:
+repeat6358:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y1
@@ -113754,9 +113824,9 @@ repeat6356:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6358
+	JCC       folded6360
 
-fold6357:
+fold6359:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y6
 	VPSLLD     $0x10, Y6, Y6
@@ -113772,22 +113842,22 @@ fold6357:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6357
+	JCS        fold6359
 
-folded6358:
+folded6360:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6360
+	JCC  folded6362
 
-fold6359:
+fold6361:
 	VPMOVZXWD (R8), Y6
 	VPSLLD    $0x10, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6359
+	JCS       fold6361
 
-folded6360:
+folded6362:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -113801,19 +113871,19 @@ folded6360:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6356
+	JG           repeat6358
 	VZEROUPPER
 	RET
 
-columns6355:
+columns6357:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6362:
+strip6364:
 	CMPQ    DI, BX
-	JGE     stripped6361
+	JGE     stripped6363
 	CMPQ    DI, R8
-	JG      narrower6363
+	JG      narrower6365
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -113821,7 +113891,7 @@ strip6362:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6364:
+repeat6366:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VADDPS    Y4, Y0, Y0
@@ -113836,38 +113906,38 @@ repeat6364:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6364
+	JG        repeat6366
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6362
+	JMP       strip6364
 
-narrower6363:
+narrower6365:
 	LEAQ -8(BX), R8
 
-strip6365:
+strip6367:
 	CMPQ    DI, BX
-	JGE     stripped6361
+	JGE     stripped6363
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6367:
+repeat6369:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6367
+	JG        repeat6369
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6365
+	JMP       strip6367
 
-stripped6361:
+stripped6363:
 	VZEROUPPER
 	RET
 
@@ -113881,7 +113951,7 @@ TEXT ·sumBrainNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6368
+	JNZ     columns6370
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -113890,7 +113960,7 @@ TEXT ·sumBrainNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat6369:
+repeat6371:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y1
@@ -113903,9 +113973,9 @@ repeat6369:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6371
+	JCC       folded6373
 
-fold6370:
+fold6372:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y6
 	VPSLLD     $0x10, Y6, Y6
@@ -113929,14 +113999,14 @@ fold6370:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6370
+	JCS        fold6372
 
-folded6371:
+folded6373:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6373
+	JCC  folded6375
 
-fold6372:
+fold6374:
 	VPMOVZXWD (R8), Y6
 	VPSLLD    $0x10, Y6, Y6
 	VCMPPS    $0x00, Y6, Y6, Y7
@@ -113944,9 +114014,9 @@ fold6372:
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6372
+	JCS       fold6374
 
-folded6373:
+folded6375:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -113960,19 +114030,19 @@ folded6373:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6369
+	JG           repeat6371
 	VZEROUPPER
 	RET
 
-columns6368:
+columns6370:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6375:
+strip6377:
 	CMPQ    DI, BX
-	JGE     stripped6374
+	JGE     stripped6376
 	CMPQ    DI, R8
-	JG      narrower6376
+	JG      narrower6378
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -113980,7 +114050,7 @@ strip6375:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6377:
+repeat6379:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VCMPPS    $0x00, Y4, Y4, Y5
@@ -114003,27 +114073,27 @@ repeat6377:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6377
+	JG        repeat6379
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6375
+	JMP       strip6377
 
-narrower6376:
+narrower6378:
 	LEAQ -8(BX), R8
 
-strip6378:
+strip6380:
 	CMPQ    DI, BX
-	JGE     stripped6374
+	JGE     stripped6376
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6380:
+repeat6382:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VCMPPS    $0x00, Y1, Y1, Y2
@@ -114031,12 +114101,12 @@ repeat6380:
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6380
+	JG        repeat6382
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6378
+	JMP       strip6380
 
-stripped6374:
+stripped6376:
 	VZEROUPPER
 	RET
 
@@ -114050,7 +114120,7 @@ TEXT ·sumBrainSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6381
+	JNZ     columns6383
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -114059,7 +114129,7 @@ TEXT ·sumBrainSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat6382:
+repeat6384:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y1
@@ -114071,9 +114141,9 @@ repeat6382:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6384
+	JCC       folded6386
 
-fold6383:
+fold6385:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y6
 	VPSLLD     $0x10, Y6, Y6
@@ -114093,23 +114163,23 @@ fold6383:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6383
+	JCS        fold6385
 
-folded6384:
+folded6386:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6386
+	JCC  folded6388
 
-fold6385:
+fold6387:
 	VPMOVZXWD (R8), Y6
 	VPSLLD    $0x10, Y6, Y6
 	VMULPS    Y6, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6385
+	JCS       fold6387
 
-folded6386:
+folded6388:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -114123,19 +114193,19 @@ folded6386:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6382
+	JG           repeat6384
 	VZEROUPPER
 	RET
 
-columns6381:
+columns6383:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6388:
+strip6390:
 	CMPQ    DI, BX
-	JGE     stripped6387
+	JGE     stripped6389
 	CMPQ    DI, R8
-	JG      narrower6389
+	JG      narrower6391
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -114143,7 +114213,7 @@ strip6388:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6390:
+repeat6392:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VMULPS    Y4, Y4, Y4
@@ -114162,39 +114232,39 @@ repeat6390:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6390
+	JG        repeat6392
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6388
+	JMP       strip6390
 
-narrower6389:
+narrower6391:
 	LEAQ -8(BX), R8
 
-strip6391:
+strip6393:
 	CMPQ    DI, BX
-	JGE     stripped6387
+	JGE     stripped6389
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6393:
+repeat6395:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VMULPS    Y1, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6393
+	JG        repeat6395
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6391
+	JMP       strip6393
 
-stripped6387:
+stripped6389:
 	VZEROUPPER
 	RET
 
@@ -114208,11 +114278,11 @@ TEXT ·minBrainLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6394
+	JNZ   columns6396
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat6395:
+repeat6397:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y0
@@ -114222,9 +114292,9 @@ repeat6395:
 	VMOVUPS   Y0, Y4
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6397
+	JCC       folded6399
 
-fold6396:
+fold6398:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y5
 	VPSLLD     $0x10, Y5, Y5
@@ -114248,14 +114318,14 @@ fold6396:
 	VORPS      Y5, Y4, Y4
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6396
+	JCS        fold6398
 
-folded6397:
+folded6399:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6399
+	JCC  folded6401
 
-fold6398:
+fold6400:
 	VPMOVZXWD (R8), Y5
 	VPSLLD    $0x10, Y5, Y5
 	VMINPS    Y4, Y5, Y4
@@ -114263,9 +114333,9 @@ fold6398:
 	VORPS     Y5, Y4, Y4
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6398
+	JCS       fold6400
 
-folded6399:
+folded6401:
 	VMINPS       Y0, Y2, Y0
 	VCMPPS       $0x03, Y2, Y2, Y2
 	VORPS        Y2, Y0, Y0
@@ -114293,19 +114363,19 @@ folded6399:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6395
+	JG           repeat6397
 	VZEROUPPER
 	RET
 
-columns6394:
+columns6396:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6401:
+strip6403:
 	CMPQ      DI, BX
-	JGE       stripped6400
+	JGE       stripped6402
 	CMPQ      DI, R8
-	JG        narrower6402
+	JG        narrower6404
 	LEAQ      (CX)(DI*2), R9
 	VPMOVZXWD (R9), Y0
 	VPSLLD    $0x10, Y0, Y0
@@ -114317,7 +114387,7 @@ strip6401:
 	VPSLLD    $0x10, Y3, Y3
 	MOVQ      SI, R10
 
-repeat6403:
+repeat6405:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VMINPS    Y0, Y4, Y0
@@ -114340,7 +114410,7 @@ repeat6403:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6403
+	JG        repeat6405
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -114354,14 +114424,14 @@ repeat6403:
 	VBLENDVPS Y0, bits7fc000007fc00000by32<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6401
+	JMP       strip6403
 
-narrower6402:
+narrower6404:
 	LEAQ -8(BX), R8
 
-strip6404:
+strip6406:
 	CMPQ      DI, BX
-	JGE       stripped6400
+	JGE       stripped6402
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
@@ -114369,7 +114439,7 @@ strip6404:
 	VPSLLD    $0x10, Y0, Y0
 	MOVQ      SI, R10
 
-repeat6406:
+repeat6408:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VMINPS    Y0, Y1, Y0
@@ -114377,14 +114447,14 @@ repeat6406:
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6406
+	JG        repeat6408
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6404
+	JMP       strip6406
 
-stripped6400:
+stripped6402:
 	VZEROUPPER
 	RET
 
@@ -114398,11 +114468,11 @@ TEXT ·maxBrainLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6407
+	JNZ   columns6409
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat6408:
+repeat6410:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y0
@@ -114412,9 +114482,9 @@ repeat6408:
 	VMOVUPS   Y0, Y4
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6410
+	JCC       folded6412
 
-fold6409:
+fold6411:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y5
 	VPSLLD     $0x10, Y5, Y5
@@ -114438,14 +114508,14 @@ fold6409:
 	VORPS      Y5, Y4, Y4
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6409
+	JCS        fold6411
 
-folded6410:
+folded6412:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6412
+	JCC  folded6414
 
-fold6411:
+fold6413:
 	VPMOVZXWD (R8), Y5
 	VPSLLD    $0x10, Y5, Y5
 	VMAXPS    Y4, Y5, Y4
@@ -114453,9 +114523,9 @@ fold6411:
 	VORPS     Y5, Y4, Y4
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6411
+	JCS       fold6413
 
-folded6412:
+folded6414:
 	VMAXPS       Y0, Y2, Y0
 	VCMPPS       $0x03, Y2, Y2, Y2
 	VORPS        Y2, Y0, Y0
@@ -114483,19 +114553,19 @@ folded6412:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6408
+	JG           repeat6410
 	VZEROUPPER
 	RET
 
-columns6407:
+columns6409:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6414:
+strip6416:
 	CMPQ      DI, BX
-	JGE       stripped6413
+	JGE       stripped6415
 	CMPQ      DI, R8
-	JG        narrower6415
+	JG        narrower6417
 	LEAQ      (CX)(DI*2), R9
 	VPMOVZXWD (R9), Y0
 	VPSLLD    $0x10, Y0, Y0
@@ -114507,7 +114577,7 @@ strip6414:
 	VPSLLD    $0x10, Y3, Y3
 	MOVQ      SI, R10
 
-repeat6416:
+repeat6418:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VMAXPS    Y0, Y4, Y0
@@ -114530,7 +114600,7 @@ repeat6416:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6416
+	JG        repeat6418
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -114544,14 +114614,14 @@ repeat6416:
 	VBLENDVPS Y0, bits7fc000007fc00000by32<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6414
+	JMP       strip6416
 
-narrower6415:
+narrower6417:
 	LEAQ -8(BX), R8
 
-strip6417:
+strip6419:
 	CMPQ      DI, BX
-	JGE       stripped6413
+	JGE       stripped6415
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
@@ -114559,7 +114629,7 @@ strip6417:
 	VPSLLD    $0x10, Y0, Y0
 	MOVQ      SI, R10
 
-repeat6419:
+repeat6421:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VMAXPS    Y0, Y1, Y0
@@ -114567,14 +114637,14 @@ repeat6419:
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6419
+	JG        repeat6421
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6417
+	JMP       strip6419
 
-stripped6413:
+stripped6415:
 	VZEROUPPER
 	RET
 
@@ -114602,11 +114672,11 @@ TEXT ·boundBrain(SB), NOSPLIT, $0-24
 	XORQ      DX, DX
 	LEAQ      -32(CX), BX
 
-strip6421:
+strip6423:
 	CMPQ       DX, CX
-	JGE        stripped6420
+	JGE        stripped6422
 	CMPQ       DX, BX
-	JG         narrower6422
+	JG         narrower6424
 	PREFETCHT0 1024(AX)(DX*2)
 	VPMOVZXWD  (AX)(DX*2), Y9
 	VPSLLD     $0x10, Y9, Y9
@@ -114642,14 +114712,14 @@ strip6421:
 	VCMPPS     $0x03, Y9, Y9, Y9
 	VORPS      Y9, Y8, Y8
 	ADDQ       $0x00000020, DX
-	JMP        strip6421
+	JMP        strip6423
 
-narrower6422:
+narrower6424:
 	LEAQ -8(CX), BX
 
-strip6423:
+strip6425:
 	CMPQ       DX, CX
-	JGE        stripped6420
+	JGE        stripped6422
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*2)
@@ -114662,9 +114732,9 @@ strip6423:
 	VCMPPS     $0x03, Y9, Y9, Y9
 	VORPS      Y9, Y5, Y5
 	ADDQ       $0x00000008, DX
-	JMP        strip6423
+	JMP        strip6425
 
-stripped6420:
+stripped6422:
 	MOVQ         out+0(FP), AX
 	VMINPS       Y0, Y2, Y0
 	VCMPPS       $0x03, Y2, Y2, Y2
@@ -114728,11 +114798,11 @@ TEXT ·mixPickedBrain(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip6426:
+strip6428:
 	CMPQ   DI, BX
-	JGE    stripped6425
+	JGE    stripped6427
 	CMPQ   DI, R8
-	JG     narrower6427
+	JG     narrower6429
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -114743,7 +114813,7 @@ strip6426:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick6428:
+pick6430:
 	VBROADCASTSS (DX)(R9*4), Y8
 	MOVQ         (CX)(R9*8), R10
 	VPMOVZXWD    (R10)(DI*2), Y9
@@ -114772,7 +114842,7 @@ pick6428:
 	VFMADD231PS  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick6428
+	JL           pick6430
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
@@ -114782,23 +114852,23 @@ pick6428:
 	VMOVUPS      Y6, 192(AX)(DI*4)
 	VMOVUPS      Y7, 224(AX)(DI*4)
 	ADDQ         $0x00000040, DI
-	JMP          strip6426
+	JMP          strip6428
 
-narrower6427:
+narrower6429:
 	LEAQ -32(BX), R8
 
-strip6429:
+strip6431:
 	CMPQ   DI, BX
-	JGE    stripped6425
+	JGE    stripped6427
 	CMPQ   DI, R8
-	JG     narrower6430
+	JG     narrower6432
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick6431:
+pick6433:
 	VBROADCASTSS (DX)(R9*4), Y4
 	MOVQ         (CX)(R9*8), R10
 	VPMOVZXWD    (R10)(DI*2), Y5
@@ -114815,26 +114885,26 @@ pick6431:
 	VFMADD231PS  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick6431
+	JL           pick6433
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
 	VMOVUPS      Y3, 96(AX)(DI*4)
 	ADDQ         $0x00000020, DI
-	JMP          strip6429
+	JMP          strip6431
 
-narrower6430:
+narrower6432:
 	LEAQ -8(BX), R8
 
-strip6432:
+strip6434:
 	CMPQ    DI, BX
-	JGE     stripped6425
+	JGE     stripped6427
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick6434:
+pick6436:
 	VBROADCASTSS (DX)(R9*4), Y1
 	MOVQ         (CX)(R9*8), R10
 	VPMOVZXWD    (R10)(DI*2), Y2
@@ -114842,12 +114912,12 @@ pick6434:
 	VFMADD231PS  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick6434
+	JL           pick6436
 	VMOVUPS      Y0, (AX)(DI*4)
 	ADDQ         $0x00000008, DI
-	JMP          strip6432
+	JMP          strip6434
 
-stripped6425:
+stripped6427:
 	VZEROUPPER
 	RET
 
@@ -114861,7 +114931,7 @@ TEXT ·sumDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6435
+	JNZ     columns6437
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -114870,7 +114940,7 @@ TEXT ·sumDoubleLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat6436:
+repeat6438:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -114880,9 +114950,9 @@ repeat6436:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6438
+	JCC       folded6440
 
-fold6437:
+fold6439:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VADDPD     Y6, Y1, Y1
@@ -114895,21 +114965,21 @@ fold6437:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6437
+	JCS        fold6439
 
-folded6438:
+folded6440:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6440
+	JCC  folded6442
 
-fold6439:
+fold6441:
 	VMOVUPS (R8), Y6
 	VADDPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6439
+	JCS     fold6441
 
-folded6440:
+folded6442:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -114921,19 +114991,19 @@ folded6440:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6436
+	JG           repeat6438
 	VZEROUPPER
 	RET
 
-columns6435:
+columns6437:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6442:
+strip6444:
 	CMPQ    DI, BX
-	JGE     stripped6441
+	JGE     stripped6443
 	CMPQ    DI, R8
-	JG      narrower6443
+	JG      narrower6445
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -114941,7 +115011,7 @@ strip6442:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6444:
+repeat6446:
 	VMOVUPS (R9), Y4
 	VADDPD  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -114952,37 +115022,37 @@ repeat6444:
 	VADDPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6444
+	JG      repeat6446
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip6442
+	JMP     strip6444
 
-narrower6443:
+narrower6445:
 	LEAQ -4(BX), R8
 
-strip6445:
+strip6447:
 	CMPQ    DI, BX
-	JGE     stripped6441
+	JGE     stripped6443
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6447:
+repeat6449:
 	VMOVUPS (R9), Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6447
+	JG      repeat6449
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip6445
+	JMP     strip6447
 
-stripped6441:
+stripped6443:
 	VZEROUPPER
 	RET
 
@@ -114996,7 +115066,7 @@ TEXT ·sumDoubleNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6448
+	JNZ     columns6450
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -115005,7 +115075,7 @@ TEXT ·sumDoubleNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat6449:
+repeat6451:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -115017,9 +115087,9 @@ repeat6449:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6451
+	JCC       folded6453
 
-fold6450:
+fold6452:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VCMPPD     $0x00, Y6, Y6, Y7
@@ -115040,23 +115110,23 @@ fold6450:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6450
+	JCS        fold6452
 
-folded6451:
+folded6453:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6453
+	JCC  folded6455
 
-fold6452:
+fold6454:
 	VMOVUPS (R8), Y6
 	VCMPPD  $0x00, Y6, Y6, Y7
 	VANDPS  Y7, Y6, Y6
 	VADDPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6452
+	JCS     fold6454
 
-folded6453:
+folded6455:
 	VADDPD       Y2, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -115068,19 +115138,19 @@ folded6453:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6449
+	JG           repeat6451
 	VZEROUPPER
 	RET
 
-columns6448:
+columns6450:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6455:
+strip6457:
 	CMPQ    DI, BX
-	JGE     stripped6454
+	JGE     stripped6456
 	CMPQ    DI, R8
-	JG      narrower6456
+	JG      narrower6458
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -115088,7 +115158,7 @@ strip6455:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6457:
+repeat6459:
 	VMOVUPS (R9), Y4
 	VCMPPD  $0x00, Y4, Y4, Y5
 	VANDPS  Y5, Y4, Y4
@@ -115107,39 +115177,39 @@ repeat6457:
 	VADDPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6457
+	JG      repeat6459
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip6455
+	JMP     strip6457
 
-narrower6456:
+narrower6458:
 	LEAQ -4(BX), R8
 
-strip6458:
+strip6460:
 	CMPQ    DI, BX
-	JGE     stripped6454
+	JGE     stripped6456
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6460:
+repeat6462:
 	VMOVUPS (R9), Y1
 	VCMPPD  $0x00, Y1, Y1, Y2
 	VANDPS  Y2, Y1, Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6460
+	JG      repeat6462
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip6458
+	JMP     strip6460
 
-stripped6454:
+stripped6456:
 	VZEROUPPER
 	RET
 
@@ -115153,7 +115223,7 @@ TEXT ·sumDoubleSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6461
+	JNZ     columns6463
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -115162,7 +115232,7 @@ TEXT ·sumDoubleSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat6462:
+repeat6464:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -115173,9 +115243,9 @@ repeat6462:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6464
+	JCC       folded6466
 
-fold6463:
+fold6465:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VMULPD     Y6, Y6, Y6
@@ -115192,22 +115262,22 @@ fold6463:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6463
+	JCS        fold6465
 
-folded6464:
+folded6466:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6466
+	JCC  folded6468
 
-fold6465:
+fold6467:
 	VMOVUPS (R8), Y6
 	VMULPD  Y6, Y6, Y6
 	VADDPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6465
+	JCS     fold6467
 
-folded6466:
+folded6468:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -115219,19 +115289,19 @@ folded6466:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6462
+	JG           repeat6464
 	VZEROUPPER
 	RET
 
-columns6461:
+columns6463:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6468:
+strip6470:
 	CMPQ    DI, BX
-	JGE     stripped6467
+	JGE     stripped6469
 	CMPQ    DI, R8
-	JG      narrower6469
+	JG      narrower6471
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -115239,7 +115309,7 @@ strip6468:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6470:
+repeat6472:
 	VMOVUPS (R9), Y4
 	VMULPD  Y4, Y4, Y4
 	VADDPD  Y4, Y0, Y0
@@ -115254,38 +115324,38 @@ repeat6470:
 	VADDPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6470
+	JG      repeat6472
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip6468
+	JMP     strip6470
 
-narrower6469:
+narrower6471:
 	LEAQ -4(BX), R8
 
-strip6471:
+strip6473:
 	CMPQ    DI, BX
-	JGE     stripped6467
+	JGE     stripped6469
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6473:
+repeat6475:
 	VMOVUPS (R9), Y1
 	VMULPD  Y1, Y1, Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6473
+	JG      repeat6475
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip6471
+	JMP     strip6473
 
-stripped6467:
+stripped6469:
 	VZEROUPPER
 	RET
 
@@ -115299,11 +115369,11 @@ TEXT ·minDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6474
+	JNZ   columns6476
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat6475:
+repeat6477:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -115312,9 +115382,9 @@ repeat6475:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6477
+	JCC     folded6479
 
-fold6476:
+fold6478:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMINPD     Y0, Y4, Y0
@@ -115335,23 +115405,23 @@ fold6476:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6476
+	JCS        fold6478
 
-folded6477:
+folded6479:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6479
+	JCC  folded6481
 
-fold6478:
+fold6480:
 	VMOVUPS (R8), Y4
 	VMINPD  Y3, Y4, Y3
 	VCMPPD  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6478
+	JCS     fold6480
 
-folded6479:
+folded6481:
 	VMINPD       Y0, Y1, Y0
 	VCMPPD       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -115375,19 +115445,19 @@ folded6479:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6475
+	JG           repeat6477
 	VZEROUPPER
 	RET
 
-columns6474:
+columns6476:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6481:
+strip6483:
 	CMPQ    DI, BX
-	JGE     stripped6480
+	JGE     stripped6482
 	CMPQ    DI, R8
-	JG      narrower6482
+	JG      narrower6484
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -115395,7 +115465,7 @@ strip6481:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6483:
+repeat6485:
 	VMOVUPS   (R9), Y4
 	VMINPD    Y0, Y4, Y0
 	VCMPPD    $0x03, Y4, Y4, Y4
@@ -115414,7 +115484,7 @@ repeat6483:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6483
+	JG        repeat6485
 	VCMPPD    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7ff8000000000001by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
@@ -115428,35 +115498,35 @@ repeat6483:
 	VBLENDVPS Y0, bits7ff8000000000001by32<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip6481
+	JMP       strip6483
 
-narrower6482:
+narrower6484:
 	LEAQ -4(BX), R8
 
-strip6484:
+strip6486:
 	CMPQ    DI, BX
-	JGE     stripped6480
+	JGE     stripped6482
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6486:
+repeat6488:
 	VMOVUPS   (R9), Y1
 	VMINPD    Y0, Y1, Y0
 	VCMPPD    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6486
+	JG        repeat6488
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7ff8000000000001by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip6484
+	JMP       strip6486
 
-stripped6480:
+stripped6482:
 	VZEROUPPER
 	RET
 
@@ -115470,11 +115540,11 @@ TEXT ·maxDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6487
+	JNZ   columns6489
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat6488:
+repeat6490:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -115483,9 +115553,9 @@ repeat6488:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6490
+	JCC     folded6492
 
-fold6489:
+fold6491:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMAXPD     Y0, Y4, Y0
@@ -115506,23 +115576,23 @@ fold6489:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6489
+	JCS        fold6491
 
-folded6490:
+folded6492:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6492
+	JCC  folded6494
 
-fold6491:
+fold6493:
 	VMOVUPS (R8), Y4
 	VMAXPD  Y3, Y4, Y3
 	VCMPPD  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6491
+	JCS     fold6493
 
-folded6492:
+folded6494:
 	VMAXPD       Y0, Y1, Y0
 	VCMPPD       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -115546,19 +115616,19 @@ folded6492:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6488
+	JG           repeat6490
 	VZEROUPPER
 	RET
 
-columns6487:
+columns6489:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6494:
+strip6496:
 	CMPQ    DI, BX
-	JGE     stripped6493
+	JGE     stripped6495
 	CMPQ    DI, R8
-	JG      narrower6495
+	JG      narrower6497
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -115566,7 +115636,7 @@ strip6494:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6496:
+repeat6498:
 	VMOVUPS   (R9), Y4
 	VMAXPD    Y0, Y4, Y0
 	VCMPPD    $0x03, Y4, Y4, Y4
@@ -115585,7 +115655,7 @@ repeat6496:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6496
+	JG        repeat6498
 	VCMPPD    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7ff8000000000001by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
@@ -115599,35 +115669,35 @@ repeat6496:
 	VBLENDVPS Y0, bits7ff8000000000001by32<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip6494
+	JMP       strip6496
 
-narrower6495:
+narrower6497:
 	LEAQ -4(BX), R8
 
-strip6497:
+strip6499:
 	CMPQ    DI, BX
-	JGE     stripped6493
+	JGE     stripped6495
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6499:
+repeat6501:
 	VMOVUPS   (R9), Y1
 	VMAXPD    Y0, Y1, Y0
 	VCMPPD    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6499
+	JG        repeat6501
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7ff8000000000001by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip6497
+	JMP       strip6499
 
-stripped6493:
+stripped6495:
 	VZEROUPPER
 	RET
 
@@ -115647,11 +115717,11 @@ TEXT ·boundDouble(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -16(CX), BX
 
-strip6501:
+strip6503:
 	CMPQ       DX, CX
-	JGE        stripped6500
+	JGE        stripped6502
 	CMPQ       DX, BX
-	JG         narrower6502
+	JG         narrower6504
 	PREFETCHT0 1024(AX)(DX*8)
 	VMOVUPS    (AX)(DX*8), Y8
 	VMINPD     Y0, Y8, Y0
@@ -115683,14 +115753,14 @@ strip6501:
 	VCMPPD     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y7, Y7
 	ADDQ       $0x00000010, DX
-	JMP        strip6501
+	JMP        strip6503
 
-narrower6502:
+narrower6504:
 	LEAQ -4(CX), BX
 
-strip6503:
+strip6505:
 	CMPQ       DX, CX
-	JGE        stripped6500
+	JGE        stripped6502
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*8)
@@ -115702,9 +115772,9 @@ strip6503:
 	VCMPPD     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y4, Y4
 	ADDQ       $0x00000004, DX
-	JMP        strip6503
+	JMP        strip6505
 
-stripped6500:
+stripped6502:
 	MOVQ         out+0(FP), AX
 	VMINPD       Y0, Y1, Y0
 	VCMPPD       $0x03, Y1, Y1, Y1
@@ -115760,11 +115830,11 @@ TEXT ·mixPickedDouble(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6506:
+strip6508:
 	CMPQ   DI, BX
-	JGE    stripped6505
+	JGE    stripped6507
 	CMPQ   DI, R8
-	JG     narrower6507
+	JG     narrower6509
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -115775,7 +115845,7 @@ strip6506:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick6508:
+pick6510:
 	VBROADCASTSD (DX)(R9*8), Y8
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*8), Y9
@@ -115796,7 +115866,7 @@ pick6508:
 	VFMADD231PD  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick6508
+	JL           pick6510
 	VMOVUPS      Y0, (AX)(DI*8)
 	VMOVUPS      Y1, 32(AX)(DI*8)
 	VMOVUPS      Y2, 64(AX)(DI*8)
@@ -115806,23 +115876,23 @@ pick6508:
 	VMOVUPS      Y6, 192(AX)(DI*8)
 	VMOVUPS      Y7, 224(AX)(DI*8)
 	ADDQ         $0x00000020, DI
-	JMP          strip6506
+	JMP          strip6508
 
-narrower6507:
+narrower6509:
 	LEAQ -16(BX), R8
 
-strip6509:
+strip6511:
 	CMPQ   DI, BX
-	JGE    stripped6505
+	JGE    stripped6507
 	CMPQ   DI, R8
-	JG     narrower6510
+	JG     narrower6512
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick6511:
+pick6513:
 	VBROADCASTSD (DX)(R9*8), Y4
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*8), Y5
@@ -115835,38 +115905,38 @@ pick6511:
 	VFMADD231PD  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick6511
+	JL           pick6513
 	VMOVUPS      Y0, (AX)(DI*8)
 	VMOVUPS      Y1, 32(AX)(DI*8)
 	VMOVUPS      Y2, 64(AX)(DI*8)
 	VMOVUPS      Y3, 96(AX)(DI*8)
 	ADDQ         $0x00000010, DI
-	JMP          strip6509
+	JMP          strip6511
 
-narrower6510:
+narrower6512:
 	LEAQ -4(BX), R8
 
-strip6512:
+strip6514:
 	CMPQ    DI, BX
-	JGE     stripped6505
+	JGE     stripped6507
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick6514:
+pick6516:
 	VBROADCASTSD (DX)(R9*8), Y1
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*8), Y2
 	VFMADD231PD  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick6514
+	JL           pick6516
 	VMOVUPS      Y0, (AX)(DI*8)
 	ADDQ         $0x00000004, DI
-	JMP          strip6512
+	JMP          strip6514
 
-stripped6505:
+stripped6507:
 	VZEROUPPER
 	RET
 
@@ -115880,7 +115950,7 @@ TEXT ·sumWidenedLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6515
+	JNZ     columns6517
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -115889,7 +115959,7 @@ TEXT ·sumWidenedLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat6516:
+repeat6518:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -115899,9 +115969,9 @@ repeat6516:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6518
+	JCC       folded6520
 
-fold6517:
+fold6519:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VADDPD     Y6, Y1, Y1
@@ -115913,21 +115983,21 @@ fold6517:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6517
+	JCS        fold6519
 
-folded6518:
+folded6520:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6520
+	JCC  folded6522
 
-fold6519:
+fold6521:
 	VCVTPS2PD (R8), Y6
 	VADDPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6519
+	JCS       fold6521
 
-folded6520:
+folded6522:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -115939,19 +116009,19 @@ folded6520:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6516
+	JG           repeat6518
 	VZEROUPPER
 	RET
 
-columns6515:
+columns6517:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6522:
+strip6524:
 	CMPQ    DI, BX
-	JGE     stripped6521
+	JGE     stripped6523
 	CMPQ    DI, R8
-	JG      narrower6523
+	JG      narrower6525
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -115959,7 +116029,7 @@ strip6522:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6524:
+repeat6526:
 	VCVTPS2PD (R9), Y4
 	VADDPD    Y4, Y0, Y0
 	VCVTPS2PD 16(R9), Y4
@@ -115970,37 +116040,37 @@ repeat6524:
 	VADDPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6524
+	JG        repeat6526
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip6522
+	JMP       strip6524
 
-narrower6523:
+narrower6525:
 	LEAQ -4(BX), R8
 
-strip6525:
+strip6527:
 	CMPQ    DI, BX
-	JGE     stripped6521
+	JGE     stripped6523
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6527:
+repeat6529:
 	VCVTPS2PD (R9), Y1
 	VADDPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6527
+	JG        repeat6529
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip6525
+	JMP       strip6527
 
-stripped6521:
+stripped6523:
 	VZEROUPPER
 	RET
 
@@ -116014,7 +116084,7 @@ TEXT ·sumWidenedNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6528
+	JNZ     columns6530
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -116023,7 +116093,7 @@ TEXT ·sumWidenedNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat6529:
+repeat6531:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -116035,9 +116105,9 @@ repeat6529:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6531
+	JCC       folded6533
 
-fold6530:
+fold6532:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VCMPPD     $0x00, Y6, Y6, Y7
@@ -116057,23 +116127,23 @@ fold6530:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6530
+	JCS        fold6532
 
-folded6531:
+folded6533:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6533
+	JCC  folded6535
 
-fold6532:
+fold6534:
 	VCVTPS2PD (R8), Y6
 	VCMPPD    $0x00, Y6, Y6, Y7
 	VANDPS    Y7, Y6, Y6
 	VADDPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6532
+	JCS       fold6534
 
-folded6533:
+folded6535:
 	VADDPD       Y2, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -116085,19 +116155,19 @@ folded6533:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6529
+	JG           repeat6531
 	VZEROUPPER
 	RET
 
-columns6528:
+columns6530:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6535:
+strip6537:
 	CMPQ    DI, BX
-	JGE     stripped6534
+	JGE     stripped6536
 	CMPQ    DI, R8
-	JG      narrower6536
+	JG      narrower6538
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -116105,7 +116175,7 @@ strip6535:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6537:
+repeat6539:
 	VCVTPS2PD (R9), Y4
 	VCMPPD    $0x00, Y4, Y4, Y5
 	VANDPS    Y5, Y4, Y4
@@ -116124,39 +116194,39 @@ repeat6537:
 	VADDPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6537
+	JG        repeat6539
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip6535
+	JMP       strip6537
 
-narrower6536:
+narrower6538:
 	LEAQ -4(BX), R8
 
-strip6538:
+strip6540:
 	CMPQ    DI, BX
-	JGE     stripped6534
+	JGE     stripped6536
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6540:
+repeat6542:
 	VCVTPS2PD (R9), Y1
 	VCMPPD    $0x00, Y1, Y1, Y2
 	VANDPS    Y2, Y1, Y1
 	VADDPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6540
+	JG        repeat6542
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip6538
+	JMP       strip6540
 
-stripped6534:
+stripped6536:
 	VZEROUPPER
 	RET
 
@@ -116170,7 +116240,7 @@ TEXT ·sumWidenedSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6541
+	JNZ     columns6543
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -116179,7 +116249,7 @@ TEXT ·sumWidenedSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat6542:
+repeat6544:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -116190,9 +116260,9 @@ repeat6542:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6544
+	JCC       folded6546
 
-fold6543:
+fold6545:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VMULPD     Y6, Y6, Y6
@@ -116208,22 +116278,22 @@ fold6543:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6543
+	JCS        fold6545
 
-folded6544:
+folded6546:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6546
+	JCC  folded6548
 
-fold6545:
+fold6547:
 	VCVTPS2PD (R8), Y6
 	VMULPD    Y6, Y6, Y6
 	VADDPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6545
+	JCS       fold6547
 
-folded6546:
+folded6548:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -116235,19 +116305,19 @@ folded6546:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6542
+	JG           repeat6544
 	VZEROUPPER
 	RET
 
-columns6541:
+columns6543:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6548:
+strip6550:
 	CMPQ    DI, BX
-	JGE     stripped6547
+	JGE     stripped6549
 	CMPQ    DI, R8
-	JG      narrower6549
+	JG      narrower6551
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -116255,7 +116325,7 @@ strip6548:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6550:
+repeat6552:
 	VCVTPS2PD (R9), Y4
 	VMULPD    Y4, Y4, Y4
 	VADDPD    Y4, Y0, Y0
@@ -116270,38 +116340,38 @@ repeat6550:
 	VADDPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6550
+	JG        repeat6552
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip6548
+	JMP       strip6550
 
-narrower6549:
+narrower6551:
 	LEAQ -4(BX), R8
 
-strip6551:
+strip6553:
 	CMPQ    DI, BX
-	JGE     stripped6547
+	JGE     stripped6549
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6553:
+repeat6555:
 	VCVTPS2PD (R9), Y1
 	VMULPD    Y1, Y1, Y1
 	VADDPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6553
+	JG        repeat6555
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip6551
+	JMP       strip6553
 
-stripped6547:
+stripped6549:
 	VZEROUPPER
 	RET
 
@@ -116315,7 +116385,7 @@ TEXT ·productDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6554
+	JNZ     columns6556
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -116324,7 +116394,7 @@ TEXT ·productDoubleLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat6555:
+repeat6557:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -116334,9 +116404,9 @@ repeat6555:
 	VMOVUPS   bits3ff0000000000000by32<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6557
+	JCC       folded6559
 
-fold6556:
+fold6558:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VMULPD     Y6, Y1, Y1
@@ -116349,21 +116419,21 @@ fold6556:
 	VMULPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6556
+	JCS        fold6558
 
-folded6557:
+folded6559:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6559
+	JCC  folded6561
 
-fold6558:
+fold6560:
 	VMOVUPS (R8), Y6
 	VMULPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6558
+	JCS     fold6560
 
-folded6559:
+folded6561:
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y5, Y4, Y4
 	VMULPD       Y4, Y1, Y1
@@ -116375,19 +116445,19 @@ folded6559:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6555
+	JG           repeat6557
 	VZEROUPPER
 	RET
 
-columns6554:
+columns6556:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6561:
+strip6563:
 	CMPQ    DI, BX
-	JGE     stripped6560
+	JGE     stripped6562
 	CMPQ    DI, R8
-	JG      narrower6562
+	JG      narrower6564
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits3ff0000000000000by32<>+0(SB), Y0
 	VMOVUPS bits3ff0000000000000by32<>+0(SB), Y1
@@ -116395,7 +116465,7 @@ strip6561:
 	VMOVUPS bits3ff0000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6563:
+repeat6565:
 	VMOVUPS (R9), Y4
 	VMULPD  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -116406,37 +116476,37 @@ repeat6563:
 	VMULPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6563
+	JG      repeat6565
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip6561
+	JMP     strip6563
 
-narrower6562:
+narrower6564:
 	LEAQ -4(BX), R8
 
-strip6564:
+strip6566:
 	CMPQ    DI, BX
-	JGE     stripped6560
+	JGE     stripped6562
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits3ff0000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6566:
+repeat6568:
 	VMOVUPS (R9), Y1
 	VMULPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6566
+	JG      repeat6568
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip6564
+	JMP     strip6566
 
-stripped6560:
+stripped6562:
 	VZEROUPPER
 	RET
 
@@ -116450,7 +116520,7 @@ TEXT ·productWidenedLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6567
+	JNZ     columns6569
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -116459,7 +116529,7 @@ TEXT ·productWidenedLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat6568:
+repeat6570:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -116469,9 +116539,9 @@ repeat6568:
 	VMOVUPS   bits3ff0000000000000by32<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6570
+	JCC       folded6572
 
-fold6569:
+fold6571:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VMULPD     Y6, Y1, Y1
@@ -116483,21 +116553,21 @@ fold6569:
 	VMULPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6569
+	JCS        fold6571
 
-folded6570:
+folded6572:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6572
+	JCC  folded6574
 
-fold6571:
+fold6573:
 	VCVTPS2PD (R8), Y6
 	VMULPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6571
+	JCS       fold6573
 
-folded6572:
+folded6574:
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y5, Y4, Y4
 	VMULPD       Y4, Y1, Y1
@@ -116509,19 +116579,19 @@ folded6572:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6568
+	JG           repeat6570
 	VZEROUPPER
 	RET
 
-columns6567:
+columns6569:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6574:
+strip6576:
 	CMPQ    DI, BX
-	JGE     stripped6573
+	JGE     stripped6575
 	CMPQ    DI, R8
-	JG      narrower6575
+	JG      narrower6577
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits3ff0000000000000by32<>+0(SB), Y0
 	VMOVUPS bits3ff0000000000000by32<>+0(SB), Y1
@@ -116529,7 +116599,7 @@ strip6574:
 	VMOVUPS bits3ff0000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6576:
+repeat6578:
 	VCVTPS2PD (R9), Y4
 	VMULPD    Y4, Y0, Y0
 	VCVTPS2PD 16(R9), Y4
@@ -116540,37 +116610,37 @@ repeat6576:
 	VMULPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6576
+	JG        repeat6578
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip6574
+	JMP       strip6576
 
-narrower6575:
+narrower6577:
 	LEAQ -4(BX), R8
 
-strip6577:
+strip6579:
 	CMPQ    DI, BX
-	JGE     stripped6573
+	JGE     stripped6575
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits3ff0000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6579:
+repeat6581:
 	VCVTPS2PD (R9), Y1
 	VMULPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6579
+	JG        repeat6581
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip6577
+	JMP       strip6579
 
-stripped6573:
+stripped6575:
 	VZEROUPPER
 	RET
 
@@ -116584,7 +116654,7 @@ TEXT ·sumBoolLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6580
+	JNZ     columns6582
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -116593,7 +116663,7 @@ TEXT ·sumBoolLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x00, BX
 
-repeat6581:
+repeat6583:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXBD (DI), Y1
@@ -116604,9 +116674,9 @@ repeat6581:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -24(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6583
+	JCC       folded6585
 
-fold6582:
+fold6584:
 	PREFETCHT0 1024(R8)
 	VPMOVZXBD  (R8), Y6
 	VPMINUD    bits0000000100000001by32<>+0(SB), Y6, Y6
@@ -116622,22 +116692,22 @@ fold6582:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, R9
-	JCS        fold6582
+	JCS        fold6584
 
-folded6583:
+folded6585:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6585
+	JCC  folded6587
 
-fold6584:
+fold6586:
 	VPMOVZXBD (R8), Y6
 	VPMINUD   bits0000000100000001by32<>+0(SB), Y6, Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000008, R8
 	CMPQ      R8, DI
-	JCS       fold6584
+	JCS       fold6586
 
-folded6585:
+folded6587:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -116651,19 +116721,19 @@ folded6585:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6581
+	JG           repeat6583
 	VZEROUPPER
 	RET
 
-columns6580:
+columns6582:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6587:
+strip6589:
 	CMPQ    DI, BX
-	JGE     stripped6586
+	JGE     stripped6588
 	CMPQ    DI, R8
-	JG      narrower6588
+	JG      narrower6590
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -116671,7 +116741,7 @@ strip6587:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6589:
+repeat6591:
 	VPMOVZXBD (R9), Y4
 	VPMINUD   bits0000000100000001by32<>+0(SB), Y4, Y4
 	VPADDD    Y4, Y0, Y0
@@ -116686,38 +116756,38 @@ repeat6589:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6589
+	JG        repeat6591
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6587
+	JMP       strip6589
 
-narrower6588:
+narrower6590:
 	LEAQ -8(BX), R8
 
-strip6590:
+strip6592:
 	CMPQ    DI, BX
-	JGE     stripped6586
+	JGE     stripped6588
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6592:
+repeat6594:
 	VPMOVZXBD (R9), Y1
 	VPMINUD   bits0000000100000001by32<>+0(SB), Y1, Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6592
+	JG        repeat6594
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6590
+	JMP       strip6592
 
-stripped6586:
+stripped6588:
 	VZEROUPPER
 	RET
 
@@ -116731,7 +116801,7 @@ TEXT ·sumUint8Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6593
+	JNZ     columns6595
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -116740,7 +116810,7 @@ TEXT ·sumUint8Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x00, BX
 
-repeat6594:
+repeat6596:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXBD (DI), Y1
@@ -116750,9 +116820,9 @@ repeat6594:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -24(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6596
+	JCC       folded6598
 
-fold6595:
+fold6597:
 	PREFETCHT0 1024(R8)
 	VPMOVZXBD  (R8), Y6
 	VPADDD     Y6, Y1, Y1
@@ -116764,21 +116834,21 @@ fold6595:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, R9
-	JCS        fold6595
+	JCS        fold6597
 
-folded6596:
+folded6598:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6598
+	JCC  folded6600
 
-fold6597:
+fold6599:
 	VPMOVZXBD (R8), Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000008, R8
 	CMPQ      R8, DI
-	JCS       fold6597
+	JCS       fold6599
 
-folded6598:
+folded6600:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -116792,19 +116862,19 @@ folded6598:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6594
+	JG           repeat6596
 	VZEROUPPER
 	RET
 
-columns6593:
+columns6595:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6600:
+strip6602:
 	CMPQ    DI, BX
-	JGE     stripped6599
+	JGE     stripped6601
 	CMPQ    DI, R8
-	JG      narrower6601
+	JG      narrower6603
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -116812,7 +116882,7 @@ strip6600:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6602:
+repeat6604:
 	VPMOVZXBD (R9), Y4
 	VPADDD    Y4, Y0, Y0
 	VPMOVZXBD 8(R9), Y4
@@ -116823,37 +116893,37 @@ repeat6602:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6602
+	JG        repeat6604
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6600
+	JMP       strip6602
 
-narrower6601:
+narrower6603:
 	LEAQ -8(BX), R8
 
-strip6603:
+strip6605:
 	CMPQ    DI, BX
-	JGE     stripped6599
+	JGE     stripped6601
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6605:
+repeat6607:
 	VPMOVZXBD (R9), Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6605
+	JG        repeat6607
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6603
+	JMP       strip6605
 
-stripped6599:
+stripped6601:
 	VZEROUPPER
 	RET
 
@@ -116867,7 +116937,7 @@ TEXT ·sumInt8Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6606
+	JNZ     columns6608
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -116876,7 +116946,7 @@ TEXT ·sumInt8Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x00, BX
 
-repeat6607:
+repeat6609:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVSXBD (DI), Y1
@@ -116886,9 +116956,9 @@ repeat6607:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -24(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6609
+	JCC       folded6611
 
-fold6608:
+fold6610:
 	PREFETCHT0 1024(R8)
 	VPMOVSXBD  (R8), Y6
 	VPADDD     Y6, Y1, Y1
@@ -116900,21 +116970,21 @@ fold6608:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, R9
-	JCS        fold6608
+	JCS        fold6610
 
-folded6609:
+folded6611:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6611
+	JCC  folded6613
 
-fold6610:
+fold6612:
 	VPMOVSXBD (R8), Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000008, R8
 	CMPQ      R8, DI
-	JCS       fold6610
+	JCS       fold6612
 
-folded6611:
+folded6613:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -116928,19 +116998,19 @@ folded6611:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6607
+	JG           repeat6609
 	VZEROUPPER
 	RET
 
-columns6606:
+columns6608:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6613:
+strip6615:
 	CMPQ    DI, BX
-	JGE     stripped6612
+	JGE     stripped6614
 	CMPQ    DI, R8
-	JG      narrower6614
+	JG      narrower6616
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -116948,7 +117018,7 @@ strip6613:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6615:
+repeat6617:
 	VPMOVSXBD (R9), Y4
 	VPADDD    Y4, Y0, Y0
 	VPMOVSXBD 8(R9), Y4
@@ -116959,37 +117029,37 @@ repeat6615:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6615
+	JG        repeat6617
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6613
+	JMP       strip6615
 
-narrower6614:
+narrower6616:
 	LEAQ -8(BX), R8
 
-strip6616:
+strip6618:
 	CMPQ    DI, BX
-	JGE     stripped6612
+	JGE     stripped6614
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6618:
+repeat6620:
 	VPMOVSXBD (R9), Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6618
+	JG        repeat6620
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6616
+	JMP       strip6618
 
-stripped6612:
+stripped6614:
 	VZEROUPPER
 	RET
 
@@ -117003,7 +117073,7 @@ TEXT ·sumInt16Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6619
+	JNZ     columns6621
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -117012,7 +117082,7 @@ TEXT ·sumInt16Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat6620:
+repeat6622:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVSXWD (DI), Y1
@@ -117022,9 +117092,9 @@ repeat6620:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6622
+	JCC       folded6624
 
-fold6621:
+fold6623:
 	PREFETCHT0 1024(R8)
 	VPMOVSXWD  (R8), Y6
 	VPADDD     Y6, Y1, Y1
@@ -117036,21 +117106,21 @@ fold6621:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6621
+	JCS        fold6623
 
-folded6622:
+folded6624:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6624
+	JCC  folded6626
 
-fold6623:
+fold6625:
 	VPMOVSXWD (R8), Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6623
+	JCS       fold6625
 
-folded6624:
+folded6626:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -117064,19 +117134,19 @@ folded6624:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6620
+	JG           repeat6622
 	VZEROUPPER
 	RET
 
-columns6619:
+columns6621:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6626:
+strip6628:
 	CMPQ    DI, BX
-	JGE     stripped6625
+	JGE     stripped6627
 	CMPQ    DI, R8
-	JG      narrower6627
+	JG      narrower6629
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -117084,7 +117154,7 @@ strip6626:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6628:
+repeat6630:
 	VPMOVSXWD (R9), Y4
 	VPADDD    Y4, Y0, Y0
 	VPMOVSXWD 16(R9), Y4
@@ -117095,37 +117165,37 @@ repeat6628:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6628
+	JG        repeat6630
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6626
+	JMP       strip6628
 
-narrower6627:
+narrower6629:
 	LEAQ -8(BX), R8
 
-strip6629:
+strip6631:
 	CMPQ    DI, BX
-	JGE     stripped6625
+	JGE     stripped6627
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6631:
+repeat6633:
 	VPMOVSXWD (R9), Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6631
+	JG        repeat6633
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6629
+	JMP       strip6631
 
-stripped6625:
+stripped6627:
 	VZEROUPPER
 	RET
 
@@ -117139,7 +117209,7 @@ TEXT ·sumInt32Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6632
+	JNZ     columns6634
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -117148,7 +117218,7 @@ TEXT ·sumInt32Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat6633:
+repeat6635:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVSXDQ (DI), Y1
@@ -117158,9 +117228,9 @@ repeat6633:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6635
+	JCC       folded6637
 
-fold6634:
+fold6636:
 	PREFETCHT0 1024(R8)
 	VPMOVSXDQ  (R8), Y6
 	VPADDQ     Y6, Y1, Y1
@@ -117172,21 +117242,21 @@ fold6634:
 	VPADDQ     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6634
+	JCS        fold6636
 
-folded6635:
+folded6637:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6637
+	JCC  folded6639
 
-fold6636:
+fold6638:
 	VPMOVSXDQ (R8), Y6
 	VPADDQ    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6636
+	JCS       fold6638
 
-folded6637:
+folded6639:
 	VPADDQ       Y3, Y1, Y1
 	VPADDQ       Y5, Y4, Y4
 	VPADDQ       Y4, Y1, Y1
@@ -117198,19 +117268,19 @@ folded6637:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6633
+	JG           repeat6635
 	VZEROUPPER
 	RET
 
-columns6632:
+columns6634:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6639:
+strip6641:
 	CMPQ    DI, BX
-	JGE     stripped6638
+	JGE     stripped6640
 	CMPQ    DI, R8
-	JG      narrower6640
+	JG      narrower6642
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -117218,7 +117288,7 @@ strip6639:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6641:
+repeat6643:
 	VPMOVSXDQ (R9), Y4
 	VPADDQ    Y4, Y0, Y0
 	VPMOVSXDQ 16(R9), Y4
@@ -117229,37 +117299,37 @@ repeat6641:
 	VPADDQ    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6641
+	JG        repeat6643
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip6639
+	JMP       strip6641
 
-narrower6640:
+narrower6642:
 	LEAQ -4(BX), R8
 
-strip6642:
+strip6644:
 	CMPQ    DI, BX
-	JGE     stripped6638
+	JGE     stripped6640
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6644:
+repeat6646:
 	VPMOVSXDQ (R9), Y1
 	VPADDQ    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6644
+	JG        repeat6646
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip6642
+	JMP       strip6644
 
-stripped6638:
+stripped6640:
 	VZEROUPPER
 	RET
 
@@ -117273,7 +117343,7 @@ TEXT ·sumInt64Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6645
+	JNZ     columns6647
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -117282,7 +117352,7 @@ TEXT ·sumInt64Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat6646:
+repeat6648:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -117292,9 +117362,9 @@ repeat6646:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6648
+	JCC       folded6650
 
-fold6647:
+fold6649:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VPADDQ     Y6, Y1, Y1
@@ -117307,21 +117377,21 @@ fold6647:
 	VPADDQ     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6647
+	JCS        fold6649
 
-folded6648:
+folded6650:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6650
+	JCC  folded6652
 
-fold6649:
+fold6651:
 	VMOVUPS (R8), Y6
 	VPADDQ  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6649
+	JCS     fold6651
 
-folded6650:
+folded6652:
 	VPADDQ       Y3, Y1, Y1
 	VPADDQ       Y5, Y4, Y4
 	VPADDQ       Y4, Y1, Y1
@@ -117333,19 +117403,19 @@ folded6650:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6646
+	JG           repeat6648
 	VZEROUPPER
 	RET
 
-columns6645:
+columns6647:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6652:
+strip6654:
 	CMPQ    DI, BX
-	JGE     stripped6651
+	JGE     stripped6653
 	CMPQ    DI, R8
-	JG      narrower6653
+	JG      narrower6655
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -117353,7 +117423,7 @@ strip6652:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6654:
+repeat6656:
 	VMOVUPS (R9), Y4
 	VPADDQ  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -117364,37 +117434,37 @@ repeat6654:
 	VPADDQ  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6654
+	JG      repeat6656
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip6652
+	JMP     strip6654
 
-narrower6653:
+narrower6655:
 	LEAQ -4(BX), R8
 
-strip6655:
+strip6657:
 	CMPQ    DI, BX
-	JGE     stripped6651
+	JGE     stripped6653
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6657:
+repeat6659:
 	VMOVUPS (R9), Y1
 	VPADDQ  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6657
+	JG      repeat6659
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip6655
+	JMP     strip6657
 
-stripped6651:
+stripped6653:
 	VZEROUPPER
 	RET
 
@@ -117408,11 +117478,11 @@ TEXT ·minUint8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6658
+	JNZ   columns6660
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat6659:
+repeat6661:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -117421,9 +117491,9 @@ repeat6659:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6661
+	JCC     folded6663
 
-fold6660:
+fold6662:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINUB    Y4, Y0, Y0
@@ -117436,21 +117506,21 @@ fold6660:
 	VPMINUB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6660
+	JCS        fold6662
 
-folded6661:
+folded6663:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6663
+	JCC  folded6665
 
-fold6662:
+fold6664:
 	VMOVUPS (R8), Y4
 	VPMINUB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6662
+	JCS     fold6664
 
-folded6663:
+folded6665:
 	VPMINUB      Y1, Y0, Y0
 	VPMINUB      Y3, Y2, Y2
 	VPMINUB      Y2, Y0, Y0
@@ -117468,19 +117538,19 @@ folded6663:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6659
+	JG           repeat6661
 	VZEROUPPER
 	RET
 
-columns6658:
+columns6660:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip6665:
+strip6667:
 	CMPQ    DI, BX
-	JGE     stripped6664
+	JGE     stripped6666
 	CMPQ    DI, R8
-	JG      narrower6666
+	JG      narrower6668
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -117488,7 +117558,7 @@ strip6665:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6667:
+repeat6669:
 	VMOVUPS (R9), Y4
 	VPMINUB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -117499,37 +117569,37 @@ repeat6667:
 	VPMINUB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6667
+	JG      repeat6669
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip6665
+	JMP     strip6667
 
-narrower6666:
+narrower6668:
 	LEAQ -32(BX), R8
 
-strip6668:
+strip6670:
 	CMPQ    DI, BX
-	JGE     stripped6664
+	JGE     stripped6666
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6670:
+repeat6672:
 	VMOVUPS (R9), Y1
 	VPMINUB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6670
+	JG      repeat6672
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip6668
+	JMP     strip6670
 
-stripped6664:
+stripped6666:
 	VZEROUPPER
 	RET
 
@@ -117543,11 +117613,11 @@ TEXT ·maxUint8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6671
+	JNZ   columns6673
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat6672:
+repeat6674:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -117556,9 +117626,9 @@ repeat6672:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6674
+	JCC     folded6676
 
-fold6673:
+fold6675:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXUB    Y4, Y0, Y0
@@ -117571,21 +117641,21 @@ fold6673:
 	VPMAXUB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6673
+	JCS        fold6675
 
-folded6674:
+folded6676:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6676
+	JCC  folded6678
 
-fold6675:
+fold6677:
 	VMOVUPS (R8), Y4
 	VPMAXUB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6675
+	JCS     fold6677
 
-folded6676:
+folded6678:
 	VPMAXUB      Y1, Y0, Y0
 	VPMAXUB      Y3, Y2, Y2
 	VPMAXUB      Y2, Y0, Y0
@@ -117603,19 +117673,19 @@ folded6676:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6672
+	JG           repeat6674
 	VZEROUPPER
 	RET
 
-columns6671:
+columns6673:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip6678:
+strip6680:
 	CMPQ    DI, BX
-	JGE     stripped6677
+	JGE     stripped6679
 	CMPQ    DI, R8
-	JG      narrower6679
+	JG      narrower6681
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -117623,7 +117693,7 @@ strip6678:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6680:
+repeat6682:
 	VMOVUPS (R9), Y4
 	VPMAXUB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -117634,37 +117704,37 @@ repeat6680:
 	VPMAXUB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6680
+	JG      repeat6682
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip6678
+	JMP     strip6680
 
-narrower6679:
+narrower6681:
 	LEAQ -32(BX), R8
 
-strip6681:
+strip6683:
 	CMPQ    DI, BX
-	JGE     stripped6677
+	JGE     stripped6679
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6683:
+repeat6685:
 	VMOVUPS (R9), Y1
 	VPMAXUB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6683
+	JG      repeat6685
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip6681
+	JMP     strip6683
 
-stripped6677:
+stripped6679:
 	VZEROUPPER
 	RET
 
@@ -117684,11 +117754,11 @@ TEXT ·boundUint8(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -128(CX), BX
 
-strip6685:
+strip6687:
 	CMPQ       DX, CX
-	JGE        stripped6684
+	JGE        stripped6686
 	CMPQ       DX, BX
-	JG         narrower6686
+	JG         narrower6688
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    (AX)(DX*1), Y8
 	VPMINUB    Y8, Y0, Y0
@@ -117704,14 +117774,14 @@ strip6685:
 	VPMINUB    Y8, Y3, Y3
 	VPMAXUB    Y8, Y7, Y7
 	ADDQ       $0x00000080, DX
-	JMP        strip6685
+	JMP        strip6687
 
-narrower6686:
+narrower6688:
 	LEAQ -32(CX), BX
 
-strip6687:
+strip6689:
 	CMPQ       DX, CX
-	JGE        stripped6684
+	JGE        stripped6686
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*1)
@@ -117719,9 +117789,9 @@ strip6687:
 	VPMINUB    Y8, Y0, Y0
 	VPMAXUB    Y8, Y4, Y4
 	ADDQ       $0x00000020, DX
-	JMP        strip6687
+	JMP        strip6689
 
-stripped6684:
+stripped6686:
 	MOVQ         out+0(FP), AX
 	VPMINUB      Y1, Y0, Y0
 	VPMINUB      Y3, Y2, Y2
@@ -117764,11 +117834,11 @@ TEXT ·minInt8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6689
+	JNZ   columns6691
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat6690:
+repeat6692:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -117777,9 +117847,9 @@ repeat6690:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6692
+	JCC     folded6694
 
-fold6691:
+fold6693:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINSB    Y4, Y0, Y0
@@ -117792,21 +117862,21 @@ fold6691:
 	VPMINSB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6691
+	JCS        fold6693
 
-folded6692:
+folded6694:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6694
+	JCC  folded6696
 
-fold6693:
+fold6695:
 	VMOVUPS (R8), Y4
 	VPMINSB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6693
+	JCS     fold6695
 
-folded6694:
+folded6696:
 	VPMINSB      Y1, Y0, Y0
 	VPMINSB      Y3, Y2, Y2
 	VPMINSB      Y2, Y0, Y0
@@ -117824,19 +117894,19 @@ folded6694:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6690
+	JG           repeat6692
 	VZEROUPPER
 	RET
 
-columns6689:
+columns6691:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip6696:
+strip6698:
 	CMPQ    DI, BX
-	JGE     stripped6695
+	JGE     stripped6697
 	CMPQ    DI, R8
-	JG      narrower6697
+	JG      narrower6699
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -117844,7 +117914,7 @@ strip6696:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6698:
+repeat6700:
 	VMOVUPS (R9), Y4
 	VPMINSB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -117855,37 +117925,37 @@ repeat6698:
 	VPMINSB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6698
+	JG      repeat6700
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip6696
+	JMP     strip6698
 
-narrower6697:
+narrower6699:
 	LEAQ -32(BX), R8
 
-strip6699:
+strip6701:
 	CMPQ    DI, BX
-	JGE     stripped6695
+	JGE     stripped6697
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6701:
+repeat6703:
 	VMOVUPS (R9), Y1
 	VPMINSB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6701
+	JG      repeat6703
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip6699
+	JMP     strip6701
 
-stripped6695:
+stripped6697:
 	VZEROUPPER
 	RET
 
@@ -117899,11 +117969,11 @@ TEXT ·maxInt8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6702
+	JNZ   columns6704
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat6703:
+repeat6705:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -117912,9 +117982,9 @@ repeat6703:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6705
+	JCC     folded6707
 
-fold6704:
+fold6706:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXSB    Y4, Y0, Y0
@@ -117927,21 +117997,21 @@ fold6704:
 	VPMAXSB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6704
+	JCS        fold6706
 
-folded6705:
+folded6707:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6707
+	JCC  folded6709
 
-fold6706:
+fold6708:
 	VMOVUPS (R8), Y4
 	VPMAXSB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6706
+	JCS     fold6708
 
-folded6707:
+folded6709:
 	VPMAXSB      Y1, Y0, Y0
 	VPMAXSB      Y3, Y2, Y2
 	VPMAXSB      Y2, Y0, Y0
@@ -117959,19 +118029,19 @@ folded6707:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6703
+	JG           repeat6705
 	VZEROUPPER
 	RET
 
-columns6702:
+columns6704:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip6709:
+strip6711:
 	CMPQ    DI, BX
-	JGE     stripped6708
+	JGE     stripped6710
 	CMPQ    DI, R8
-	JG      narrower6710
+	JG      narrower6712
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -117979,7 +118049,7 @@ strip6709:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6711:
+repeat6713:
 	VMOVUPS (R9), Y4
 	VPMAXSB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -117990,37 +118060,37 @@ repeat6711:
 	VPMAXSB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6711
+	JG      repeat6713
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip6709
+	JMP     strip6711
 
-narrower6710:
+narrower6712:
 	LEAQ -32(BX), R8
 
-strip6712:
+strip6714:
 	CMPQ    DI, BX
-	JGE     stripped6708
+	JGE     stripped6710
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6714:
+repeat6716:
 	VMOVUPS (R9), Y1
 	VPMAXSB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6714
+	JG      repeat6716
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip6712
+	JMP     strip6714
 
-stripped6708:
+stripped6710:
 	VZEROUPPER
 	RET
 
@@ -118040,11 +118110,11 @@ TEXT ·boundInt8(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -128(CX), BX
 
-strip6716:
+strip6718:
 	CMPQ       DX, CX
-	JGE        stripped6715
+	JGE        stripped6717
 	CMPQ       DX, BX
-	JG         narrower6717
+	JG         narrower6719
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    (AX)(DX*1), Y8
 	VPMINSB    Y8, Y0, Y0
@@ -118060,14 +118130,14 @@ strip6716:
 	VPMINSB    Y8, Y3, Y3
 	VPMAXSB    Y8, Y7, Y7
 	ADDQ       $0x00000080, DX
-	JMP        strip6716
+	JMP        strip6718
 
-narrower6717:
+narrower6719:
 	LEAQ -32(CX), BX
 
-strip6718:
+strip6720:
 	CMPQ       DX, CX
-	JGE        stripped6715
+	JGE        stripped6717
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*1)
@@ -118075,9 +118145,9 @@ strip6718:
 	VPMINSB    Y8, Y0, Y0
 	VPMAXSB    Y8, Y4, Y4
 	ADDQ       $0x00000020, DX
-	JMP        strip6718
+	JMP        strip6720
 
-stripped6715:
+stripped6717:
 	MOVQ         out+0(FP), AX
 	VPMINSB      Y1, Y0, Y0
 	VPMINSB      Y3, Y2, Y2
@@ -118120,11 +118190,11 @@ TEXT ·minInt16Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6720
+	JNZ   columns6722
 	LEAQ  -16(BX), BX
 	SHLQ  $0x01, BX
 
-repeat6721:
+repeat6723:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -118133,9 +118203,9 @@ repeat6721:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6723
+	JCC     folded6725
 
-fold6722:
+fold6724:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINSW    Y4, Y0, Y0
@@ -118148,21 +118218,21 @@ fold6722:
 	VPMINSW    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6722
+	JCS        fold6724
 
-folded6723:
+folded6725:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6725
+	JCC  folded6727
 
-fold6724:
+fold6726:
 	VMOVUPS (R8), Y4
 	VPMINSW Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6724
+	JCS     fold6726
 
-folded6725:
+folded6727:
 	VPMINSW      Y1, Y0, Y0
 	VPMINSW      Y3, Y2, Y2
 	VPMINSW      Y2, Y0, Y0
@@ -118178,19 +118248,19 @@ folded6725:
 	ADDQ         $0x02, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6721
+	JG           repeat6723
 	VZEROUPPER
 	RET
 
-columns6720:
+columns6722:
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip6727:
+strip6729:
 	CMPQ    DI, BX
-	JGE     stripped6726
+	JGE     stripped6728
 	CMPQ    DI, R8
-	JG      narrower6728
+	JG      narrower6730
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -118198,7 +118268,7 @@ strip6727:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6729:
+repeat6731:
 	VMOVUPS (R9), Y4
 	VPMINSW Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -118209,37 +118279,37 @@ repeat6729:
 	VPMINSW Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6729
+	JG      repeat6731
 	VMOVUPS Y0, (AX)(DI*2)
 	VMOVUPS Y1, 32(AX)(DI*2)
 	VMOVUPS Y2, 64(AX)(DI*2)
 	VMOVUPS Y3, 96(AX)(DI*2)
 	ADDQ    $0x00000040, DI
-	JMP     strip6727
+	JMP     strip6729
 
-narrower6728:
+narrower6730:
 	LEAQ -16(BX), R8
 
-strip6730:
+strip6732:
 	CMPQ    DI, BX
-	JGE     stripped6726
+	JGE     stripped6728
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6732:
+repeat6734:
 	VMOVUPS (R9), Y1
 	VPMINSW Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6732
+	JG      repeat6734
 	VMOVUPS Y0, (AX)(DI*2)
 	ADDQ    $0x00000010, DI
-	JMP     strip6730
+	JMP     strip6732
 
-stripped6726:
+stripped6728:
 	VZEROUPPER
 	RET
 
@@ -118253,11 +118323,11 @@ TEXT ·maxInt16Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6733
+	JNZ   columns6735
 	LEAQ  -16(BX), BX
 	SHLQ  $0x01, BX
 
-repeat6734:
+repeat6736:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -118266,9 +118336,9 @@ repeat6734:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6736
+	JCC     folded6738
 
-fold6735:
+fold6737:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXSW    Y4, Y0, Y0
@@ -118281,21 +118351,21 @@ fold6735:
 	VPMAXSW    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6735
+	JCS        fold6737
 
-folded6736:
+folded6738:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6738
+	JCC  folded6740
 
-fold6737:
+fold6739:
 	VMOVUPS (R8), Y4
 	VPMAXSW Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6737
+	JCS     fold6739
 
-folded6738:
+folded6740:
 	VPMAXSW      Y1, Y0, Y0
 	VPMAXSW      Y3, Y2, Y2
 	VPMAXSW      Y2, Y0, Y0
@@ -118311,19 +118381,19 @@ folded6738:
 	ADDQ         $0x02, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6734
+	JG           repeat6736
 	VZEROUPPER
 	RET
 
-columns6733:
+columns6735:
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip6740:
+strip6742:
 	CMPQ    DI, BX
-	JGE     stripped6739
+	JGE     stripped6741
 	CMPQ    DI, R8
-	JG      narrower6741
+	JG      narrower6743
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -118331,7 +118401,7 @@ strip6740:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6742:
+repeat6744:
 	VMOVUPS (R9), Y4
 	VPMAXSW Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -118342,37 +118412,37 @@ repeat6742:
 	VPMAXSW Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6742
+	JG      repeat6744
 	VMOVUPS Y0, (AX)(DI*2)
 	VMOVUPS Y1, 32(AX)(DI*2)
 	VMOVUPS Y2, 64(AX)(DI*2)
 	VMOVUPS Y3, 96(AX)(DI*2)
 	ADDQ    $0x00000040, DI
-	JMP     strip6740
+	JMP     strip6742
 
-narrower6741:
+narrower6743:
 	LEAQ -16(BX), R8
 
-strip6743:
+strip6745:
 	CMPQ    DI, BX
-	JGE     stripped6739
+	JGE     stripped6741
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6745:
+repeat6747:
 	VMOVUPS (R9), Y1
 	VPMAXSW Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6745
+	JG      repeat6747
 	VMOVUPS Y0, (AX)(DI*2)
 	ADDQ    $0x00000010, DI
-	JMP     strip6743
+	JMP     strip6745
 
-stripped6739:
+stripped6741:
 	VZEROUPPER
 	RET
 
@@ -118392,11 +118462,11 @@ TEXT ·boundInt16(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -64(CX), BX
 
-strip6747:
+strip6749:
 	CMPQ       DX, CX
-	JGE        stripped6746
+	JGE        stripped6748
 	CMPQ       DX, BX
-	JG         narrower6748
+	JG         narrower6750
 	PREFETCHT0 1024(AX)(DX*2)
 	VMOVUPS    (AX)(DX*2), Y8
 	VPMINSW    Y8, Y0, Y0
@@ -118412,14 +118482,14 @@ strip6747:
 	VPMINSW    Y8, Y3, Y3
 	VPMAXSW    Y8, Y7, Y7
 	ADDQ       $0x00000040, DX
-	JMP        strip6747
+	JMP        strip6749
 
-narrower6748:
+narrower6750:
 	LEAQ -16(CX), BX
 
-strip6749:
+strip6751:
 	CMPQ       DX, CX
-	JGE        stripped6746
+	JGE        stripped6748
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*2)
@@ -118427,9 +118497,9 @@ strip6749:
 	VPMINSW    Y8, Y0, Y0
 	VPMAXSW    Y8, Y4, Y4
 	ADDQ       $0x00000010, DX
-	JMP        strip6749
+	JMP        strip6751
 
-stripped6746:
+stripped6748:
 	MOVQ         out+0(FP), AX
 	VPMINSW      Y1, Y0, Y0
 	VPMINSW      Y3, Y2, Y2
@@ -118468,11 +118538,11 @@ TEXT ·minInt32Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6751
+	JNZ   columns6753
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat6752:
+repeat6754:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -118481,9 +118551,9 @@ repeat6752:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6754
+	JCC     folded6756
 
-fold6753:
+fold6755:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINSD    Y4, Y0, Y0
@@ -118496,21 +118566,21 @@ fold6753:
 	VPMINSD    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6753
+	JCS        fold6755
 
-folded6754:
+folded6756:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6756
+	JCC  folded6758
 
-fold6755:
+fold6757:
 	VMOVUPS (R8), Y4
 	VPMINSD Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6755
+	JCS     fold6757
 
-folded6756:
+folded6758:
 	VPMINSD      Y1, Y0, Y0
 	VPMINSD      Y3, Y2, Y2
 	VPMINSD      Y2, Y0, Y0
@@ -118524,19 +118594,19 @@ folded6756:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6752
+	JG           repeat6754
 	VZEROUPPER
 	RET
 
-columns6751:
+columns6753:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6758:
+strip6760:
 	CMPQ    DI, BX
-	JGE     stripped6757
+	JGE     stripped6759
 	CMPQ    DI, R8
-	JG      narrower6759
+	JG      narrower6761
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -118544,7 +118614,7 @@ strip6758:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6760:
+repeat6762:
 	VMOVUPS (R9), Y4
 	VPMINSD Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -118555,37 +118625,37 @@ repeat6760:
 	VPMINSD Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6760
+	JG      repeat6762
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip6758
+	JMP     strip6760
 
-narrower6759:
+narrower6761:
 	LEAQ -8(BX), R8
 
-strip6761:
+strip6763:
 	CMPQ    DI, BX
-	JGE     stripped6757
+	JGE     stripped6759
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6763:
+repeat6765:
 	VMOVUPS (R9), Y1
 	VPMINSD Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6763
+	JG      repeat6765
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip6761
+	JMP     strip6763
 
-stripped6757:
+stripped6759:
 	VZEROUPPER
 	RET
 
@@ -118599,11 +118669,11 @@ TEXT ·maxInt32Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6764
+	JNZ   columns6766
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat6765:
+repeat6767:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -118612,9 +118682,9 @@ repeat6765:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6767
+	JCC     folded6769
 
-fold6766:
+fold6768:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXSD    Y4, Y0, Y0
@@ -118627,21 +118697,21 @@ fold6766:
 	VPMAXSD    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6766
+	JCS        fold6768
 
-folded6767:
+folded6769:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6769
+	JCC  folded6771
 
-fold6768:
+fold6770:
 	VMOVUPS (R8), Y4
 	VPMAXSD Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6768
+	JCS     fold6770
 
-folded6769:
+folded6771:
 	VPMAXSD      Y1, Y0, Y0
 	VPMAXSD      Y3, Y2, Y2
 	VPMAXSD      Y2, Y0, Y0
@@ -118655,19 +118725,19 @@ folded6769:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6765
+	JG           repeat6767
 	VZEROUPPER
 	RET
 
-columns6764:
+columns6766:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6771:
+strip6773:
 	CMPQ    DI, BX
-	JGE     stripped6770
+	JGE     stripped6772
 	CMPQ    DI, R8
-	JG      narrower6772
+	JG      narrower6774
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -118675,7 +118745,7 @@ strip6771:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6773:
+repeat6775:
 	VMOVUPS (R9), Y4
 	VPMAXSD Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -118686,37 +118756,37 @@ repeat6773:
 	VPMAXSD Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6773
+	JG      repeat6775
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip6771
+	JMP     strip6773
 
-narrower6772:
+narrower6774:
 	LEAQ -8(BX), R8
 
-strip6774:
+strip6776:
 	CMPQ    DI, BX
-	JGE     stripped6770
+	JGE     stripped6772
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6776:
+repeat6778:
 	VMOVUPS (R9), Y1
 	VPMAXSD Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6776
+	JG      repeat6778
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip6774
+	JMP     strip6776
 
-stripped6770:
+stripped6772:
 	VZEROUPPER
 	RET
 
@@ -118736,11 +118806,11 @@ TEXT ·boundInt32(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -32(CX), BX
 
-strip6778:
+strip6780:
 	CMPQ       DX, CX
-	JGE        stripped6777
+	JGE        stripped6779
 	CMPQ       DX, BX
-	JG         narrower6779
+	JG         narrower6781
 	PREFETCHT0 1024(AX)(DX*4)
 	VMOVUPS    (AX)(DX*4), Y8
 	VPMINSD    Y8, Y0, Y0
@@ -118756,14 +118826,14 @@ strip6778:
 	VPMINSD    Y8, Y3, Y3
 	VPMAXSD    Y8, Y7, Y7
 	ADDQ       $0x00000020, DX
-	JMP        strip6778
+	JMP        strip6780
 
-narrower6779:
+narrower6781:
 	LEAQ -8(CX), BX
 
-strip6780:
+strip6782:
 	CMPQ       DX, CX
-	JGE        stripped6777
+	JGE        stripped6779
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*4)
@@ -118771,9 +118841,9 @@ strip6780:
 	VPMINSD    Y8, Y0, Y0
 	VPMAXSD    Y8, Y4, Y4
 	ADDQ       $0x00000008, DX
-	JMP        strip6780
+	JMP        strip6782
 
-stripped6777:
+stripped6779:
 	MOVQ         out+0(FP), AX
 	VPMINSD      Y1, Y0, Y0
 	VPMINSD      Y3, Y2, Y2
@@ -118808,11 +118878,11 @@ TEXT ·minInt64Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6782
+	JNZ   columns6784
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat6783:
+repeat6785:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -118821,9 +118891,9 @@ repeat6783:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6785
+	JCC     folded6787
 
-fold6784:
+fold6786:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPCMPGTQ   Y4, Y0, Y5
@@ -118840,22 +118910,22 @@ fold6784:
 	VBLENDVPD  Y5, Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6784
+	JCS        fold6786
 
-folded6785:
+folded6787:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6787
+	JCC  folded6789
 
-fold6786:
+fold6788:
 	VMOVUPS   (R8), Y4
 	VPCMPGTQ  Y4, Y3, Y5
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JCS       fold6786
+	JCS       fold6788
 
-folded6787:
+folded6789:
 	VPCMPGTQ     Y1, Y0, Y4
 	VBLENDVPD    Y4, Y1, Y0, Y0
 	VPCMPGTQ     Y3, Y2, Y1
@@ -118872,19 +118942,19 @@ folded6787:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6783
+	JG           repeat6785
 	VZEROUPPER
 	RET
 
-columns6782:
+columns6784:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6789:
+strip6791:
 	CMPQ    DI, BX
-	JGE     stripped6788
+	JGE     stripped6790
 	CMPQ    DI, R8
-	JG      narrower6790
+	JG      narrower6792
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -118892,7 +118962,7 @@ strip6789:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6791:
+repeat6793:
 	VMOVUPS   (R9), Y4
 	VPCMPGTQ  Y4, Y0, Y5
 	VBLENDVPD Y5, Y4, Y0, Y0
@@ -118907,38 +118977,38 @@ repeat6791:
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6791
+	JG        repeat6793
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip6789
+	JMP       strip6791
 
-narrower6790:
+narrower6792:
 	LEAQ -4(BX), R8
 
-strip6792:
+strip6794:
 	CMPQ    DI, BX
-	JGE     stripped6788
+	JGE     stripped6790
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6794:
+repeat6796:
 	VMOVUPS   (R9), Y1
 	VPCMPGTQ  Y1, Y0, Y2
 	VBLENDVPD Y2, Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6794
+	JG        repeat6796
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip6792
+	JMP       strip6794
 
-stripped6788:
+stripped6790:
 	VZEROUPPER
 	RET
 
@@ -118952,11 +119022,11 @@ TEXT ·maxInt64Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6795
+	JNZ   columns6797
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat6796:
+repeat6798:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -118965,9 +119035,9 @@ repeat6796:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6798
+	JCC     folded6800
 
-fold6797:
+fold6799:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPCMPGTQ   Y0, Y4, Y5
@@ -118984,22 +119054,22 @@ fold6797:
 	VBLENDVPD  Y5, Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6797
+	JCS        fold6799
 
-folded6798:
+folded6800:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6800
+	JCC  folded6802
 
-fold6799:
+fold6801:
 	VMOVUPS   (R8), Y4
 	VPCMPGTQ  Y3, Y4, Y5
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JCS       fold6799
+	JCS       fold6801
 
-folded6800:
+folded6802:
 	VPCMPGTQ     Y0, Y1, Y4
 	VBLENDVPD    Y4, Y1, Y0, Y0
 	VPCMPGTQ     Y2, Y3, Y1
@@ -119016,19 +119086,19 @@ folded6800:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6796
+	JG           repeat6798
 	VZEROUPPER
 	RET
 
-columns6795:
+columns6797:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6802:
+strip6804:
 	CMPQ    DI, BX
-	JGE     stripped6801
+	JGE     stripped6803
 	CMPQ    DI, R8
-	JG      narrower6803
+	JG      narrower6805
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -119036,7 +119106,7 @@ strip6802:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6804:
+repeat6806:
 	VMOVUPS   (R9), Y4
 	VPCMPGTQ  Y0, Y4, Y5
 	VBLENDVPD Y5, Y4, Y0, Y0
@@ -119051,38 +119121,38 @@ repeat6804:
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6804
+	JG        repeat6806
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip6802
+	JMP       strip6804
 
-narrower6803:
+narrower6805:
 	LEAQ -4(BX), R8
 
-strip6805:
+strip6807:
 	CMPQ    DI, BX
-	JGE     stripped6801
+	JGE     stripped6803
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6807:
+repeat6809:
 	VMOVUPS   (R9), Y1
 	VPCMPGTQ  Y0, Y1, Y2
 	VBLENDVPD Y2, Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6807
+	JG        repeat6809
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip6805
+	JMP       strip6807
 
-stripped6801:
+stripped6803:
 	VZEROUPPER
 	RET
 
@@ -119102,11 +119172,11 @@ TEXT ·boundInt64(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -16(CX), BX
 
-strip6809:
+strip6811:
 	CMPQ       DX, CX
-	JGE        stripped6808
+	JGE        stripped6810
 	CMPQ       DX, BX
-	JG         narrower6810
+	JG         narrower6812
 	PREFETCHT0 1024(AX)(DX*8)
 	VMOVUPS    (AX)(DX*8), Y8
 	VPCMPGTQ   Y8, Y0, Y9
@@ -119130,14 +119200,14 @@ strip6809:
 	VPCMPGTQ   Y7, Y8, Y9
 	VBLENDVPD  Y9, Y8, Y7, Y7
 	ADDQ       $0x00000010, DX
-	JMP        strip6809
+	JMP        strip6811
 
-narrower6810:
+narrower6812:
 	LEAQ -4(CX), BX
 
-strip6811:
+strip6813:
 	CMPQ       DX, CX
-	JGE        stripped6808
+	JGE        stripped6810
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*8)
@@ -119147,9 +119217,9 @@ strip6811:
 	VPCMPGTQ   Y4, Y8, Y9
 	VBLENDVPD  Y9, Y8, Y4, Y4
 	ADDQ       $0x00000004, DX
-	JMP        strip6811
+	JMP        strip6813
 
-stripped6808:
+stripped6810:
 	MOVQ         out+0(FP), AX
 	VPCMPGTQ     Y1, Y0, Y8
 	VBLENDVPD    Y8, Y1, Y0, Y0
@@ -119194,9 +119264,9 @@ TEXT ·scaleWidenedOf(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped6814
+	JGE          stepped6816
 
-step6813:
+step6815:
 	PREFETCHT0 1024(AX)(DI*1)
 	VCVTPS2PD  (CX)(DI*1), Y1
 	VMULPD     Y0, Y1, Y1
@@ -119217,13 +119287,13 @@ step6813:
 	VMOVUPS    X1, 48(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step6813
+	JL         step6815
 
-stepped6814:
+stepped6816:
 	CMPQ DI, SI
-	JGE  stepped6816
+	JGE  stepped6818
 
-step6815:
+step6817:
 	PREFETCHT0 1024(AX)(DI*1)
 	VCVTPS2PD  (CX)(DI*1), Y1
 	VMULPD     Y0, Y1, Y1
@@ -119235,11 +119305,11 @@ step6815:
 	VMOVUPS    X1, 16(AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step6815
+	JL         step6817
 
-stepped6816:
+stepped6818:
 	CMPQ         DI, DX
-	JGE          swept6817
+	JGE          swept6819
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow32<>+32(SB), BX
 	SUBQ         DX, BX
@@ -119257,35 +119327,35 @@ stepped6816:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip6819
+	JZ           skip6821
 	VMOVUPS      Y2, (AX)
-	JMP          stored6818
+	JMP          stored6820
 
-skip6819:
+skip6821:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip6820
+	JZ           skip6822
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip6820:
+skip6822:
 	TESTL   $0x00000002, CX
-	JZ      skip6821
+	JZ      skip6823
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip6821:
+skip6823:
 	TESTL  $0x00000001, CX
-	JZ     skip6822
+	JZ     skip6824
 	VMOVSS X0, (AX)
 
-skip6822:
-stored6818:
-swept6817:
+skip6824:
+stored6820:
+swept6819:
 	VZEROUPPER
 	RET
 
@@ -119306,80 +119376,80 @@ TEXT ·runningSingleSums(SB), NOSPLIT, $0-72
 	SHLQ   $0x02, R9
 	VXORPS Y0, Y0, Y0
 	TESTQ  CX, CX
-	JZ     scanned6823
+	JZ     scanned6825
 
-repeat6824:
+repeat6826:
 	VMOVSD (AX), X1
 	XORQ   R10, R10
 
-element6825:
+element6827:
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6826
+	JE        ended6828
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6826
+	JE        ended6828
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6826
+	JE        ended6828
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6826
+	JE        ended6828
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6826
+	JE        ended6828
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6826
+	JE        ended6828
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6826
+	JE        ended6828
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6826
-	JMP       element6825
+	JE        ended6828
+	JMP       element6827
 
-ended6826:
+ended6828:
 	VMOVSD X1, (AX)
 	ADDQ   $0x08, AX
 	ADDQ   DI, BX
 	ADDQ   SI, DX
 	SUBQ   $0x01, CX
-	JG     repeat6824
+	JG     repeat6826
 
-scanned6823:
+scanned6825:
 	VZEROUPPER
 	RET
 
@@ -119400,80 +119470,80 @@ TEXT ·runningSingleProducts(SB), NOSPLIT, $0-72
 	SHLQ   $0x02, R9
 	VXORPS Y0, Y0, Y0
 	TESTQ  CX, CX
-	JZ     scanned6827
+	JZ     scanned6829
 
-repeat6828:
+repeat6830:
 	VMOVSD (AX), X1
 	XORQ   R10, R10
 
-element6829:
+element6831:
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6830
+	JE        ended6832
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6830
+	JE        ended6832
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6830
+	JE        ended6832
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6830
+	JE        ended6832
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6830
+	JE        ended6832
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6830
+	JE        ended6832
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6830
+	JE        ended6832
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6830
-	JMP       element6829
+	JE        ended6832
+	JMP       element6831
 
-ended6830:
+ended6832:
 	VMOVSD X1, (AX)
 	ADDQ   $0x08, AX
 	ADDQ   DI, BX
 	ADDQ   SI, DX
 	SUBQ   $0x01, CX
-	JG     repeat6828
+	JG     repeat6830
 
-scanned6827:
+scanned6829:
 	VZEROUPPER
 	RET
 
@@ -119486,56 +119556,56 @@ TEXT ·gatherInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row6832:
+row6834:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single6834
+	JNE     single6836
 	CMPQ    BX, $0x08
-	JNE     single6834
+	JNE     single6836
 	CMPQ    DI, $0x00
-	JNE     single6834
+	JNE     single6836
 	CMPQ    R10, $0x04
-	JL      single6834
+	JL      single6836
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays6833:
+arrays6835:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative6836
-
-checked6837:
-	IMULQ   R9, R11
-	MOVBQZX (SI)(R11*1), R11
-	MOVB    R11, (AX)
-	MOVQ    8(DX), R11
-	CMPQ    R11, R8
-	JCC     negative6838
+	JCC        negative6838
 
 checked6839:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
-	MOVB    R11, 1(AX)
-	MOVQ    16(DX), R11
+	MOVB    R11, (AX)
+	MOVQ    8(DX), R11
 	CMPQ    R11, R8
 	JCC     negative6840
 
 checked6841:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
-	MOVB    R11, 2(AX)
-	MOVQ    24(DX), R11
+	MOVB    R11, 1(AX)
+	MOVQ    16(DX), R11
 	CMPQ    R11, R8
 	JCC     negative6842
 
 checked6843:
+	IMULQ   R9, R11
+	MOVBQZX (SI)(R11*1), R11
+	MOVB    R11, 2(AX)
+	MOVQ    24(DX), R11
+	CMPQ    R11, R8
+	JCC     negative6844
+
+checked6845:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, 3(AX)
@@ -119544,16 +119614,16 @@ checked6843:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays6833
+	JGE     arrays6835
 	TESTQ   R10, R10
-	JZ      done6835
+	JZ      done6837
 
-single6834:
+single6836:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative6844
+	JCC  negative6846
 
-checked6845:
+checked6847:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, (AX)
@@ -119561,9 +119631,9 @@ checked6845:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single6834
+	JNZ     single6836
 
-done6835:
+done6837:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -119571,42 +119641,42 @@ done6835:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row6832
+	JNZ  row6834
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative6836:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked6837
-	JMP  failed6831
-
 negative6838:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6839
-	JMP  failed6831
+	JMP  failed6833
 
 negative6840:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6841
-	JMP  failed6831
+	JMP  failed6833
 
 negative6842:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6843
-	JMP  failed6831
+	JMP  failed6833
 
 negative6844:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6845
+	JMP  failed6833
 
-failed6831:
+negative6846:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked6847
+
+failed6833:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -119622,56 +119692,56 @@ TEXT ·scatterInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row6847:
+row6849:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single6849
+	JNE     single6851
 	CMPQ    BX, $0x08
-	JNE     single6849
+	JNE     single6851
 	CMPQ    DI, $0x00
-	JNE     single6849
+	JNE     single6851
 	CMPQ    R10, $0x04
-	JL      single6849
+	JL      single6851
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays6848:
+arrays6850:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative6851
+	JCC        negative6853
 
-checked6852:
+checked6854:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVB    R14, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6853
+	JCC     negative6855
 
-checked6854:
+checked6856:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVB    R14, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6855
+	JCC     negative6857
 
-checked6856:
+checked6858:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVB    R14, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6857
+	JCC     negative6859
 
-checked6858:
+checked6860:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVB    R14, (SI)(R11*1)
@@ -119680,16 +119750,16 @@ checked6858:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays6848
+	JGE     arrays6850
 	TESTQ   R10, R10
-	JZ      done6850
+	JZ      done6852
 
-single6849:
+single6851:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative6859
+	JCC  negative6861
 
-checked6860:
+checked6862:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVB    R12, (SI)(R11*1)
@@ -119697,9 +119767,9 @@ checked6860:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single6849
+	JNZ     single6851
 
-done6850:
+done6852:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -119707,42 +119777,42 @@ done6850:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row6847
+	JNZ  row6849
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative6851:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked6852
-	JMP  failed6846
-
 negative6853:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6854
-	JMP  failed6846
+	JMP  failed6848
 
 negative6855:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6856
-	JMP  failed6846
+	JMP  failed6848
 
 negative6857:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6858
-	JMP  failed6846
+	JMP  failed6848
 
 negative6859:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6860
+	JMP  failed6848
 
-failed6846:
+negative6861:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked6862
+
+failed6848:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -119758,32 +119828,32 @@ TEXT ·scatterSumInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row6862:
+row6864:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single6864
+	JNE     single6866
 	CMPQ    BX, $0x08
-	JNE     single6864
+	JNE     single6866
 	CMPQ    DI, $0x00
-	JNE     single6864
+	JNE     single6866
 	CMPQ    R10, $0x04
-	JL      single6864
+	JL      single6866
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays6863:
+arrays6865:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative6866
+	JCC        negative6868
 
-checked6867:
+checked6869:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -119791,9 +119861,9 @@ checked6867:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6868
+	JCC     negative6870
 
-checked6869:
+checked6871:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -119801,9 +119871,9 @@ checked6869:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6870
+	JCC     negative6872
 
-checked6871:
+checked6873:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -119811,9 +119881,9 @@ checked6871:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6872
+	JCC     negative6874
 
-checked6873:
+checked6875:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -119824,16 +119894,16 @@ checked6873:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays6863
+	JGE     arrays6865
 	TESTQ   R10, R10
-	JZ      done6865
+	JZ      done6867
 
-single6864:
+single6866:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative6874
+	JCC  negative6876
 
-checked6875:
+checked6877:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -119843,9 +119913,9 @@ checked6875:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single6864
+	JNZ     single6866
 
-done6865:
+done6867:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -119853,42 +119923,42 @@ done6865:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row6862
+	JNZ  row6864
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative6866:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked6867
-	JMP  failed6861
-
 negative6868:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6869
-	JMP  failed6861
+	JMP  failed6863
 
 negative6870:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6871
-	JMP  failed6861
+	JMP  failed6863
 
 negative6872:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6873
-	JMP  failed6861
+	JMP  failed6863
 
 negative6874:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6875
+	JMP  failed6863
 
-failed6861:
+negative6876:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked6877
+
+failed6863:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -119904,32 +119974,32 @@ TEXT ·scatterProductInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row6877:
+row6879:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single6879
+	JNE     single6881
 	CMPQ    BX, $0x08
-	JNE     single6879
+	JNE     single6881
 	CMPQ    DI, $0x00
-	JNE     single6879
+	JNE     single6881
 	CMPQ    R10, $0x04
-	JL      single6879
+	JL      single6881
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays6878:
+arrays6880:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative6881
+	JCC        negative6883
 
-checked6882:
+checked6884:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -119937,9 +120007,9 @@ checked6882:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6883
+	JCC     negative6885
 
-checked6884:
+checked6886:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -119947,9 +120017,9 @@ checked6884:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6885
+	JCC     negative6887
 
-checked6886:
+checked6888:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -119957,9 +120027,9 @@ checked6886:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6887
+	JCC     negative6889
 
-checked6888:
+checked6890:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -119970,16 +120040,16 @@ checked6888:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays6878
+	JGE     arrays6880
 	TESTQ   R10, R10
-	JZ      done6880
+	JZ      done6882
 
-single6879:
+single6881:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative6889
+	JCC  negative6891
 
-checked6890:
+checked6892:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -119989,9 +120059,9 @@ checked6890:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single6879
+	JNZ     single6881
 
-done6880:
+done6882:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -119999,42 +120069,42 @@ done6880:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row6877
+	JNZ  row6879
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative6881:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked6882
-	JMP  failed6876
-
 negative6883:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6884
-	JMP  failed6876
+	JMP  failed6878
 
 negative6885:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6886
-	JMP  failed6876
+	JMP  failed6878
 
 negative6887:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6888
-	JMP  failed6876
+	JMP  failed6878
 
 negative6889:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6890
+	JMP  failed6878
 
-failed6876:
+negative6891:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked6892
+
+failed6878:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -120050,32 +120120,32 @@ TEXT ·scatterMaxInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row6892:
+row6894:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single6894
+	JNE     single6896
 	CMPQ    BX, $0x08
-	JNE     single6894
+	JNE     single6896
 	CMPQ    DI, $0x00
-	JNE     single6894
+	JNE     single6896
 	CMPQ    R10, $0x04
-	JL      single6894
+	JL      single6896
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays6893:
+arrays6895:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative6896
+	JCC        negative6898
 
-checked6897:
+checked6899:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -120084,9 +120154,9 @@ checked6897:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6898
+	JCC     negative6900
 
-checked6899:
+checked6901:
 	IMULQ   R9, R11
 	MOVBQSX 1(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -120095,9 +120165,9 @@ checked6899:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6900
+	JCC     negative6902
 
-checked6901:
+checked6903:
 	IMULQ   R9, R11
 	MOVBQSX 2(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -120106,9 +120176,9 @@ checked6901:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6902
+	JCC     negative6904
 
-checked6903:
+checked6905:
 	IMULQ   R9, R11
 	MOVBQSX 3(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -120120,16 +120190,16 @@ checked6903:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays6893
+	JGE     arrays6895
 	TESTQ   R10, R10
-	JZ      done6895
+	JZ      done6897
 
-single6894:
+single6896:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative6904
+	JCC  negative6906
 
-checked6905:
+checked6907:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R12
 	MOVBQSX (SI)(R11*1), R13
@@ -120140,9 +120210,9 @@ checked6905:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single6894
+	JNZ     single6896
 
-done6895:
+done6897:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -120150,42 +120220,42 @@ done6895:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row6892
+	JNZ  row6894
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative6896:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked6897
-	JMP  failed6891
-
 negative6898:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6899
-	JMP  failed6891
+	JMP  failed6893
 
 negative6900:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6901
-	JMP  failed6891
+	JMP  failed6893
 
 negative6902:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6903
-	JMP  failed6891
+	JMP  failed6893
 
 negative6904:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6905
+	JMP  failed6893
 
-failed6891:
+negative6906:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked6907
+
+failed6893:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -120201,32 +120271,32 @@ TEXT ·scatterMinInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row6907:
+row6909:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single6909
+	JNE     single6911
 	CMPQ    BX, $0x08
-	JNE     single6909
+	JNE     single6911
 	CMPQ    DI, $0x00
-	JNE     single6909
+	JNE     single6911
 	CMPQ    R10, $0x04
-	JL      single6909
+	JL      single6911
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays6908:
+arrays6910:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative6911
+	JCC        negative6913
 
-checked6912:
+checked6914:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -120235,9 +120305,9 @@ checked6912:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6913
+	JCC     negative6915
 
-checked6914:
+checked6916:
 	IMULQ   R9, R11
 	MOVBQSX 1(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -120246,9 +120316,9 @@ checked6914:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6915
+	JCC     negative6917
 
-checked6916:
+checked6918:
 	IMULQ   R9, R11
 	MOVBQSX 2(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -120257,9 +120327,9 @@ checked6916:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6917
+	JCC     negative6919
 
-checked6918:
+checked6920:
 	IMULQ   R9, R11
 	MOVBQSX 3(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -120271,16 +120341,16 @@ checked6918:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays6908
+	JGE     arrays6910
 	TESTQ   R10, R10
-	JZ      done6910
+	JZ      done6912
 
-single6909:
+single6911:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative6919
+	JCC  negative6921
 
-checked6920:
+checked6922:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R12
 	MOVBQSX (SI)(R11*1), R13
@@ -120291,9 +120361,9 @@ checked6920:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single6909
+	JNZ     single6911
 
-done6910:
+done6912:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -120301,42 +120371,42 @@ done6910:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row6907
+	JNZ  row6909
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative6911:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked6912
-	JMP  failed6906
-
 negative6913:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6914
-	JMP  failed6906
+	JMP  failed6908
 
 negative6915:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6916
-	JMP  failed6906
+	JMP  failed6908
 
 negative6917:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6918
-	JMP  failed6906
+	JMP  failed6908
 
 negative6919:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6920
+	JMP  failed6908
 
-failed6906:
+negative6921:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked6922
+
+failed6908:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -120352,32 +120422,32 @@ TEXT ·scatterMaxUint8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row6922:
+row6924:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single6924
+	JNE     single6926
 	CMPQ    BX, $0x08
-	JNE     single6924
+	JNE     single6926
 	CMPQ    DI, $0x00
-	JNE     single6924
+	JNE     single6926
 	CMPQ    R10, $0x04
-	JL      single6924
+	JL      single6926
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays6923:
+arrays6925:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative6926
+	JCC        negative6928
 
-checked6927:
+checked6929:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -120386,9 +120456,9 @@ checked6927:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6928
+	JCC     negative6930
 
-checked6929:
+checked6931:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -120397,9 +120467,9 @@ checked6929:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6930
+	JCC     negative6932
 
-checked6931:
+checked6933:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -120408,9 +120478,9 @@ checked6931:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6932
+	JCC     negative6934
 
-checked6933:
+checked6935:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -120422,16 +120492,16 @@ checked6933:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays6923
+	JGE     arrays6925
 	TESTQ   R10, R10
-	JZ      done6925
+	JZ      done6927
 
-single6924:
+single6926:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative6934
+	JCC  negative6936
 
-checked6935:
+checked6937:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -120442,9 +120512,9 @@ checked6935:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single6924
+	JNZ     single6926
 
-done6925:
+done6927:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -120452,42 +120522,42 @@ done6925:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row6922
+	JNZ  row6924
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative6926:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked6927
-	JMP  failed6921
-
 negative6928:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6929
-	JMP  failed6921
+	JMP  failed6923
 
 negative6930:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6931
-	JMP  failed6921
+	JMP  failed6923
 
 negative6932:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6933
-	JMP  failed6921
+	JMP  failed6923
 
 negative6934:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6935
+	JMP  failed6923
 
-failed6921:
+negative6936:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked6937
+
+failed6923:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -120503,32 +120573,32 @@ TEXT ·scatterMinUint8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row6937:
+row6939:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single6939
+	JNE     single6941
 	CMPQ    BX, $0x08
-	JNE     single6939
+	JNE     single6941
 	CMPQ    DI, $0x00
-	JNE     single6939
+	JNE     single6941
 	CMPQ    R10, $0x04
-	JL      single6939
+	JL      single6941
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays6938:
+arrays6940:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative6941
+	JCC        negative6943
 
-checked6942:
+checked6944:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -120537,9 +120607,9 @@ checked6942:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6943
+	JCC     negative6945
 
-checked6944:
+checked6946:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -120548,9 +120618,9 @@ checked6944:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6945
+	JCC     negative6947
 
-checked6946:
+checked6948:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -120559,9 +120629,9 @@ checked6946:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6947
+	JCC     negative6949
 
-checked6948:
+checked6950:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -120573,16 +120643,16 @@ checked6948:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays6938
+	JGE     arrays6940
 	TESTQ   R10, R10
-	JZ      done6940
+	JZ      done6942
 
-single6939:
+single6941:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative6949
+	JCC  negative6951
 
-checked6950:
+checked6952:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -120593,9 +120663,9 @@ checked6950:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single6939
+	JNZ     single6941
 
-done6940:
+done6942:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -120603,42 +120673,42 @@ done6940:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row6937
+	JNZ  row6939
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative6941:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked6942
-	JMP  failed6936
-
 negative6943:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6944
-	JMP  failed6936
+	JMP  failed6938
 
 negative6945:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6946
-	JMP  failed6936
+	JMP  failed6938
 
 negative6947:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6948
-	JMP  failed6936
+	JMP  failed6938
 
 negative6949:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6950
+	JMP  failed6938
 
-failed6936:
+negative6951:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked6952
+
+failed6938:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -120654,56 +120724,56 @@ TEXT ·gatherInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row6952:
+row6954:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single6954
+	JNE     single6956
 	CMPQ    BX, $0x08
-	JNE     single6954
+	JNE     single6956
 	CMPQ    DI, $0x00
-	JNE     single6954
+	JNE     single6956
 	CMPQ    R10, $0x04
-	JL      single6954
+	JL      single6956
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays6953:
+arrays6955:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative6956
-
-checked6957:
-	IMULQ   R9, R11
-	MOVWQZX (SI)(R11*1), R11
-	MOVW    R11, (AX)
-	MOVQ    8(DX), R11
-	CMPQ    R11, R8
-	JCC     negative6958
+	JCC        negative6958
 
 checked6959:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
-	MOVW    R11, 2(AX)
-	MOVQ    16(DX), R11
+	MOVW    R11, (AX)
+	MOVQ    8(DX), R11
 	CMPQ    R11, R8
 	JCC     negative6960
 
 checked6961:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
-	MOVW    R11, 4(AX)
-	MOVQ    24(DX), R11
+	MOVW    R11, 2(AX)
+	MOVQ    16(DX), R11
 	CMPQ    R11, R8
 	JCC     negative6962
 
 checked6963:
+	IMULQ   R9, R11
+	MOVWQZX (SI)(R11*1), R11
+	MOVW    R11, 4(AX)
+	MOVQ    24(DX), R11
+	CMPQ    R11, R8
+	JCC     negative6964
+
+checked6965:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, 6(AX)
@@ -120712,16 +120782,16 @@ checked6963:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays6953
+	JGE     arrays6955
 	TESTQ   R10, R10
-	JZ      done6955
+	JZ      done6957
 
-single6954:
+single6956:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative6964
+	JCC  negative6966
 
-checked6965:
+checked6967:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, (AX)
@@ -120729,9 +120799,9 @@ checked6965:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single6954
+	JNZ     single6956
 
-done6955:
+done6957:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -120739,42 +120809,42 @@ done6955:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row6952
+	JNZ  row6954
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative6956:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked6957
-	JMP  failed6951
-
 negative6958:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6959
-	JMP  failed6951
+	JMP  failed6953
 
 negative6960:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6961
-	JMP  failed6951
+	JMP  failed6953
 
 negative6962:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6963
-	JMP  failed6951
+	JMP  failed6953
 
 negative6964:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6965
+	JMP  failed6953
 
-failed6951:
+negative6966:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked6967
+
+failed6953:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -120790,56 +120860,56 @@ TEXT ·scatterInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row6967:
+row6969:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single6969
+	JNE     single6971
 	CMPQ    BX, $0x08
-	JNE     single6969
+	JNE     single6971
 	CMPQ    DI, $0x00
-	JNE     single6969
+	JNE     single6971
 	CMPQ    R10, $0x04
-	JL      single6969
+	JL      single6971
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays6968:
+arrays6970:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative6971
+	JCC        negative6973
 
-checked6972:
+checked6974:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R14
 	MOVW    R14, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6973
+	JCC     negative6975
 
-checked6974:
+checked6976:
 	IMULQ   R9, R11
 	MOVWQZX 2(AX), R14
 	MOVW    R14, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6975
+	JCC     negative6977
 
-checked6976:
+checked6978:
 	IMULQ   R9, R11
 	MOVWQZX 4(AX), R14
 	MOVW    R14, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6977
+	JCC     negative6979
 
-checked6978:
+checked6980:
 	IMULQ   R9, R11
 	MOVWQZX 6(AX), R14
 	MOVW    R14, (SI)(R11*1)
@@ -120848,16 +120918,16 @@ checked6978:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays6968
+	JGE     arrays6970
 	TESTQ   R10, R10
-	JZ      done6970
+	JZ      done6972
 
-single6969:
+single6971:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative6979
+	JCC  negative6981
 
-checked6980:
+checked6982:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R12
 	MOVW    R12, (SI)(R11*1)
@@ -120865,9 +120935,9 @@ checked6980:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single6969
+	JNZ     single6971
 
-done6970:
+done6972:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -120875,42 +120945,42 @@ done6970:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row6967
+	JNZ  row6969
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative6971:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked6972
-	JMP  failed6966
-
 negative6973:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6974
-	JMP  failed6966
+	JMP  failed6968
 
 negative6975:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6976
-	JMP  failed6966
+	JMP  failed6968
 
 negative6977:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6978
-	JMP  failed6966
+	JMP  failed6968
 
 negative6979:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6980
+	JMP  failed6968
 
-failed6966:
+negative6981:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked6982
+
+failed6968:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -120926,32 +120996,32 @@ TEXT ·scatterSumInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row6982:
+row6984:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single6984
+	JNE     single6986
 	CMPQ    BX, $0x08
-	JNE     single6984
+	JNE     single6986
 	CMPQ    DI, $0x00
-	JNE     single6984
+	JNE     single6986
 	CMPQ    R10, $0x04
-	JL      single6984
+	JL      single6986
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays6983:
+arrays6985:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative6986
+	JCC        negative6988
 
-checked6987:
+checked6989:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -120959,9 +121029,9 @@ checked6987:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6988
+	JCC     negative6990
 
-checked6989:
+checked6991:
 	IMULQ   R9, R11
 	MOVWQZX 2(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -120969,9 +121039,9 @@ checked6989:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6990
+	JCC     negative6992
 
-checked6991:
+checked6993:
 	IMULQ   R9, R11
 	MOVWQZX 4(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -120979,9 +121049,9 @@ checked6991:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6992
+	JCC     negative6994
 
-checked6993:
+checked6995:
 	IMULQ   R9, R11
 	MOVWQZX 6(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -120992,16 +121062,16 @@ checked6993:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays6983
+	JGE     arrays6985
 	TESTQ   R10, R10
-	JZ      done6985
+	JZ      done6987
 
-single6984:
+single6986:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative6994
+	JCC  negative6996
 
-checked6995:
+checked6997:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R12
 	MOVWQZX (SI)(R11*1), R13
@@ -121011,9 +121081,9 @@ checked6995:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single6984
+	JNZ     single6986
 
-done6985:
+done6987:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -121021,42 +121091,42 @@ done6985:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row6982
+	JNZ  row6984
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative6986:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked6987
-	JMP  failed6981
-
 negative6988:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6989
-	JMP  failed6981
+	JMP  failed6983
 
 negative6990:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6991
-	JMP  failed6981
+	JMP  failed6983
 
 negative6992:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6993
-	JMP  failed6981
+	JMP  failed6983
 
 negative6994:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked6995
+	JMP  failed6983
 
-failed6981:
+negative6996:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked6997
+
+failed6983:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -121072,32 +121142,32 @@ TEXT ·scatterProductInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row6997:
+row6999:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single6999
+	JNE     single7001
 	CMPQ    BX, $0x08
-	JNE     single6999
+	JNE     single7001
 	CMPQ    DI, $0x00
-	JNE     single6999
+	JNE     single7001
 	CMPQ    R10, $0x04
-	JL      single6999
+	JL      single7001
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays6998:
+arrays7000:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7001
+	JCC        negative7003
 
-checked7002:
+checked7004:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -121105,9 +121175,9 @@ checked7002:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7003
+	JCC     negative7005
 
-checked7004:
+checked7006:
 	IMULQ   R9, R11
 	MOVWQZX 2(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -121115,9 +121185,9 @@ checked7004:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7005
+	JCC     negative7007
 
-checked7006:
+checked7008:
 	IMULQ   R9, R11
 	MOVWQZX 4(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -121125,9 +121195,9 @@ checked7006:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7007
+	JCC     negative7009
 
-checked7008:
+checked7010:
 	IMULQ   R9, R11
 	MOVWQZX 6(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -121138,16 +121208,16 @@ checked7008:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays6998
+	JGE     arrays7000
 	TESTQ   R10, R10
-	JZ      done7000
+	JZ      done7002
 
-single6999:
+single7001:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7009
+	JCC  negative7011
 
-checked7010:
+checked7012:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R12
 	MOVWQZX (SI)(R11*1), R13
@@ -121157,9 +121227,9 @@ checked7010:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single6999
+	JNZ     single7001
 
-done7000:
+done7002:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -121167,42 +121237,42 @@ done7000:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row6997
+	JNZ  row6999
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7001:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked7002
-	JMP  failed6996
-
 negative7003:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7004
-	JMP  failed6996
+	JMP  failed6998
 
 negative7005:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7006
-	JMP  failed6996
+	JMP  failed6998
 
 negative7007:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7008
-	JMP  failed6996
+	JMP  failed6998
 
 negative7009:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7010
+	JMP  failed6998
 
-failed6996:
+negative7011:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked7012
+
+failed6998:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -121218,32 +121288,32 @@ TEXT ·scatterMaxInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7012:
+row7014:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single7014
+	JNE     single7016
 	CMPQ    BX, $0x08
-	JNE     single7014
+	JNE     single7016
 	CMPQ    DI, $0x00
-	JNE     single7014
+	JNE     single7016
 	CMPQ    R10, $0x04
-	JL      single7014
+	JL      single7016
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7013:
+arrays7015:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7016
+	JCC        negative7018
 
-checked7017:
+checked7019:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -121252,9 +121322,9 @@ checked7017:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7018
+	JCC     negative7020
 
-checked7019:
+checked7021:
 	IMULQ   R9, R11
 	MOVWQSX 2(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -121263,9 +121333,9 @@ checked7019:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7020
+	JCC     negative7022
 
-checked7021:
+checked7023:
 	IMULQ   R9, R11
 	MOVWQSX 4(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -121274,9 +121344,9 @@ checked7021:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7022
+	JCC     negative7024
 
-checked7023:
+checked7025:
 	IMULQ   R9, R11
 	MOVWQSX 6(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -121288,16 +121358,16 @@ checked7023:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays7013
+	JGE     arrays7015
 	TESTQ   R10, R10
-	JZ      done7015
+	JZ      done7017
 
-single7014:
+single7016:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7024
+	JCC  negative7026
 
-checked7025:
+checked7027:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R12
 	MOVWQSX (SI)(R11*1), R13
@@ -121308,9 +121378,9 @@ checked7025:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single7014
+	JNZ     single7016
 
-done7015:
+done7017:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -121318,42 +121388,42 @@ done7015:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7012
+	JNZ  row7014
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7016:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked7017
-	JMP  failed7011
-
 negative7018:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7019
-	JMP  failed7011
+	JMP  failed7013
 
 negative7020:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7021
-	JMP  failed7011
+	JMP  failed7013
 
 negative7022:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7023
-	JMP  failed7011
+	JMP  failed7013
 
 negative7024:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7025
+	JMP  failed7013
 
-failed7011:
+negative7026:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked7027
+
+failed7013:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -121369,32 +121439,32 @@ TEXT ·scatterMinInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7027:
+row7029:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single7029
+	JNE     single7031
 	CMPQ    BX, $0x08
-	JNE     single7029
+	JNE     single7031
 	CMPQ    DI, $0x00
-	JNE     single7029
+	JNE     single7031
 	CMPQ    R10, $0x04
-	JL      single7029
+	JL      single7031
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7028:
+arrays7030:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7031
+	JCC        negative7033
 
-checked7032:
+checked7034:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -121403,9 +121473,9 @@ checked7032:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7033
+	JCC     negative7035
 
-checked7034:
+checked7036:
 	IMULQ   R9, R11
 	MOVWQSX 2(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -121414,9 +121484,9 @@ checked7034:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7035
+	JCC     negative7037
 
-checked7036:
+checked7038:
 	IMULQ   R9, R11
 	MOVWQSX 4(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -121425,9 +121495,9 @@ checked7036:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7037
+	JCC     negative7039
 
-checked7038:
+checked7040:
 	IMULQ   R9, R11
 	MOVWQSX 6(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -121439,16 +121509,16 @@ checked7038:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays7028
+	JGE     arrays7030
 	TESTQ   R10, R10
-	JZ      done7030
+	JZ      done7032
 
-single7029:
+single7031:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7039
+	JCC  negative7041
 
-checked7040:
+checked7042:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R12
 	MOVWQSX (SI)(R11*1), R13
@@ -121459,9 +121529,9 @@ checked7040:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single7029
+	JNZ     single7031
 
-done7030:
+done7032:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -121469,42 +121539,42 @@ done7030:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7027
+	JNZ  row7029
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7031:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked7032
-	JMP  failed7026
-
 negative7033:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7034
-	JMP  failed7026
+	JMP  failed7028
 
 negative7035:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7036
-	JMP  failed7026
+	JMP  failed7028
 
 negative7037:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7038
-	JMP  failed7026
+	JMP  failed7028
 
 negative7039:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7040
+	JMP  failed7028
 
-failed7026:
+negative7041:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked7042
+
+failed7028:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -121520,56 +121590,56 @@ TEXT ·gatherInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7042:
+row7044:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single7044
+	JNE     single7046
 	CMPQ    BX, $0x08
-	JNE     single7044
+	JNE     single7046
 	CMPQ    DI, $0x00
-	JNE     single7044
+	JNE     single7046
 	CMPQ    R10, $0x04
-	JL      single7044
+	JL      single7046
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7043:
+arrays7045:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7046
-
-checked7047:
-	IMULQ   R9, R11
-	MOVLQZX (SI)(R11*1), R11
-	MOVL    R11, (AX)
-	MOVQ    8(DX), R11
-	CMPQ    R11, R8
-	JCC     negative7048
+	JCC        negative7048
 
 checked7049:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
-	MOVL    R11, 4(AX)
-	MOVQ    16(DX), R11
+	MOVL    R11, (AX)
+	MOVQ    8(DX), R11
 	CMPQ    R11, R8
 	JCC     negative7050
 
 checked7051:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
-	MOVL    R11, 8(AX)
-	MOVQ    24(DX), R11
+	MOVL    R11, 4(AX)
+	MOVQ    16(DX), R11
 	CMPQ    R11, R8
 	JCC     negative7052
 
 checked7053:
+	IMULQ   R9, R11
+	MOVLQZX (SI)(R11*1), R11
+	MOVL    R11, 8(AX)
+	MOVQ    24(DX), R11
+	CMPQ    R11, R8
+	JCC     negative7054
+
+checked7055:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, 12(AX)
@@ -121578,16 +121648,16 @@ checked7053:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays7043
+	JGE     arrays7045
 	TESTQ   R10, R10
-	JZ      done7045
+	JZ      done7047
 
-single7044:
+single7046:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7054
+	JCC  negative7056
 
-checked7055:
+checked7057:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, (AX)
@@ -121595,9 +121665,9 @@ checked7055:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single7044
+	JNZ     single7046
 
-done7045:
+done7047:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -121605,42 +121675,42 @@ done7045:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7042
+	JNZ  row7044
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7046:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked7047
-	JMP  failed7041
-
 negative7048:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7049
-	JMP  failed7041
+	JMP  failed7043
 
 negative7050:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7051
-	JMP  failed7041
+	JMP  failed7043
 
 negative7052:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7053
-	JMP  failed7041
+	JMP  failed7043
 
 negative7054:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7055
+	JMP  failed7043
 
-failed7041:
+negative7056:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked7057
+
+failed7043:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -121656,56 +121726,56 @@ TEXT ·scatterInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7057:
+row7059:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single7059
+	JNE     single7061
 	CMPQ    BX, $0x08
-	JNE     single7059
+	JNE     single7061
 	CMPQ    DI, $0x00
-	JNE     single7059
+	JNE     single7061
 	CMPQ    R10, $0x04
-	JL      single7059
+	JL      single7061
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7058:
+arrays7060:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7061
+	JCC        negative7063
 
-checked7062:
+checked7064:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R14
 	MOVL    R14, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7063
+	JCC     negative7065
 
-checked7064:
+checked7066:
 	IMULQ   R9, R11
 	MOVLQZX 4(AX), R14
 	MOVL    R14, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7065
+	JCC     negative7067
 
-checked7066:
+checked7068:
 	IMULQ   R9, R11
 	MOVLQZX 8(AX), R14
 	MOVL    R14, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7067
+	JCC     negative7069
 
-checked7068:
+checked7070:
 	IMULQ   R9, R11
 	MOVLQZX 12(AX), R14
 	MOVL    R14, (SI)(R11*1)
@@ -121714,16 +121784,16 @@ checked7068:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays7058
+	JGE     arrays7060
 	TESTQ   R10, R10
-	JZ      done7060
+	JZ      done7062
 
-single7059:
+single7061:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7069
+	JCC  negative7071
 
-checked7070:
+checked7072:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R12
 	MOVL    R12, (SI)(R11*1)
@@ -121731,9 +121801,9 @@ checked7070:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single7059
+	JNZ     single7061
 
-done7060:
+done7062:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -121741,42 +121811,42 @@ done7060:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7057
+	JNZ  row7059
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7061:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked7062
-	JMP  failed7056
-
 negative7063:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7064
-	JMP  failed7056
+	JMP  failed7058
 
 negative7065:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7066
-	JMP  failed7056
+	JMP  failed7058
 
 negative7067:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7068
-	JMP  failed7056
+	JMP  failed7058
 
 negative7069:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7070
+	JMP  failed7058
 
-failed7056:
+negative7071:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked7072
+
+failed7058:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -121792,32 +121862,32 @@ TEXT ·scatterSumInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7072:
+row7074:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single7074
+	JNE     single7076
 	CMPQ    BX, $0x08
-	JNE     single7074
+	JNE     single7076
 	CMPQ    DI, $0x00
-	JNE     single7074
+	JNE     single7076
 	CMPQ    R10, $0x04
-	JL      single7074
+	JL      single7076
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7073:
+arrays7075:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7076
+	JCC        negative7078
 
-checked7077:
+checked7079:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -121825,9 +121895,9 @@ checked7077:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7078
+	JCC     negative7080
 
-checked7079:
+checked7081:
 	IMULQ   R9, R11
 	MOVLQZX 4(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -121835,9 +121905,9 @@ checked7079:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7080
+	JCC     negative7082
 
-checked7081:
+checked7083:
 	IMULQ   R9, R11
 	MOVLQZX 8(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -121845,9 +121915,9 @@ checked7081:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7082
+	JCC     negative7084
 
-checked7083:
+checked7085:
 	IMULQ   R9, R11
 	MOVLQZX 12(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -121858,16 +121928,16 @@ checked7083:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays7073
+	JGE     arrays7075
 	TESTQ   R10, R10
-	JZ      done7075
+	JZ      done7077
 
-single7074:
+single7076:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7084
+	JCC  negative7086
 
-checked7085:
+checked7087:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R12
 	MOVLQZX (SI)(R11*1), R13
@@ -121877,9 +121947,9 @@ checked7085:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single7074
+	JNZ     single7076
 
-done7075:
+done7077:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -121887,42 +121957,42 @@ done7075:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7072
+	JNZ  row7074
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7076:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked7077
-	JMP  failed7071
-
 negative7078:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7079
-	JMP  failed7071
+	JMP  failed7073
 
 negative7080:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7081
-	JMP  failed7071
+	JMP  failed7073
 
 negative7082:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7083
-	JMP  failed7071
+	JMP  failed7073
 
 negative7084:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7085
+	JMP  failed7073
 
-failed7071:
+negative7086:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked7087
+
+failed7073:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -121938,32 +122008,32 @@ TEXT ·scatterProductInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7087:
+row7089:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single7089
+	JNE     single7091
 	CMPQ    BX, $0x08
-	JNE     single7089
+	JNE     single7091
 	CMPQ    DI, $0x00
-	JNE     single7089
+	JNE     single7091
 	CMPQ    R10, $0x04
-	JL      single7089
+	JL      single7091
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7088:
+arrays7090:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7091
+	JCC        negative7093
 
-checked7092:
+checked7094:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -121971,9 +122041,9 @@ checked7092:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7093
+	JCC     negative7095
 
-checked7094:
+checked7096:
 	IMULQ   R9, R11
 	MOVLQZX 4(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -121981,9 +122051,9 @@ checked7094:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7095
+	JCC     negative7097
 
-checked7096:
+checked7098:
 	IMULQ   R9, R11
 	MOVLQZX 8(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -121991,9 +122061,9 @@ checked7096:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7097
+	JCC     negative7099
 
-checked7098:
+checked7100:
 	IMULQ   R9, R11
 	MOVLQZX 12(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -122004,16 +122074,16 @@ checked7098:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays7088
+	JGE     arrays7090
 	TESTQ   R10, R10
-	JZ      done7090
+	JZ      done7092
 
-single7089:
+single7091:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7099
+	JCC  negative7101
 
-checked7100:
+checked7102:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R12
 	MOVLQZX (SI)(R11*1), R13
@@ -122023,9 +122093,9 @@ checked7100:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single7089
+	JNZ     single7091
 
-done7090:
+done7092:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -122033,42 +122103,42 @@ done7090:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7087
+	JNZ  row7089
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7091:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked7092
-	JMP  failed7086
-
 negative7093:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7094
-	JMP  failed7086
+	JMP  failed7088
 
 negative7095:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7096
-	JMP  failed7086
+	JMP  failed7088
 
 negative7097:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7098
-	JMP  failed7086
+	JMP  failed7088
 
 negative7099:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7100
+	JMP  failed7088
 
-failed7086:
+negative7101:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked7102
+
+failed7088:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -122084,32 +122154,32 @@ TEXT ·scatterMaxInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7102:
+row7104:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single7104
+	JNE     single7106
 	CMPQ    BX, $0x08
-	JNE     single7104
+	JNE     single7106
 	CMPQ    DI, $0x00
-	JNE     single7104
+	JNE     single7106
 	CMPQ    R10, $0x04
-	JL      single7104
+	JL      single7106
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7103:
+arrays7105:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7106
+	JCC        negative7108
 
-checked7107:
+checked7109:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -122118,9 +122188,9 @@ checked7107:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7108
+	JCC     negative7110
 
-checked7109:
+checked7111:
 	IMULQ   R9, R11
 	MOVLQSX 4(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -122129,9 +122199,9 @@ checked7109:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7110
+	JCC     negative7112
 
-checked7111:
+checked7113:
 	IMULQ   R9, R11
 	MOVLQSX 8(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -122140,9 +122210,9 @@ checked7111:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7112
+	JCC     negative7114
 
-checked7113:
+checked7115:
 	IMULQ   R9, R11
 	MOVLQSX 12(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -122154,16 +122224,16 @@ checked7113:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays7103
+	JGE     arrays7105
 	TESTQ   R10, R10
-	JZ      done7105
+	JZ      done7107
 
-single7104:
+single7106:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7114
+	JCC  negative7116
 
-checked7115:
+checked7117:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R12
 	MOVLQSX (SI)(R11*1), R13
@@ -122174,9 +122244,9 @@ checked7115:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single7104
+	JNZ     single7106
 
-done7105:
+done7107:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -122184,42 +122254,42 @@ done7105:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7102
+	JNZ  row7104
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7106:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked7107
-	JMP  failed7101
-
 negative7108:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7109
-	JMP  failed7101
+	JMP  failed7103
 
 negative7110:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7111
-	JMP  failed7101
+	JMP  failed7103
 
 negative7112:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7113
-	JMP  failed7101
+	JMP  failed7103
 
 negative7114:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7115
+	JMP  failed7103
 
-failed7101:
+negative7116:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked7117
+
+failed7103:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -122235,32 +122305,32 @@ TEXT ·scatterMinInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7117:
+row7119:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single7119
+	JNE     single7121
 	CMPQ    BX, $0x08
-	JNE     single7119
+	JNE     single7121
 	CMPQ    DI, $0x00
-	JNE     single7119
+	JNE     single7121
 	CMPQ    R10, $0x04
-	JL      single7119
+	JL      single7121
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7118:
+arrays7120:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7121
+	JCC        negative7123
 
-checked7122:
+checked7124:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -122269,9 +122339,9 @@ checked7122:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7123
+	JCC     negative7125
 
-checked7124:
+checked7126:
 	IMULQ   R9, R11
 	MOVLQSX 4(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -122280,9 +122350,9 @@ checked7124:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7125
+	JCC     negative7127
 
-checked7126:
+checked7128:
 	IMULQ   R9, R11
 	MOVLQSX 8(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -122291,9 +122361,9 @@ checked7126:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7127
+	JCC     negative7129
 
-checked7128:
+checked7130:
 	IMULQ   R9, R11
 	MOVLQSX 12(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -122305,16 +122375,16 @@ checked7128:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays7118
+	JGE     arrays7120
 	TESTQ   R10, R10
-	JZ      done7120
+	JZ      done7122
 
-single7119:
+single7121:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7129
+	JCC  negative7131
 
-checked7130:
+checked7132:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R12
 	MOVLQSX (SI)(R11*1), R13
@@ -122325,9 +122395,9 @@ checked7130:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single7119
+	JNZ     single7121
 
-done7120:
+done7122:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -122335,42 +122405,42 @@ done7120:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7117
+	JNZ  row7119
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7121:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked7122
-	JMP  failed7116
-
 negative7123:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7124
-	JMP  failed7116
+	JMP  failed7118
 
 negative7125:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7126
-	JMP  failed7116
+	JMP  failed7118
 
 negative7127:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7128
-	JMP  failed7116
+	JMP  failed7118
 
 negative7129:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7130
+	JMP  failed7118
 
-failed7116:
+negative7131:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked7132
+
+failed7118:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -122386,56 +122456,56 @@ TEXT ·gatherInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7132:
+row7134:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single7134
+	JNE     single7136
 	CMPQ    BX, $0x08
-	JNE     single7134
+	JNE     single7136
 	CMPQ    DI, $0x00
-	JNE     single7134
+	JNE     single7136
 	CMPQ    R10, $0x04
-	JL      single7134
+	JL      single7136
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7133:
+arrays7135:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7136
-
-checked7137:
-	IMULQ R9, R11
-	MOVQ  (SI)(R11*1), R11
-	MOVQ  R11, (AX)
-	MOVQ  8(DX), R11
-	CMPQ  R11, R8
-	JCC   negative7138
+	JCC        negative7138
 
 checked7139:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
-	MOVQ  R11, 8(AX)
-	MOVQ  16(DX), R11
+	MOVQ  R11, (AX)
+	MOVQ  8(DX), R11
 	CMPQ  R11, R8
 	JCC   negative7140
 
 checked7141:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
-	MOVQ  R11, 16(AX)
-	MOVQ  24(DX), R11
+	MOVQ  R11, 8(AX)
+	MOVQ  16(DX), R11
 	CMPQ  R11, R8
 	JCC   negative7142
 
 checked7143:
+	IMULQ R9, R11
+	MOVQ  (SI)(R11*1), R11
+	MOVQ  R11, 16(AX)
+	MOVQ  24(DX), R11
+	CMPQ  R11, R8
+	JCC   negative7144
+
+checked7145:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, 24(AX)
@@ -122444,16 +122514,16 @@ checked7143:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays7133
+	JGE   arrays7135
 	TESTQ R10, R10
-	JZ    done7135
+	JZ    done7137
 
-single7134:
+single7136:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7144
+	JCC  negative7146
 
-checked7145:
+checked7147:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, (AX)
@@ -122461,9 +122531,9 @@ checked7145:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single7134
+	JNZ   single7136
 
-done7135:
+done7137:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -122471,42 +122541,42 @@ done7135:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7132
+	JNZ  row7134
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7136:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked7137
-	JMP  failed7131
-
 negative7138:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7139
-	JMP  failed7131
+	JMP  failed7133
 
 negative7140:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7141
-	JMP  failed7131
+	JMP  failed7133
 
 negative7142:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7143
-	JMP  failed7131
+	JMP  failed7133
 
 negative7144:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7145
+	JMP  failed7133
 
-failed7131:
+negative7146:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked7147
+
+failed7133:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -122522,56 +122592,56 @@ TEXT ·scatterInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7147:
+row7149:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single7149
+	JNE     single7151
 	CMPQ    BX, $0x08
-	JNE     single7149
+	JNE     single7151
 	CMPQ    DI, $0x00
-	JNE     single7149
+	JNE     single7151
 	CMPQ    R10, $0x04
-	JL      single7149
+	JL      single7151
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7148:
+arrays7150:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7151
+	JCC        negative7153
 
-checked7152:
+checked7154:
 	IMULQ R9, R11
 	MOVQ  (AX), R14
 	MOVQ  R14, (SI)(R11*1)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative7153
+	JCC   negative7155
 
-checked7154:
+checked7156:
 	IMULQ R9, R11
 	MOVQ  8(AX), R14
 	MOVQ  R14, (SI)(R11*1)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative7155
+	JCC   negative7157
 
-checked7156:
+checked7158:
 	IMULQ R9, R11
 	MOVQ  16(AX), R14
 	MOVQ  R14, (SI)(R11*1)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative7157
+	JCC   negative7159
 
-checked7158:
+checked7160:
 	IMULQ R9, R11
 	MOVQ  24(AX), R14
 	MOVQ  R14, (SI)(R11*1)
@@ -122580,16 +122650,16 @@ checked7158:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays7148
+	JGE   arrays7150
 	TESTQ R10, R10
-	JZ    done7150
+	JZ    done7152
 
-single7149:
+single7151:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7159
+	JCC  negative7161
 
-checked7160:
+checked7162:
 	IMULQ R9, R11
 	MOVQ  (AX), R12
 	MOVQ  R12, (SI)(R11*1)
@@ -122597,9 +122667,9 @@ checked7160:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single7149
+	JNZ   single7151
 
-done7150:
+done7152:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -122607,42 +122677,42 @@ done7150:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7147
+	JNZ  row7149
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7151:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked7152
-	JMP  failed7146
-
 negative7153:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7154
-	JMP  failed7146
+	JMP  failed7148
 
 negative7155:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7156
-	JMP  failed7146
+	JMP  failed7148
 
 negative7157:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7158
-	JMP  failed7146
+	JMP  failed7148
 
 negative7159:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7160
+	JMP  failed7148
 
-failed7146:
+negative7161:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked7162
+
+failed7148:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -122658,32 +122728,32 @@ TEXT ·scatterSumInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7162:
+row7164:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single7164
+	JNE     single7166
 	CMPQ    BX, $0x08
-	JNE     single7164
+	JNE     single7166
 	CMPQ    DI, $0x00
-	JNE     single7164
+	JNE     single7166
 	CMPQ    R10, $0x04
-	JL      single7164
+	JL      single7166
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7163:
+arrays7165:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7166
+	JCC        negative7168
 
-checked7167:
+checked7169:
 	IMULQ R9, R11
 	MOVQ  (AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -122691,9 +122761,9 @@ checked7167:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative7168
+	JCC   negative7170
 
-checked7169:
+checked7171:
 	IMULQ R9, R11
 	MOVQ  8(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -122701,9 +122771,9 @@ checked7169:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative7170
+	JCC   negative7172
 
-checked7171:
+checked7173:
 	IMULQ R9, R11
 	MOVQ  16(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -122711,9 +122781,9 @@ checked7171:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative7172
+	JCC   negative7174
 
-checked7173:
+checked7175:
 	IMULQ R9, R11
 	MOVQ  24(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -122724,16 +122794,16 @@ checked7173:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays7163
+	JGE   arrays7165
 	TESTQ R10, R10
-	JZ    done7165
+	JZ    done7167
 
-single7164:
+single7166:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7174
+	JCC  negative7176
 
-checked7175:
+checked7177:
 	IMULQ R9, R11
 	MOVQ  (AX), R12
 	MOVQ  (SI)(R11*1), R13
@@ -122743,9 +122813,9 @@ checked7175:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single7164
+	JNZ   single7166
 
-done7165:
+done7167:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -122753,42 +122823,42 @@ done7165:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7162
+	JNZ  row7164
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7166:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked7167
-	JMP  failed7161
-
 negative7168:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7169
-	JMP  failed7161
+	JMP  failed7163
 
 negative7170:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7171
-	JMP  failed7161
+	JMP  failed7163
 
 negative7172:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7173
-	JMP  failed7161
+	JMP  failed7163
 
 negative7174:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7175
+	JMP  failed7163
 
-failed7161:
+negative7176:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked7177
+
+failed7163:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -122804,32 +122874,32 @@ TEXT ·scatterProductInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7177:
+row7179:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single7179
+	JNE     single7181
 	CMPQ    BX, $0x08
-	JNE     single7179
+	JNE     single7181
 	CMPQ    DI, $0x00
-	JNE     single7179
+	JNE     single7181
 	CMPQ    R10, $0x04
-	JL      single7179
+	JL      single7181
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7178:
+arrays7180:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7181
+	JCC        negative7183
 
-checked7182:
+checked7184:
 	IMULQ R9, R11
 	MOVQ  (AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -122837,9 +122907,9 @@ checked7182:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative7183
+	JCC   negative7185
 
-checked7184:
+checked7186:
 	IMULQ R9, R11
 	MOVQ  8(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -122847,9 +122917,9 @@ checked7184:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative7185
+	JCC   negative7187
 
-checked7186:
+checked7188:
 	IMULQ R9, R11
 	MOVQ  16(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -122857,9 +122927,9 @@ checked7186:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative7187
+	JCC   negative7189
 
-checked7188:
+checked7190:
 	IMULQ R9, R11
 	MOVQ  24(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -122870,16 +122940,16 @@ checked7188:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays7178
+	JGE   arrays7180
 	TESTQ R10, R10
-	JZ    done7180
+	JZ    done7182
 
-single7179:
+single7181:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7189
+	JCC  negative7191
 
-checked7190:
+checked7192:
 	IMULQ R9, R11
 	MOVQ  (AX), R12
 	MOVQ  (SI)(R11*1), R13
@@ -122889,9 +122959,9 @@ checked7190:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single7179
+	JNZ   single7181
 
-done7180:
+done7182:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -122899,42 +122969,42 @@ done7180:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7177
+	JNZ  row7179
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7181:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked7182
-	JMP  failed7176
-
 negative7183:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7184
-	JMP  failed7176
+	JMP  failed7178
 
 negative7185:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7186
-	JMP  failed7176
+	JMP  failed7178
 
 negative7187:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7188
-	JMP  failed7176
+	JMP  failed7178
 
 negative7189:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7190
+	JMP  failed7178
 
-failed7176:
+negative7191:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked7192
+
+failed7178:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -122950,32 +123020,32 @@ TEXT ·scatterMaxInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7192:
+row7194:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single7194
+	JNE     single7196
 	CMPQ    BX, $0x08
-	JNE     single7194
+	JNE     single7196
 	CMPQ    DI, $0x00
-	JNE     single7194
+	JNE     single7196
 	CMPQ    R10, $0x04
-	JL      single7194
+	JL      single7196
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7193:
+arrays7195:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7196
+	JCC        negative7198
 
-checked7197:
+checked7199:
 	IMULQ   R9, R11
 	MOVQ    (AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -122984,9 +123054,9 @@ checked7197:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7198
+	JCC     negative7200
 
-checked7199:
+checked7201:
 	IMULQ   R9, R11
 	MOVQ    8(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -122995,9 +123065,9 @@ checked7199:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7200
+	JCC     negative7202
 
-checked7201:
+checked7203:
 	IMULQ   R9, R11
 	MOVQ    16(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -123006,9 +123076,9 @@ checked7201:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7202
+	JCC     negative7204
 
-checked7203:
+checked7205:
 	IMULQ   R9, R11
 	MOVQ    24(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -123020,16 +123090,16 @@ checked7203:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays7193
+	JGE     arrays7195
 	TESTQ   R10, R10
-	JZ      done7195
+	JZ      done7197
 
-single7194:
+single7196:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7204
+	JCC  negative7206
 
-checked7205:
+checked7207:
 	IMULQ   R9, R11
 	MOVQ    (AX), R12
 	MOVQ    (SI)(R11*1), R13
@@ -123040,9 +123110,9 @@ checked7205:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single7194
+	JNZ     single7196
 
-done7195:
+done7197:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -123050,42 +123120,42 @@ done7195:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7192
+	JNZ  row7194
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7196:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked7197
-	JMP  failed7191
-
 negative7198:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7199
-	JMP  failed7191
+	JMP  failed7193
 
 negative7200:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7201
-	JMP  failed7191
+	JMP  failed7193
 
 negative7202:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7203
-	JMP  failed7191
+	JMP  failed7193
 
 negative7204:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7205
+	JMP  failed7193
 
-failed7191:
+negative7206:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked7207
+
+failed7193:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -123101,32 +123171,32 @@ TEXT ·scatterMinInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7207:
+row7209:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single7209
+	JNE     single7211
 	CMPQ    BX, $0x08
-	JNE     single7209
+	JNE     single7211
 	CMPQ    DI, $0x00
-	JNE     single7209
+	JNE     single7211
 	CMPQ    R10, $0x04
-	JL      single7209
+	JL      single7211
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7208:
+arrays7210:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7211
+	JCC        negative7213
 
-checked7212:
+checked7214:
 	IMULQ   R9, R11
 	MOVQ    (AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -123135,9 +123205,9 @@ checked7212:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7213
+	JCC     negative7215
 
-checked7214:
+checked7216:
 	IMULQ   R9, R11
 	MOVQ    8(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -123146,9 +123216,9 @@ checked7214:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7215
+	JCC     negative7217
 
-checked7216:
+checked7218:
 	IMULQ   R9, R11
 	MOVQ    16(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -123157,9 +123227,9 @@ checked7216:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7217
+	JCC     negative7219
 
-checked7218:
+checked7220:
 	IMULQ   R9, R11
 	MOVQ    24(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -123171,16 +123241,16 @@ checked7218:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays7208
+	JGE     arrays7210
 	TESTQ   R10, R10
-	JZ      done7210
+	JZ      done7212
 
-single7209:
+single7211:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7219
+	JCC  negative7221
 
-checked7220:
+checked7222:
 	IMULQ   R9, R11
 	MOVQ    (AX), R12
 	MOVQ    (SI)(R11*1), R13
@@ -123191,9 +123261,9 @@ checked7220:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single7209
+	JNZ     single7211
 
-done7210:
+done7212:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -123201,42 +123271,42 @@ done7210:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7207
+	JNZ  row7209
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7211:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked7212
-	JMP  failed7206
-
 negative7213:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7214
-	JMP  failed7206
+	JMP  failed7208
 
 negative7215:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7216
-	JMP  failed7206
+	JMP  failed7208
 
 negative7217:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7218
-	JMP  failed7206
+	JMP  failed7208
 
 negative7219:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7220
+	JMP  failed7208
 
-failed7206:
+negative7221:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked7222
+
+failed7208:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -123255,7 +123325,7 @@ TEXT ·gatherArraysOf(SB), NOSPLIT, $0-121
 	MOVQ height+104(FP), R9
 	MOVQ values_2+40(FP), DI
 
-repeat7224:
+repeat7226:
 	MOVQ    CX, R10
 	LEAQ    (CX)(DI*8), R11
 	CMPQ    R9, $0x08
@@ -123265,20 +123335,20 @@ repeat7224:
 	ADDQ    DX, R10
 	MOVQ    (CX), BX
 	CMPQ    BX, size+72(FP)
-	JCC     negative7221
+	JCC     negative7223
 
-checked7222:
+checked7224:
 	IMULQ R8, BX
 	ADDQ  DX, BX
 	XORQ  R11, R11
 
-vectors7223:
+vectors7225:
 	PREFETCHT0 (R10)(R11*1)
 	VMOVUPS    (BX)(R11*1), Y0
 	VMOVUPS    Y0, (AX)(R11*1)
 	ADDQ       $0x20, R11
 	CMPQ       R11, SI
-	JL         vectors7223
+	JL         vectors7225
 	PREFETCHT0 (R10)(SI*1)
 	VMOVUPS    (BX)(SI*1), Y0
 	VMOVUPS    Y0, (AX)(SI*1)
@@ -123286,16 +123356,16 @@ vectors7223:
 	ADDQ       DI, CX
 	ADDQ       indexed_2+64(FP), DX
 	SUBQ       $0x01, R9
-	JG         repeat7224
+	JG         repeat7226
 	MOVQ       $0x00000000, bad+112(FP)
 	MOVB       $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7221:
+negative7223:
 	ADDQ wrap+88(FP), BX
 	CMPQ BX, wrap+88(FP)
-	JCS  checked7222
+	JCS  checked7224
 	SUBQ wrap+88(FP), BX
 	MOVQ BX, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -123311,59 +123381,59 @@ TEXT ·scatterSumFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7226:
+row7228:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single7228
+	JNE     single7230
 	CMPQ    BX, $0x08
-	JNE     single7228
+	JNE     single7230
 	CMPQ    DI, $0x00
-	JNE     single7228
+	JNE     single7230
 	CMPQ    R10, $0x04
-	JL      single7228
+	JL      single7230
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7227:
+arrays7229:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7230
+	JCC        negative7232
 
-checked7231:
+checked7233:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VADDSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative7232
+	JCC    negative7234
 
-checked7233:
+checked7235:
 	IMULQ  R9, R11
 	VMOVSS 4(AX), X0
 	VADDSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative7234
+	JCC    negative7236
 
-checked7235:
+checked7237:
 	IMULQ  R9, R11
 	VMOVSS 8(AX), X0
 	VADDSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative7236
+	JCC    negative7238
 
-checked7237:
+checked7239:
 	IMULQ  R9, R11
 	VMOVSS 12(AX), X0
 	VADDSS (SI)(R11*1), X0, X0
@@ -123373,16 +123443,16 @@ checked7237:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays7227
+	JGE    arrays7229
 	TESTQ  R10, R10
-	JZ     done7229
+	JZ     done7231
 
-single7228:
+single7230:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7238
+	JCC  negative7240
 
-checked7239:
+checked7241:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VADDSS (SI)(R11*1), X0, X0
@@ -123391,9 +123461,9 @@ checked7239:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single7228
+	JNZ    single7230
 
-done7229:
+done7231:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -123401,42 +123471,42 @@ done7229:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7226
+	JNZ  row7228
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7230:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked7231
-	JMP  failed7225
-
 negative7232:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7233
-	JMP  failed7225
+	JMP  failed7227
 
 negative7234:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7235
-	JMP  failed7225
+	JMP  failed7227
 
 negative7236:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7237
-	JMP  failed7225
+	JMP  failed7227
 
 negative7238:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7239
+	JMP  failed7227
 
-failed7225:
+negative7240:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked7241
+
+failed7227:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -123452,59 +123522,59 @@ TEXT ·scatterProductFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7241:
+row7243:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single7243
+	JNE     single7245
 	CMPQ    BX, $0x08
-	JNE     single7243
+	JNE     single7245
 	CMPQ    DI, $0x00
-	JNE     single7243
+	JNE     single7245
 	CMPQ    R10, $0x04
-	JL      single7243
+	JL      single7245
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7242:
+arrays7244:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7245
+	JCC        negative7247
 
-checked7246:
+checked7248:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VMULSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative7247
+	JCC    negative7249
 
-checked7248:
+checked7250:
 	IMULQ  R9, R11
 	VMOVSS 4(AX), X0
 	VMULSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative7249
+	JCC    negative7251
 
-checked7250:
+checked7252:
 	IMULQ  R9, R11
 	VMOVSS 8(AX), X0
 	VMULSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative7251
+	JCC    negative7253
 
-checked7252:
+checked7254:
 	IMULQ  R9, R11
 	VMOVSS 12(AX), X0
 	VMULSS (SI)(R11*1), X0, X0
@@ -123514,16 +123584,16 @@ checked7252:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays7242
+	JGE    arrays7244
 	TESTQ  R10, R10
-	JZ     done7244
+	JZ     done7246
 
-single7243:
+single7245:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7253
+	JCC  negative7255
 
-checked7254:
+checked7256:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VMULSS (SI)(R11*1), X0, X0
@@ -123532,9 +123602,9 @@ checked7254:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single7243
+	JNZ    single7245
 
-done7244:
+done7246:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -123542,42 +123612,42 @@ done7244:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7241
+	JNZ  row7243
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7245:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked7246
-	JMP  failed7240
-
 negative7247:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7248
-	JMP  failed7240
+	JMP  failed7242
 
 negative7249:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7250
-	JMP  failed7240
+	JMP  failed7242
 
 negative7251:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7252
-	JMP  failed7240
+	JMP  failed7242
 
 negative7253:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7254
+	JMP  failed7242
 
-failed7240:
+negative7255:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked7256
+
+failed7242:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -123593,32 +123663,32 @@ TEXT ·scatterMaxFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7256:
+row7258:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single7258
+	JNE     single7260
 	CMPQ    BX, $0x08
-	JNE     single7258
+	JNE     single7260
 	CMPQ    DI, $0x00
-	JNE     single7258
+	JNE     single7260
 	CMPQ    R10, $0x04
-	JL      single7258
+	JL      single7260
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7257:
+arrays7259:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7260
+	JCC        negative7262
 
-checked7261:
+checked7263:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -123627,9 +123697,9 @@ checked7261:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative7262
+	JCC       negative7264
 
-checked7263:
+checked7265:
 	IMULQ     R9, R11
 	VMOVSS    4(AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -123638,9 +123708,9 @@ checked7263:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative7264
+	JCC       negative7266
 
-checked7265:
+checked7267:
 	IMULQ     R9, R11
 	VMOVSS    8(AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -123649,9 +123719,9 @@ checked7265:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative7266
+	JCC       negative7268
 
-checked7267:
+checked7269:
 	IMULQ     R9, R11
 	VMOVSS    12(AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -123663,16 +123733,16 @@ checked7267:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays7257
+	JGE       arrays7259
 	TESTQ     R10, R10
-	JZ        done7259
+	JZ        done7261
 
-single7258:
+single7260:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7268
+	JCC  negative7270
 
-checked7269:
+checked7271:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -123683,9 +123753,9 @@ checked7269:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single7258
+	JNZ       single7260
 
-done7259:
+done7261:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -123693,42 +123763,42 @@ done7259:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7256
+	JNZ  row7258
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7260:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked7261
-	JMP  failed7255
-
 negative7262:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7263
-	JMP  failed7255
+	JMP  failed7257
 
 negative7264:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7265
-	JMP  failed7255
+	JMP  failed7257
 
 negative7266:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7267
-	JMP  failed7255
+	JMP  failed7257
 
 negative7268:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7269
+	JMP  failed7257
 
-failed7255:
+negative7270:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked7271
+
+failed7257:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -123744,32 +123814,32 @@ TEXT ·scatterMinFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7271:
+row7273:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single7273
+	JNE     single7275
 	CMPQ    BX, $0x08
-	JNE     single7273
+	JNE     single7275
 	CMPQ    DI, $0x00
-	JNE     single7273
+	JNE     single7275
 	CMPQ    R10, $0x04
-	JL      single7273
+	JL      single7275
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7272:
+arrays7274:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7275
+	JCC        negative7277
 
-checked7276:
+checked7278:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -123778,9 +123848,9 @@ checked7276:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative7277
+	JCC       negative7279
 
-checked7278:
+checked7280:
 	IMULQ     R9, R11
 	VMOVSS    4(AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -123789,9 +123859,9 @@ checked7278:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative7279
+	JCC       negative7281
 
-checked7280:
+checked7282:
 	IMULQ     R9, R11
 	VMOVSS    8(AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -123800,9 +123870,9 @@ checked7280:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative7281
+	JCC       negative7283
 
-checked7282:
+checked7284:
 	IMULQ     R9, R11
 	VMOVSS    12(AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -123814,16 +123884,16 @@ checked7282:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays7272
+	JGE       arrays7274
 	TESTQ     R10, R10
-	JZ        done7274
+	JZ        done7276
 
-single7273:
+single7275:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7283
+	JCC  negative7285
 
-checked7284:
+checked7286:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -123834,9 +123904,9 @@ checked7284:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single7273
+	JNZ       single7275
 
-done7274:
+done7276:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -123844,42 +123914,42 @@ done7274:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7271
+	JNZ  row7273
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7275:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked7276
-	JMP  failed7270
-
 negative7277:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7278
-	JMP  failed7270
+	JMP  failed7272
 
 negative7279:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7280
-	JMP  failed7270
+	JMP  failed7272
 
 negative7281:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7282
-	JMP  failed7270
+	JMP  failed7272
 
 negative7283:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7284
+	JMP  failed7272
 
-failed7270:
+negative7285:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked7286
+
+failed7272:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -123895,59 +123965,59 @@ TEXT ·scatterSumFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7286:
+row7288:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single7288
+	JNE     single7290
 	CMPQ    BX, $0x08
-	JNE     single7288
+	JNE     single7290
 	CMPQ    DI, $0x00
-	JNE     single7288
+	JNE     single7290
 	CMPQ    R10, $0x04
-	JL      single7288
+	JL      single7290
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7287:
+arrays7289:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7290
+	JCC        negative7292
 
-checked7291:
+checked7293:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VADDSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative7292
+	JCC    negative7294
 
-checked7293:
+checked7295:
 	IMULQ  R9, R11
 	VMOVSD 8(AX), X0
 	VADDSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative7294
+	JCC    negative7296
 
-checked7295:
+checked7297:
 	IMULQ  R9, R11
 	VMOVSD 16(AX), X0
 	VADDSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative7296
+	JCC    negative7298
 
-checked7297:
+checked7299:
 	IMULQ  R9, R11
 	VMOVSD 24(AX), X0
 	VADDSD (SI)(R11*1), X0, X0
@@ -123957,16 +124027,16 @@ checked7297:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays7287
+	JGE    arrays7289
 	TESTQ  R10, R10
-	JZ     done7289
+	JZ     done7291
 
-single7288:
+single7290:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7298
+	JCC  negative7300
 
-checked7299:
+checked7301:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VADDSD (SI)(R11*1), X0, X0
@@ -123975,9 +124045,9 @@ checked7299:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single7288
+	JNZ    single7290
 
-done7289:
+done7291:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -123985,42 +124055,42 @@ done7289:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7286
+	JNZ  row7288
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7290:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked7291
-	JMP  failed7285
-
 negative7292:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7293
-	JMP  failed7285
+	JMP  failed7287
 
 negative7294:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7295
-	JMP  failed7285
+	JMP  failed7287
 
 negative7296:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7297
-	JMP  failed7285
+	JMP  failed7287
 
 negative7298:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7299
+	JMP  failed7287
 
-failed7285:
+negative7300:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked7301
+
+failed7287:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -124036,59 +124106,59 @@ TEXT ·scatterProductFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7301:
+row7303:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single7303
+	JNE     single7305
 	CMPQ    BX, $0x08
-	JNE     single7303
+	JNE     single7305
 	CMPQ    DI, $0x00
-	JNE     single7303
+	JNE     single7305
 	CMPQ    R10, $0x04
-	JL      single7303
+	JL      single7305
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7302:
+arrays7304:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7305
+	JCC        negative7307
 
-checked7306:
+checked7308:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VMULSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative7307
+	JCC    negative7309
 
-checked7308:
+checked7310:
 	IMULQ  R9, R11
 	VMOVSD 8(AX), X0
 	VMULSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative7309
+	JCC    negative7311
 
-checked7310:
+checked7312:
 	IMULQ  R9, R11
 	VMOVSD 16(AX), X0
 	VMULSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative7311
+	JCC    negative7313
 
-checked7312:
+checked7314:
 	IMULQ  R9, R11
 	VMOVSD 24(AX), X0
 	VMULSD (SI)(R11*1), X0, X0
@@ -124098,16 +124168,16 @@ checked7312:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays7302
+	JGE    arrays7304
 	TESTQ  R10, R10
-	JZ     done7304
+	JZ     done7306
 
-single7303:
+single7305:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7313
+	JCC  negative7315
 
-checked7314:
+checked7316:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VMULSD (SI)(R11*1), X0, X0
@@ -124116,9 +124186,9 @@ checked7314:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single7303
+	JNZ    single7305
 
-done7304:
+done7306:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -124126,42 +124196,42 @@ done7304:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7301
+	JNZ  row7303
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7305:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked7306
-	JMP  failed7300
-
 negative7307:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7308
-	JMP  failed7300
+	JMP  failed7302
 
 negative7309:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7310
-	JMP  failed7300
+	JMP  failed7302
 
 negative7311:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7312
-	JMP  failed7300
+	JMP  failed7302
 
 negative7313:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7314
+	JMP  failed7302
 
-failed7300:
+negative7315:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked7316
+
+failed7302:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -124177,32 +124247,32 @@ TEXT ·scatterMaxFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7316:
+row7318:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single7318
+	JNE     single7320
 	CMPQ    BX, $0x08
-	JNE     single7318
+	JNE     single7320
 	CMPQ    DI, $0x00
-	JNE     single7318
+	JNE     single7320
 	CMPQ    R10, $0x04
-	JL      single7318
+	JL      single7320
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7317:
+arrays7319:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7320
+	JCC        negative7322
 
-checked7321:
+checked7323:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -124211,9 +124281,9 @@ checked7321:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative7322
+	JCC       negative7324
 
-checked7323:
+checked7325:
 	IMULQ     R9, R11
 	VMOVSD    8(AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -124222,9 +124292,9 @@ checked7323:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative7324
+	JCC       negative7326
 
-checked7325:
+checked7327:
 	IMULQ     R9, R11
 	VMOVSD    16(AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -124233,9 +124303,9 @@ checked7325:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative7326
+	JCC       negative7328
 
-checked7327:
+checked7329:
 	IMULQ     R9, R11
 	VMOVSD    24(AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -124247,16 +124317,16 @@ checked7327:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays7317
+	JGE       arrays7319
 	TESTQ     R10, R10
-	JZ        done7319
+	JZ        done7321
 
-single7318:
+single7320:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7328
+	JCC  negative7330
 
-checked7329:
+checked7331:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -124267,9 +124337,9 @@ checked7329:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single7318
+	JNZ       single7320
 
-done7319:
+done7321:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -124277,42 +124347,42 @@ done7319:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7316
+	JNZ  row7318
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7320:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked7321
-	JMP  failed7315
-
 negative7322:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7323
-	JMP  failed7315
+	JMP  failed7317
 
 negative7324:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7325
-	JMP  failed7315
+	JMP  failed7317
 
 negative7326:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7327
-	JMP  failed7315
+	JMP  failed7317
 
 negative7328:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7329
+	JMP  failed7317
 
-failed7315:
+negative7330:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked7331
+
+failed7317:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -124328,32 +124398,32 @@ TEXT ·scatterMinFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7331:
+row7333:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single7333
+	JNE     single7335
 	CMPQ    BX, $0x08
-	JNE     single7333
+	JNE     single7335
 	CMPQ    DI, $0x00
-	JNE     single7333
+	JNE     single7335
 	CMPQ    R10, $0x04
-	JL      single7333
+	JL      single7335
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7332:
+arrays7334:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7335
+	JCC        negative7337
 
-checked7336:
+checked7338:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -124362,9 +124432,9 @@ checked7336:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative7337
+	JCC       negative7339
 
-checked7338:
+checked7340:
 	IMULQ     R9, R11
 	VMOVSD    8(AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -124373,9 +124443,9 @@ checked7338:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative7339
+	JCC       negative7341
 
-checked7340:
+checked7342:
 	IMULQ     R9, R11
 	VMOVSD    16(AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -124384,9 +124454,9 @@ checked7340:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative7341
+	JCC       negative7343
 
-checked7342:
+checked7344:
 	IMULQ     R9, R11
 	VMOVSD    24(AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -124398,16 +124468,16 @@ checked7342:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays7332
+	JGE       arrays7334
 	TESTQ     R10, R10
-	JZ        done7334
+	JZ        done7336
 
-single7333:
+single7335:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7343
+	JCC  negative7345
 
-checked7344:
+checked7346:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -124418,9 +124488,9 @@ checked7344:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single7333
+	JNZ       single7335
 
-done7334:
+done7336:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -124428,42 +124498,42 @@ done7334:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7331
+	JNZ  row7333
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7335:
-	ADDQ wrap+88(FP), R11
-	CMPQ R11, wrap+88(FP)
-	JCS  checked7336
-	JMP  failed7330
-
 negative7337:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7338
-	JMP  failed7330
+	JMP  failed7332
 
 negative7339:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7340
-	JMP  failed7330
+	JMP  failed7332
 
 negative7341:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7342
-	JMP  failed7330
+	JMP  failed7332
 
 negative7343:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
 	JCS  checked7344
+	JMP  failed7332
 
-failed7330:
+negative7345:
+	ADDQ wrap+88(FP), R11
+	CMPQ R11, wrap+88(FP)
+	JCS  checked7346
+
+failed7332:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)

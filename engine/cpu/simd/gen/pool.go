@@ -85,7 +85,9 @@ func maxPoolSquares() {
 	lower, bits, narrow := GP64(), GP64(), XMM()
 	MOVQ(U64(0x0e0c0a0806040200), bits)
 	VMOVQ(bits, narrow)
-	lineStart, down, one := unaryOf(VPMOVZXBD, narrow), p.number("inWidth"), value(p.pattern(1))
+	lineStart, one := unaryOf(VPMOVZXBD, narrow), value(p.pattern(1))
+	VMOVQ(integer("inWidth"), narrow)
+	down := unaryOf(VPBROADCASTD, narrow)
 	// The shuffles work within halves, which leaves the pairs of results in this order.
 	inOrder := func(v vector) vector { return apply(VPERMQ, v, U8(0b11_01_10_00)) }
 	line := newSweep(width, 1)
