@@ -173,10 +173,12 @@ float32: L.solve(small_matrices, small_matrices.mT); L.svdvals(tiny_matrices); L
 float32: L.ldl_solve(lower.detach(), T.arange(1, 385, dtype=T.int32), n.detach())
 float32: F.pdist(points, 1); T.cdist(points, points + 1, T.inf); T.mm(compressed, tall)
 float32 ?: L.qr(small_matrices); L.qr(tall); L.eigh(small_matrices)[0]; L.svd(tall, False)[1]
+complex64: L.inv(tiny_matrices); T.addr(a, short, row); T.vdot(v, w); a.gather(1, places); triples.sum(1)
 complex64: L.solve(m + 50 * T.eye(384), n); L.svdvals(m); T.mv(a, row)
 
 float32 float64: T.fft.rfft(a[:, :1024]); T.fft.fft(v[:2**19])
 complex64: T.fft.fft(a); T.fft.ifft(a[:, :1000]); T.fft.fft2(a[:512, :1024]); T.fft.irfft(a[:, :513]); T.fft.hfft(a[:, :513])
+float32: T.fft.fft(v[:10**6].view(-1, 8)); T.fft.rfft(v[:10**6].view(-1, 4))
 complex64: T.fft.irfft2(images); T.fft.ifft2(images)
 float32: T.fft.rfftn(volumes, dim=(2, 3, 4)); T.fft.rfft2(images); T.fft.fftn(volumes, dim=(2, 3, 4)); T.fft.fftshift(a); T.fft.ihfft(a[:, :1024])
 float32: T.fft.rfft(a[:, :999]); T.fft.rfft(a[:1000], dim=0)
@@ -186,6 +188,8 @@ float32 bfloat16: F.layer_norm(a, (1051,), row, bias); F.rms_norm(a, (1051,), ro
 float32: F.scaled_dot_product_attention(queries, keys, values, is_causal=True); F.group_norm(images, 8, scale, shift)
 float32: F.batch_norm(images, mean, variance, scale, shift); F.batch_norm(images, None, None, scale, shift, True)
 float32: F.batch_norm(channels_last, mean, variance, scale, shift); F.batch_norm(channels_last, None, None, scale, shift, True)
+bfloat16: F.batch_norm(images, None, None, scale, shift, True); F.batch_norm(channels_last, None, None, scale, shift, True)
+bfloat16: F.group_norm(channels_last, 8, scale, shift); F.max_pool2d(channels_last, 2); images.softmax(1)
 float32: F.instance_norm(images); F.local_response_norm(images, 5)
 float32: F.conv1d(signals, filters_1d); F.conv2d(images, filters, padding=1); F.conv2d(images, filters, stride=2); F.conv2d(images, mixers)
 float32: F.conv2d(channels_last, filters, padding=1); F.conv2d(channels_last, mixers); F.conv3d(volumes, filters_3d)

@@ -23,6 +23,12 @@ func (s *Scope) mapComplex(k device.Pointwise, out *Tensor, inputs []*Tensor, pa
 		s.copyComplex(out, inputs[0])
 	case k.ID == device.KernelAngle && k.Common.IsComplex() && inputs[0].dtype.IsComplex():
 		s.Internal().Map(device.Pointwise{ID: device.KernelAtan2, Common: k.Common.Real()}, out, []*Tensor{s.part(inputs[0], 1), s.part(inputs[0], 0)})
+	case k.ID == device.KernelChoose && k.Common == dtype.Complex64 && choosesWords(out, inputs):
+		words := func(t *Tensor) *Tensor {
+			t = s.Cast(t, dtype.Complex64)
+			return s.Internal().Reinterpret(t, dtype.Int64, t.Geometry())
+		}
+		s.Internal().Map(device.Pointwise{ID: k.ID, Common: dtype.Int64}, words(out), []*Tensor{inputs[0], words(inputs[1]), words(inputs[2])})
 	case k.Common.IsComplex():
 		s.runComplex(k, out, inputs, params)
 	default:
@@ -31,6 +37,12 @@ func (s *Scope) mapComplex(k device.Pointwise, out *Tensor, inputs []*Tensor, pa
 		s.Internal().Copy(out, result, false)
 	}
 	call.Leave()
+}
+
+// choosesWords reports whether a choice between complex numbers can be one between int64s with their bits.
+func choosesWords(out *Tensor, inputs []*Tensor) bool {
+	isAwkward := func(t *Tensor) bool { return t.is(pending) || !t.Device().IsCPU() }
+	return out.dtype == dtype.Complex64 && inputs[0].dtype == dtype.Bool && !isAwkward(out) && !slices.ContainsFunc(inputs, isAwkward)
 }
 
 // copiesInOnePass reports whether a copy that would go part by part can be a cpu.ComplexMap. Two inputs are the parts.

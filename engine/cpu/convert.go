@@ -30,10 +30,15 @@ func convert(to, from grid, e extent) {
 		convertGathered(to, from, e)
 		return
 	case from.step == 1:
+		// A last vector that overlaps the one before does the rest of a row, unless that has replaced its input.
+		last, overlaps := e.width-simd.ConverterWidth, done < e.width && to.addr != from.addr
 		for row := range e.height {
-			vectors(done, at[byte](advance(to.addr, to.dtype, row*to.rowStep)), at[byte](advance(from.addr, from.dtype, row*from.rowStep)))
+			out, in := advance(to.addr, to.dtype, row*to.rowStep), advance(from.addr, from.dtype, row*from.rowStep)
+			if vectors(done, at[byte](out), at[byte](in)); overlaps {
+				vectors(simd.ConverterWidth, at[byte](advance(out, to.dtype, last)), at[byte](advance(in, from.dtype, last)))
+			}
 		}
-		if done == e.width {
+		if done == e.width || overlaps {
 			return
 		}
 		to, from, e.width = to.from(done, 0), from.from(done, 0), e.width-done

@@ -92,13 +92,16 @@ func (b *rowBand[T]) copyColumns(to, from, count int) {
 	const longRow = 256
 	out, in, outWidth, inWidth := &b.out[to], &b.in[from], b.outWidth, b.inWidth
 	singles, areSingles := any(out).(*float32)
-	switch {
+	switch size := int(unsafe.Sizeof(*out)); {
 	case count == 1:
 		for row := range b.height {
 			*simd.Offset(out, row*outWidth) = *simd.Offset(in, row*inWidth)
 		}
 	case areSingles && count < longRow:
 		simd.LinearOf[float32]().CopyRows(singles, outWidth, any(in).(*float32), inWidth, count, b.height)
+	case count < longRow && count*size >= simd.VectorBytes && simd.RowCopiers[size] != nil:
+		source, step := uintptr(unsafe.Pointer(in)), uintptr(inWidth*size)
+		simd.RowCopiers[size](count*size, b.height, uintptr(unsafe.Pointer(out)), uintptr(outWidth*size), source, step, source, step, 0)
 	default:
 		for row := range b.height {
 			simd.Copy(asBytes(b.out[to+row*outWidth:][:count]), asBytes(b.in[from+row*inWidth:][:count]))

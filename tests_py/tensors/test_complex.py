@@ -41,6 +41,7 @@ LAID_OUT = [
     "abs(a[:, :70].T) + (a[:, :70].T == b[:, :70] * 0 + a[:, :70])",
     "a[::2, ::3] / b[1::2, 1::3][:, :1]",
     "lib.outer(a[0], b[:, 0]) + a[:1].T @ b[:, :1].T.conj()",
+    "lib.where(a.real > 0, a, b[0]) + lib.where(b.real > 0, 2j, a.real) + lib.tril(a)",
     "lib.kron(a[:9, :30] + 0, b[:7, :40] + 0)",
     "lib.vdot(a.ravel(), (b + 1j * a).ravel()) + lib.vdot(a.ravel()[::3], (a + b).ravel()[::3])",
     "lib.dot(a[0], b[1].conj()) + lib.dot(a.ravel()[::2], b.ravel()[1::2].conj())",

@@ -289,6 +289,9 @@ func (p *precision) multiplyComplex() {
 		x, v := c.load(a), YMM()
 		re, im := p.spreadParts(c.load(b))
 		choose(p, VADDSUBPS, VADDSUBPD)(p.mul(p.swapParts(x), im), p.mul(x, re), v)
+		if c.mask == nil && c.slot == 0 {
+			PREFETCHT0(c.at(out).Offset(1024))
+		}
 		c.store(out, v)
 	})
 	finish()

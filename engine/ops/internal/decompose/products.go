@@ -50,14 +50,11 @@ func multiply[T Field](w *Worker, c Matrix[T], how update, a, b Matrix[T]) {
 }
 
 // multiplyDeep is the complex product for a c that is much smaller than b. It adds Re(a) @ b and i Im(a) @ b, so it turns
-// a matrix of c's size. One real product makes both.
+// a matrix of c's size.
 func multiplyDeep[T Field](w *Worker, c Matrix[T], how update, a, b Matrix[T]) {
 	defer w.release(w.mark())
 	if b.ColStep != 1 || b.conjugated {
 		b = rowsOf(w, b)
-	}
-	if a.RowStep != 1 {
-		a = columnsOf(w, a)
 	}
 	both, turned := newRows[T](w, 2*c.Rows, c.Cols), newVector[T](w, c.Cols)
 	if isSingle[T]() {
@@ -81,13 +78,16 @@ func multiplyDeep[T Field](w *Worker, c Matrix[T], how update, a, b Matrix[T]) {
 	}
 }
 
-// multiplyByParts reads a column-major a as a real matrix, with a row for each part of each of its rows.
+// multiplyByParts sets the even rows of out to Re(a) @ b, and the odd ones to Im(a) @ b. It ignores a's conjugation.
 func multiplyByParts[R simd.Float, T Field](w *Worker, out, a, b Matrix[T]) {
-	rows := func(m *Matrix[T]) gemm.Matrix[R] {
-		return gemm.Matrix[R]{Data: cast[R](m.Data), RowStep: 2 * m.RowStep, ColumnStep: 1}
+	for part := range 2 {
+		(&gemm.Product[R]{
+			Out:   gemm.Matrix[R]{Data: cast[R](out.cell(part, 0)), RowStep: 4 * out.RowStep, ColumnStep: 1},
+			A:     gemm.Matrix[R]{Data: simd.Offset(cast[R](a.Data), part), RowStep: 2 * a.RowStep, ColumnStep: 2 * a.ColStep},
+			B:     gemm.Matrix[R]{Data: cast[R](b.Data), RowStep: 2 * b.RowStep, ColumnStep: 1},
+			Batch: 1, M: a.Rows, N: 2 * out.Cols, K: b.Rows,
+		}).Compute(&w.context)
 	}
-	parts := gemm.Matrix[R]{Data: cast[R](a.Data), RowStep: 1, ColumnStep: 2 * a.ColStep}
-	(&gemm.Product[R]{Out: rows(&out), A: parts, B: rows(&b), Batch: 1, M: out.Rows, N: 2 * out.Cols, K: b.Rows}).Compute(&w.context)
 }
 
 // multiplyParts multiplies real matrices, or row-major complex ones read as real ones of twice the width.
