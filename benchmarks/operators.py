@@ -31,6 +31,8 @@ OPERANDS = {
     "few": "draw(4, 1051)",
     "points": "draw(700, 48)",
     "triples": "draw(333337, 3)",
+    "short_rows": "draw(60000, 17)",
+    "tiny_images": "draw(1300, 48, 4, 4)",
     "small": "draw(32, 33)",
     # Close eigenvalues have gradients that float32 can't tell apart.
     "separated": "(lambda x: (x + x.mT) / 99 + T.arange(384.0).diag())(draw(384, 384))",
@@ -210,6 +212,14 @@ float32 uint8: F.interpolate(photos, 224, mode="bilinear", antialias=True); F.in
 float32 uint8: F.interpolate(photos, 224, mode="bilinear")
 float32: F.grid_sample(images, grid, align_corners=False); F.grid_sample(images, grid, "nearest", align_corners=False)
 float32: F.grid_sample(images, grid, "bicubic", align_corners=False); F.affine_grid(transforms, (8, 3, 250, 250), False)
+
+float32: short_rows * short_rows[:, :1]; T.cat([short_rows, short_rows], 1); short_rows.log_softmax(1); short_rows.softmax(1)
+float32: F.layer_norm(short_rows, (17,)); triples.max(1); triples.repeat(1, 2); images.flip(1, 3); F.pixel_shuffle(channels_last, 2)
+float32: F.batch_norm(tiny_images, None, None, scale, shift, True); F.group_norm(tiny_images, 8, scale, shift)
+float32: F.interpolate(tiny_images, scale_factor=2); F.adaptive_max_pool2d(channels_last, 7); F.adaptive_avg_pool2d(channels_last, 7)
+float32: F.conv2d(photos, wide_depthwise[:3], groups=3)
+bool: a == row; a > b
+uint8: photos.permute(0, 2, 3, 1).contiguous()
 
 float32: F.mse_loss(a, b); F.l1_loss(a, b); F.smooth_l1_loss(a, b); F.huber_loss(a, b); F.binary_cross_entropy(p, q)
 float32: F.binary_cross_entropy_with_logits(a, p); F.nll_loss(a, labels); F.cross_entropy(a, labels); F.poisson_nll_loss(a, p)

@@ -22,6 +22,12 @@ func (t trial) convolution(value func() float64) (v *device.Convolution, operand
 	sizes, choices := []*int{&v.Batch, &v.Groups, &v.Channels, &v.Filters}, [][]int{{1, 2, 7}, {1, 1, 2}, {1, 3, 20, 140}, {1, 9, 16, 70}}
 	if t.IntN(4) == 0 {
 		choices = [][]int{{1, 3}, {1, 8, 37}, {1}, {1}}
+	} else if t.IntN(3) == 0 { // Long lines of few channels.
+		v.Image[2] += 40
+		for dim, size := range v.Size {
+			v.Stride[dim], v.Places[dim] = 1, max(v.Image[dim]+2*v.Padding[dim]-(size-1)*v.Dilation[dim], 1)
+		}
+		choices, room = [][]int{{1, 3}, {1, 3}, {1, 1, 3}, {1, 1, 2}}, max(3_000_000/volume(v.Places)/volume(v.Size), 1)
 	}
 	for _, i := range t.Perm(len(sizes)) {
 		*sizes[i] = min(room, pick(t, choices[i]...))

@@ -54,7 +54,7 @@ func copyOperand(c *device.Context, to, from device.Operand) {
 	defer t.release()
 	if t.planAnyOrder(to.Shape); t.origins[0].step == 1 && t.origins[1].step <= 1 && t.tile.width >= simd.VectorBytes {
 		t.enlarge()
-	} else if t.tile.area() < smallTile && to.DType == from.DType && copyByTable(c, t) {
+	} else if (t.tile.area() < smallTile || t.tile.width <= narrowRow && t.rowAxis > 1) && to.DType == from.DType && copyByTable(c, t) {
 		return
 	}
 	pool.For(c, tiledCopy{t}, t.count(), t.tile.area()*max(2, moveCost(to.DType, from.DType)))

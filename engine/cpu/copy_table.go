@@ -10,13 +10,13 @@ import (
 // copyByTable does a planned copy whose inner axes are all short, as a pixel shuffle's are. Those that make an array
 // of the result become a block, whose elements a table finds. It reports false if the blocks would be few or small.
 func copyByTable(c *device.Context, t *tiling) bool {
-	const leastBlocks, largestBlock = 16, 1024
+	const leastBlocks, smallestBlock, largestBlock = 16, 32, 4096
 	axes, area := 0, 1
 	for ; axes < len(t.Sizes) && t.Steps(axes)[0] == area && area*t.Sizes[axes] <= largestBlock; axes++ {
 		area *= t.Sizes[axes]
 	}
 	blocks := strides.Count(t.Sizes) / area
-	if blocks < leastBlocks || area <= t.tile.area() {
+	if blocks < leastBlocks || area < smallestBlock || axes < 3 {
 		return false
 	}
 	memory := newScratch(8 * area)

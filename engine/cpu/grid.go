@@ -173,7 +173,7 @@ func moveVectors[T floating](to, from grid, e extent) {
 		routines.CopyRows(out, to.rowStep, in, from.rowStep, e.width, e.height)
 	case to.step == 1 && from.step == 0:
 		routines.FillRows(out, to.rowStep, in, from.rowStep, e.width, e.height)
-	case to.step == 1 && from.rowStep == 1 && e.height > 1 && from.step > simd.MostWoven:
+	case to.step == 1 && from.rowStep == 1 && e.height > 1 && (from.step > simd.MostWoven || e.height >= simd.MostWoven):
 		routines.Transpose(out, to.rowStep, in, from.step, e.width, e.height)
 	default:
 		moveElements[T](to, from, e)

@@ -166,9 +166,9 @@ func (j *maxPool[T]) poolStack(values, indices, in grid, spans *[3][]span, offse
 func (backend) MaxPoolPixels(c *device.Context, values, indices, image device.Operand, w *device.Window) {
 	p := pooling{
 		Window: w, dtype: image.DType, values: values.Addr, indices: indices.Addr, image: image.Addr,
-		size: [3]int{1, image.Shape[1], image.Shape[2]}, planes: image.Shape[3],
+		size: [3]int(image.Shape[1:]), planes: image.Shape[4],
 	}
-	lines, cost := image.Shape[0]*w.Places[1], p.planes*w.Places[2]*(p.tapCount()+4)
+	lines, cost := image.Shape[0]*w.Places[0]*w.Places[1], p.planes*w.Places[2]*(p.tapCount()+4)
 	if image.DType.Compute() == dtype.Float32 {
 		pool.For(c, pixelPool[float32]{maxPool[float32]{p, float32(math.Inf(-1))}}, lines, cost)
 	} else {
@@ -191,8 +191,9 @@ func (j pixelPool[T]) Run(from, to int) {
 	}
 	for line := from; line < to; line++ {
 		spans, first := all, line*j.Places[2]
-		spans[1] = all[1][line%j.Places[1]:][:1]
-		in := packed(j.image, j.dtype, j.planes).from(0, line/j.Places[1]*volume(j.size))
+		sheet := line / j.Places[1]
+		spans[0], spans[1] = all[0][sheet%j.Places[0]:][:1], all[1][line%j.Places[1]:][:1]
+		in := packed(j.image, j.dtype, j.planes).from(0, sheet/j.Places[0]*volume(j.size))
 		if lines := spans[1][0]; j.dtype != d {
 			wide, step := packed(room.addr, d, j.planes).from(0, -lines.first*j.size[2]), j.Dilation[1]*width
 			move(grid{room.addr, d, 1, step}, grid{in.from(lines.first*width, 0).addr, j.dtype, 1, step}, extent{width, lines.count})

@@ -99,8 +99,8 @@ func (j *normalizationGradient[T]) shortSets(terms []simd.RowTerms[T], first, la
 	grad, x := simd.Offset(j.grad, start), simd.Offset(j.in, start)
 	weight, _ := j.rowParameters()
 	j.setTerms(terms, first, last)
-	for row, end := first, 0; j.byRows && row < last; row = end {
-		end = min(last, (row/j.stride+1)*j.stride)
+	for row := first; j.byRows && row < last; row = (row/j.stride + 1) * j.stride {
+		end := min(last, (row/j.stride+1)*j.stride)
 		weights, biases := j.rowTotals(row)
 		short.Tally(end-row, n, &terms[row-first], biases, weights, simd.Offset(j.grad, row*n), simd.Offset(j.in, row*n))
 	}

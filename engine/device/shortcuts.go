@@ -56,7 +56,7 @@ type TapMixer interface {
 
 // PixelPooler is a back end that pools images with their channels last.
 type PixelPooler interface {
-	// MaxPoolPixels is MaxPool over two dimensions, for operands of shape (batch, h, w, channels) and
-	// floating values.
+	// MaxPoolPixels is MaxPool for operands of shape (batch, d, h, w, channels) and floating
+	// values. With a half type, d is 1.
 	MaxPoolPixels(c *Context, values, indices, image Operand, w *Window)
 }

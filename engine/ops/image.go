@@ -23,6 +23,14 @@ func padImpl(s *Scope, self *Tensor, pad []int, mode string, value *float64) *Te
 		panic(errs.New(errs.NotImplemented, "mode %q pads 1 to 3 dimensions that follow 1 or 2 others, got %s for shape %s",
 			mode, strides.Format(pad), shapeOf(self)))
 	}
+	// A table of positions would cost more than a few long signals do. Only their ends need one.
+	const fewSignals, longSignal = 16, 1 << 14
+	if length := self.Size(-1); n == 1 && min(pad[0], pad[1]) >= 0 && self.Numel() <= fewSignals*length &&
+		length >= longSignal && max(pad[0], pad[1]) < length/8 {
+		reach := max(pad[0], pad[1]) + 1
+		ends := padImpl(s, Cat(s, []*Tensor{Narrow(s, self, -1, 0, reach), Narrow(s, self, -1, length-reach, reach)}, -1), pad, mode, nil)
+		return Cat(s, []*Tensor{Narrow(s, ends, -1, 0, pad[0]), self, Narrow(s, ends, -1, pad[0]+2*reach, pad[1])}, -1)
+	}
 	places, emptied := make([]*Tensor, n), 0
 	for i := range n {
 		if places[i] = paddedPositions(s, self, self.Size(-1-i), pad[2*i], pad[2*i+1], mode); places[i].Numel() == 0 {

@@ -17,8 +17,10 @@ import (
 type resizing struct {
 	from, to int
 	// scale is the distance between new elements, in old ones.
-	scale              float64
-	mode               string
+	scale float64
+	mode  string
+	// filterWidth is the mode's, from filterWidths.
+	filterWidth        int
 	aligned, antialias bool
 	// single rounds positions to float32, which decides the pixel that a tie picks.
 	single bool
@@ -29,7 +31,7 @@ type resizing struct {
 // filterWidths holds how many taps each mode has when it enlarges.
 var filterWidths = map[string]int{"nearest": 1, "nearest-exact": 1, "linear": 2, "cubic": 4, "lanczos": 6}
 
-func (r resizing) round(x float64) float64 {
+func (r *resizing) round(x float64) float64 {
 	if r.single {
 		return float64(float32(x))
 	}
@@ -37,27 +39,27 @@ func (r resizing) round(x float64) float64 {
 }
 
 // stretch is how much wider the filter is made, so that it covers the old elements when shrinking.
-func (r resizing) stretch() float64 {
+func (r *resizing) stretch() float64 {
 	if r.antialias {
 		return max(r.scale, 1)
 	}
 	return 1
 }
 
-func (r resizing) width() int {
+func (r *resizing) width() int {
 	if r.antialias {
-		return int(min(math.Ceil(float64(filterWidths[r.mode])*r.stretch())+1, float64(r.from)))
+		return int(min(math.Ceil(float64(r.filterWidth)*r.stretch())+1, float64(r.from)))
 	}
-	return filterWidths[r.mode]
+	return r.filterWidth
 }
 
-func (r resizing) filter(x float64) float64 {
+func (r *resizing) filter(x float64) float64 {
 	x, a := math.Abs(x), -0.75
 	if r.antialias {
 		a = -0.5
 	}
 	switch {
-	case 2*x >= float64(filterWidths[r.mode]):
+	case 2*x >= float64(r.filterWidth):
 		return 0
 	case r.mode == "linear" || x == 0:
 		return 1 - x
@@ -70,15 +72,11 @@ func (r resizing) filter(x float64) float64 {
 }
 
 // taps calls set with each tap of new element i. One that isn't set has no weight.
-func (r resizing) taps(i int, set func(tap, position int, weight float64)) {
+func (r *resizing) taps(i int, set func(tap, position int, weight float64)) {
 	corner, centre := r.round(r.scale*float64(i)), r.round(r.scale*(float64(i)+0.5))
 	switch {
-	case r.mode == "nearest":
-		set(0, int(corner), 1)
-	case r.mode == "nearest-exact":
-		set(0, int(centre), 1)
 	case r.antialias:
-		reach, total := r.round(float64(filterWidths[r.mode])/2*r.stretch()), 0.0
+		reach, total := r.round(float64(r.filterWidth)/2*r.stretch()), 0.0
 		first, end := max(int(centre-reach+0.5), 0), min(int(centre+reach+0.5), r.from)
 		weight := func(at int) float64 {
 			pool.Heed()
@@ -108,15 +106,32 @@ func (r resizing) taps(i int, set func(tap, position int, weight float64)) {
 	}
 }
 
+// nearest returns the position of each new element's only tap, on the host.
+func (r *resizing) nearest(s *Scope) *Tensor {
+	places, shift := s.Empty([]int{r.to}, engine.Options{DType: dtype.Int64, Device: engine.CPU()}), 0.0
+	if r.mode == "nearest-exact" {
+		shift = 0.5
+	}
+	at := elementsOf[int](places)
+	pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+		for i := from; i < to; i++ {
+			at[i] = min(max(int(r.round(r.scale*(float64(i)+shift))), 0), r.from-1)
+		}
+	}), r.to, 2*pool.ScalarCost)
+	return places
+}
+
 // tables returns the positions and the weights of the taps, as (width, to), on the host.
-func (r resizing) tables(s *Scope) (places, weights *Tensor) {
+func (r *resizing) tables(s *Scope) (places, weights *Tensor) {
 	shape := []int{r.width(), r.to}
 	places = s.Empty(shape, engine.Options{DType: dtype.Int64, Device: engine.CPU()})
 	weights = s.Empty(shape, engine.Options{DType: dtype.Float64, Device: engine.CPU()})
 	at, by := elementsOf[int64](places), device.Slice[float64](weights.Internal().Address(), places.Numel())
-	const tapCost = 32 * pool.ScalarCost
-	clear(by)
-	pool.InOrder(s.Internal().Context(), rangeJob(func(from, to int) {
+	const tapCost = 8 * pool.ScalarCost
+	pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+		for tap := range r.width() {
+			clear(by[tap*r.to:][from:to])
+		}
 		for i := from; i < to; i++ {
 			owner := i
 			r.taps(i, func(tap, position int, weight float64) {
@@ -137,12 +152,12 @@ func takeTaps(s *Scope, x *Tensor, dim int, places *Tensor) *Tensor {
 	return Unflatten(s, IndexSelect(s, x, dim, Flatten(s, places, 0, -1)), dim, places.Shape())
 }
 
-func (r resizing) apply(s *Scope, x *Tensor, dim int) *Tensor {
+func (r *resizing) apply(s *Scope, x *Tensor, dim int) *Tensor {
+	if r.filterWidth == 1 {
+		return IndexSelect(s, x, dim, moveTo(s, r.nearest(s), x.Device()))
+	}
 	places, weights := r.tables(s)
 	places = moveTo(s, places, x.Device())
-	if filterWidths[r.mode] == 1 {
-		return IndexSelect(s, x, dim, Flatten(s, places, 0, -1))
-	}
 	d, bits := x.DType(), 0
 	if d == dtype.Uint8 {
 		d = dtype.Int32
@@ -208,8 +223,7 @@ func nearestPixels(s *Scope, self *Tensor, size []int, scales []float64, mode st
 	picked := number(s, 0)
 	for i := range size {
 		r := newResizing(self, i, size, scales, mode, false, false)
-		places, _ := r.tables(s)
-		picked = plus(s, Mul(s, picked, number(s, r.from)), View(s, places, lineShape(len(size), i, -1)))
+		picked = plus(s, Mul(s, picked, number(s, r.from)), View(s, r.nearest(s), lineShape(len(size), i, -1)))
 	}
 	if picked = moveTo(s, picked, self.Device()); !suggestsChannelsLast(self) {
 		return packedImage(s, takeTaps(s, Flatten(s, self, 2, -1), 2, picked), false)
@@ -220,7 +234,7 @@ func nearestPixels(s *Scope, self *Tensor, size []int, scales []float64, mode st
 // newResizing describes spatial dimension i.
 func newResizing(self *Tensor, i int, size []int, scales []float64, mode string, aligned, antialias bool) resizing {
 	d, nearest := self.DType(), filterWidths[mode] == 1
-	r := resizing{from: self.Size(2 + i), to: size[i], mode: mode, aligned: aligned, antialias: antialias && !nearest}
+	r := resizing{from: self.Size(2 + i), to: size[i], mode: mode, filterWidth: filterWidths[mode], aligned: aligned, antialias: antialias && !nearest}
 	r.single, r.last = nearest || d.Compute() == dtype.Float32, suggestsChannelsLast(self)
 	switch {
 	case aligned && !nearest && r.to == 1:
@@ -259,7 +273,7 @@ func resized(s *Scope, self *Tensor, size []int, scales []float64, mode string, 
 }
 
 // ignoresScale reports whether PyTorch goes by the ratio of the sizes, although a scale was given.
-func (r resizing) ignoresScale(size []int, d dtype.DType) bool {
+func (r *resizing) ignoresScale(size []int, d dtype.DType) bool {
 	if r.mode == "nearest" {
 		const smallImage = 128
 		return len(size) == 2 && size[0]+size[1] <= smallImage && (r.to == r.from || r.to == 2*r.from)

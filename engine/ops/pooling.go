@@ -163,7 +163,7 @@ func maxPoolBy(s *Scope, n int, self *Tensor, w *device.Window) (values, indices
 	places := w.Places[3-n:]
 	leading, spatial := self.Shape()[:self.Rank()-n], self.Shape()[self.Rank()-n:]
 	shape, planes := slices.Concat(leading, places), strides.Count(leading)
-	if n == 2 && channelsLast(self, n) && poolsPixels(self) {
+	if (n == 2 || n == 3 && self.DType() == self.DType().Compute()) && channelsLast(self, n) && poolsPixels(self) {
 		return maxPoolPixels(s, packedImage(s, self, true), shape, w)
 	}
 	values, indices = s.Empty(shape, self.Options()), s.Empty(shape, indexOptions(self))
@@ -191,7 +191,7 @@ func poolsPixels(t *Tensor) bool {
 func maxPoolPixels(s *Scope, self *Tensor, shape []int, w *device.Window) (values, indices *Tensor) {
 	values, indices = emptyImage(s, shape, self.Options(), true), emptyImage(s, shape, indexOptions(self), true)
 	pixels := func(t *Tensor) engine.InternalOperand {
-		return reshaped(t, []int{t.Size(0), t.Size(2), t.Size(3), t.Size(1)})
+		return reshaped(t, append(volume(t.Shape()[2:], t.Size(0)), t.Size(1)))
 	}
 	s.Internal().Launch("max_pool", 2, func(l *graph.Launch) {
 		l.Backend.(device.PixelPooler).MaxPoolPixels(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], w)

@@ -39,7 +39,7 @@ func Suits[T simd.Float](v *device.Convolution) bool {
 	switch {
 	case v.Pass == device.ToImage && phases > mostPhases:
 		return false
-	case volume(v.Size) > 1 && unfolded > mostUnfolded:
+	case goesByLines(v), volume(v.Size) > 1 && unfolded > mostUnfolded:
 		return true
 	case isDepthwise(v):
 		return filled(v.Groups) >= 0.25 || unfolded > mostUnfoldedDepthwise
@@ -55,11 +55,15 @@ func Suits[T simd.Float](v *device.Convolution) bool {
 // Compute sets the operand that v.Pass names. The bias may be nil.
 func Compute[T simd.Float](c *device.Context, v *device.Convolution, image, weight, output, bias *T) {
 	p := newProblem[T](v)
+	slide := p.slide
+	if goesByLines(v) {
+		slide = p.slideByLines
+	}
 	switch v.Pass {
 	case device.ToOutput:
-		p.slide(c, output, image, weight, bias)
+		slide(c, output, image, weight, bias)
 	case device.ToImage:
-		p.slide(c, image, output, weight, bias)
+		slide(c, image, output, weight, bias)
 	default:
 		p.toWeight(c, weight, image, output)
 	}
@@ -99,7 +103,7 @@ func newProblem[T simd.Float](v *device.Convolution) *problem[T] {
 		p.channels, p.columns, p.source, p.target = p.columns, p.channels, p.target, p.source
 	}
 	p.allChannels, p.allColumns = p.groups*p.channels, p.groups*p.columns
-	if isDepthwise(v) {
+	if isDepthwise(v) && !goesByLines(v) {
 		p.multiply, p.groups, p.columns, p.cell = p.GatheredLanes, strides.CeilDiv(p.groups, p.lanes), p.lanes, p.lanes
 	} else if 2*p.columns <= p.lanes {
 		p.multiply = simd.GatheredHalf[T]()

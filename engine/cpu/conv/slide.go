@@ -76,7 +76,11 @@ func (j *sliding[T]) Run(from, to int) {
 	clear(start)
 	var listed box
 	for item := from; item < to; item++ {
-		group, b := item/blocks/j.boxes.count, j.boxes.at(item/blocks%j.boxes.count)
+		group, index := item/blocks/j.boxes.count, item/blocks%j.boxes.count
+		if j.channelsLast && j.cell > 1 { // The groups share each pixel's memory.
+			group, index = item/blocks%j.groups, item/blocks/j.groups
+		}
+		b := j.boxes.at(index)
 		firstPanel := item % blocks * j.block
 		panels := min(j.block, j.panels()-firstPanel)
 		if b.size != listed.size || len(j.phases) > 1 && [3]int(b.start[1:]) != [3]int(listed.start[1:]) {

@@ -38,6 +38,7 @@ func installBinaries() {
 	install([]dtype.DType{dtype.Float32, dtype.Float64}, map[device.Kernel][]Binary{
 		device.KernelAdd: {floatAdd32, floatAdd64}, device.KernelSub: {floatSub32, floatSub64},
 		device.KernelMul: {floatMul32, floatMul64}, device.KernelDiv: {floatDiv32, floatDiv64},
+		device.KernelMaximum: {floatMax32, floatMax64}, device.KernelMinimum: {floatMin32, floatMin64},
 	})
 	binaries[dtype.Bool] = map[device.Kernel]Binary{
 		device.KernelLogicalAnd: truthAnd8, device.KernelBitwiseAnd: truthAnd8, device.KernelMul: truthAnd8, device.KernelMinimum: truthAnd8,

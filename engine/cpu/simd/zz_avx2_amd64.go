@@ -1324,6 +1324,14 @@ func floatDiv32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, 
 
 func floatDiv64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 
+func floatMax32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func floatMax64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func floatMin32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
+func floatMin64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+
 func truthAnd8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 
 func truthOr8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)

@@ -109202,9 +109202,9 @@ vector5988:
 	VZEROUPPER
 	RET
 
-// func truthAnd8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func floatMax32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·truthAnd8(SB), NOSPLIT, $0-65
+TEXT ·floatMax32(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -109219,22 +109219,20 @@ TEXT ·truthAnd8(SB), NOSPLIT, $0-65
 	JNE  other5989
 
 repeat5990:
-	VMOVUPS (DX)(R8*1), Y0
-	VMOVUPS (BX)(R8*1), Y1
-	VPMINUB bits0101010101010101by32<>+0(SB), Y0, Y0
-	VPMINUB bits0101010101010101by32<>+0(SB), Y1, Y1
-	VANDPS  Y1, Y0, Y0
-	VANDPS  bits0101010101010101by32<>+0(SB), Y0, Y0
-	XORQ    R10, R10
+	VMOVUPS   (DX)(R8*1), Y0
+	VMOVUPS   (BX)(R8*1), Y1
+	VCMPPS    $0x03, Y0, Y0, Y2
+	VMAXPS    Y1, Y0, Y1
+	VBLENDVPS Y2, Y0, Y1, Y0
+	XORQ      R10, R10
 
 vector5991:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMINUB    bits0101010101010101by32<>+0(SB), Y1, Y1
-	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
-	VANDPS     Y2, Y1, Y1
-	VANDPS     bits0101010101010101by32<>+0(SB), Y1, Y1
+	VCMPPS     $0x03, Y1, Y1, Y3
+	VMAXPS     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -109253,21 +109251,19 @@ other5989:
 	JNE  other5992
 
 repeat5993:
-	VPBROADCASTB (DX), Y0
+	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VPMINUB      bits0101010101010101by32<>+0(SB), Y0, Y2
-	VPMINUB      bits0101010101010101by32<>+0(SB), Y1, Y1
-	VANDPS       Y1, Y2, Y1
-	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y2
+	VMAXPS       Y1, Y0, Y1
+	VBLENDVPS    Y2, Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector5994:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMINUB    bits0101010101010101by32<>+0(SB), Y0, Y3
-	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
-	VANDPS     Y2, Y3, Y2
-	VANDPS     bits0101010101010101by32<>+0(SB), Y2, Y2
+	VCMPPS     $0x03, Y0, Y0, Y3
+	VMAXPS     Y2, Y0, Y2
+	VBLENDVPS  Y3, Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -109283,21 +109279,19 @@ vector5994:
 
 other5992:
 repeat5996:
-	VPBROADCASTB (BX), Y0
+	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VPMINUB      bits0101010101010101by32<>+0(SB), Y1, Y1
-	VPMINUB      bits0101010101010101by32<>+0(SB), Y0, Y2
-	VANDPS       Y2, Y1, Y1
-	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VMAXPS       Y0, Y1, Y3
+	VBLENDVPS    Y2, Y1, Y3, Y1
 	XORQ         R10, R10
 
 vector5997:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
-	VPMINUB    bits0101010101010101by32<>+0(SB), Y0, Y3
-	VANDPS     Y3, Y2, Y2
-	VANDPS     bits0101010101010101by32<>+0(SB), Y2, Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMAXPS     Y0, Y2, Y4
+	VBLENDVPS  Y3, Y2, Y4, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -109311,9 +109305,9 @@ vector5997:
 	VZEROUPPER
 	RET
 
-// func truthOr8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func floatMax64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·truthOr8(SB), NOSPLIT, $0-65
+TEXT ·floatMax64(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -109328,22 +109322,20 @@ TEXT ·truthOr8(SB), NOSPLIT, $0-65
 	JNE  other5998
 
 repeat5999:
-	VMOVUPS (DX)(R8*1), Y0
-	VMOVUPS (BX)(R8*1), Y1
-	VPMINUB bits0101010101010101by32<>+0(SB), Y0, Y0
-	VPMINUB bits0101010101010101by32<>+0(SB), Y1, Y1
-	VORPS   Y1, Y0, Y0
-	VANDPS  bits0101010101010101by32<>+0(SB), Y0, Y0
-	XORQ    R10, R10
+	VMOVUPS   (DX)(R8*1), Y0
+	VMOVUPS   (BX)(R8*1), Y1
+	VCMPPD    $0x03, Y0, Y0, Y2
+	VMAXPD    Y1, Y0, Y1
+	VBLENDVPS Y2, Y0, Y1, Y0
+	XORQ      R10, R10
 
 vector6000:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMINUB    bits0101010101010101by32<>+0(SB), Y1, Y1
-	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
-	VORPS      Y2, Y1, Y1
-	VANDPS     bits0101010101010101by32<>+0(SB), Y1, Y1
+	VCMPPD     $0x03, Y1, Y1, Y3
+	VMAXPD     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -109362,21 +109354,19 @@ other5998:
 	JNE  other6001
 
 repeat6002:
-	VPBROADCASTB (DX), Y0
+	VPBROADCASTQ (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VPMINUB      bits0101010101010101by32<>+0(SB), Y0, Y2
-	VPMINUB      bits0101010101010101by32<>+0(SB), Y1, Y1
-	VORPS        Y1, Y2, Y1
-	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
+	VCMPPD       $0x03, Y0, Y0, Y2
+	VMAXPD       Y1, Y0, Y1
+	VBLENDVPS    Y2, Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector6003:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMINUB    bits0101010101010101by32<>+0(SB), Y0, Y3
-	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
-	VORPS      Y2, Y3, Y2
-	VANDPS     bits0101010101010101by32<>+0(SB), Y2, Y2
+	VCMPPD     $0x03, Y0, Y0, Y3
+	VMAXPD     Y2, Y0, Y2
+	VBLENDVPS  Y3, Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -109392,21 +109382,19 @@ vector6003:
 
 other6001:
 repeat6005:
-	VPBROADCASTB (BX), Y0
+	VPBROADCASTQ (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VPMINUB      bits0101010101010101by32<>+0(SB), Y1, Y1
-	VPMINUB      bits0101010101010101by32<>+0(SB), Y0, Y2
-	VORPS        Y2, Y1, Y1
-	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
+	VCMPPD       $0x03, Y1, Y1, Y2
+	VMAXPD       Y0, Y1, Y3
+	VBLENDVPS    Y2, Y1, Y3, Y1
 	XORQ         R10, R10
 
 vector6006:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
-	VPMINUB    bits0101010101010101by32<>+0(SB), Y0, Y3
-	VORPS      Y3, Y2, Y2
-	VANDPS     bits0101010101010101by32<>+0(SB), Y2, Y2
+	VCMPPD     $0x03, Y2, Y2, Y3
+	VMAXPD     Y0, Y2, Y4
+	VBLENDVPS  Y3, Y2, Y4, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -109420,9 +109408,9 @@ vector6006:
 	VZEROUPPER
 	RET
 
-// func truthXor8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func floatMin32(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·truthXor8(SB), NOSPLIT, $0-65
+TEXT ·floatMin32(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -109437,22 +109425,20 @@ TEXT ·truthXor8(SB), NOSPLIT, $0-65
 	JNE  other6007
 
 repeat6008:
-	VMOVUPS (DX)(R8*1), Y0
-	VMOVUPS (BX)(R8*1), Y1
-	VPMINUB bits0101010101010101by32<>+0(SB), Y0, Y0
-	VPMINUB bits0101010101010101by32<>+0(SB), Y1, Y1
-	VXORPS  Y1, Y0, Y0
-	VANDPS  bits0101010101010101by32<>+0(SB), Y0, Y0
-	XORQ    R10, R10
+	VMOVUPS   (DX)(R8*1), Y0
+	VMOVUPS   (BX)(R8*1), Y1
+	VCMPPS    $0x03, Y0, Y0, Y2
+	VMINPS    Y1, Y0, Y1
+	VBLENDVPS Y2, Y0, Y1, Y0
+	XORQ      R10, R10
 
 vector6009:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMINUB    bits0101010101010101by32<>+0(SB), Y1, Y1
-	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
-	VXORPS     Y2, Y1, Y1
-	VANDPS     bits0101010101010101by32<>+0(SB), Y1, Y1
+	VCMPPS     $0x03, Y1, Y1, Y3
+	VMINPS     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -109471,21 +109457,19 @@ other6007:
 	JNE  other6010
 
 repeat6011:
-	VPBROADCASTB (DX), Y0
+	VPBROADCASTD (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VPMINUB      bits0101010101010101by32<>+0(SB), Y0, Y2
-	VPMINUB      bits0101010101010101by32<>+0(SB), Y1, Y1
-	VXORPS       Y1, Y2, Y1
-	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y2
+	VMINPS       Y1, Y0, Y1
+	VBLENDVPS    Y2, Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector6012:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMINUB    bits0101010101010101by32<>+0(SB), Y0, Y3
-	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
-	VXORPS     Y2, Y3, Y2
-	VANDPS     bits0101010101010101by32<>+0(SB), Y2, Y2
+	VCMPPS     $0x03, Y0, Y0, Y3
+	VMINPS     Y2, Y0, Y2
+	VBLENDVPS  Y3, Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -109501,21 +109485,19 @@ vector6012:
 
 other6010:
 repeat6014:
-	VPBROADCASTB (BX), Y0
+	VPBROADCASTD (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VPMINUB      bits0101010101010101by32<>+0(SB), Y1, Y1
-	VPMINUB      bits0101010101010101by32<>+0(SB), Y0, Y2
-	VXORPS       Y2, Y1, Y1
-	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VMINPS       Y0, Y1, Y3
+	VBLENDVPS    Y2, Y1, Y3, Y1
 	XORQ         R10, R10
 
 vector6015:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
-	VPMINUB    bits0101010101010101by32<>+0(SB), Y0, Y3
-	VXORPS     Y3, Y2, Y2
-	VANDPS     bits0101010101010101by32<>+0(SB), Y2, Y2
+	VCMPPS     $0x03, Y2, Y2, Y3
+	VMINPS     Y0, Y2, Y4
+	VBLENDVPS  Y3, Y2, Y4, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -109529,9 +109511,9 @@ vector6015:
 	VZEROUPPER
 	RET
 
-// func truthEq8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func floatMin64(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·truthEq8(SB), NOSPLIT, $0-65
+TEXT ·floatMin64(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -109546,22 +109528,20 @@ TEXT ·truthEq8(SB), NOSPLIT, $0-65
 	JNE  other6016
 
 repeat6017:
-	VMOVUPS  (DX)(R8*1), Y0
-	VMOVUPS  (BX)(R8*1), Y1
-	VPMINUB  bits0101010101010101by32<>+0(SB), Y0, Y0
-	VPMINUB  bits0101010101010101by32<>+0(SB), Y1, Y1
-	VPCMPEQB Y1, Y0, Y0
-	VANDPS   bits0101010101010101by32<>+0(SB), Y0, Y0
-	XORQ     R10, R10
+	VMOVUPS   (DX)(R8*1), Y0
+	VMOVUPS   (BX)(R8*1), Y1
+	VCMPPD    $0x03, Y0, Y0, Y2
+	VMINPD    Y1, Y0, Y1
+	VBLENDVPS Y2, Y0, Y1, Y0
+	XORQ      R10, R10
 
 vector6018:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMINUB    bits0101010101010101by32<>+0(SB), Y1, Y1
-	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
-	VPCMPEQB   Y2, Y1, Y1
-	VANDPS     bits0101010101010101by32<>+0(SB), Y1, Y1
+	VCMPPD     $0x03, Y1, Y1, Y3
+	VMINPD     Y2, Y1, Y2
+	VBLENDVPS  Y3, Y1, Y2, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -109580,21 +109560,19 @@ other6016:
 	JNE  other6019
 
 repeat6020:
-	VPBROADCASTB (DX), Y0
+	VPBROADCASTQ (DX), Y0
 	VMOVUPS      (BX)(R8*1), Y1
-	VPMINUB      bits0101010101010101by32<>+0(SB), Y0, Y2
-	VPMINUB      bits0101010101010101by32<>+0(SB), Y1, Y1
-	VPCMPEQB     Y1, Y2, Y1
-	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
+	VCMPPD       $0x03, Y0, Y0, Y2
+	VMINPD       Y1, Y0, Y1
+	VBLENDVPS    Y2, Y0, Y1, Y1
 	XORQ         R10, R10
 
 vector6021:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (BX)(R10*1), Y2
-	VPMINUB    bits0101010101010101by32<>+0(SB), Y0, Y3
-	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
-	VPCMPEQB   Y2, Y3, Y2
-	VANDPS     bits0101010101010101by32<>+0(SB), Y2, Y2
+	VCMPPD     $0x03, Y0, Y0, Y3
+	VMINPD     Y2, Y0, Y2
+	VBLENDVPS  Y3, Y0, Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -109610,21 +109588,19 @@ vector6021:
 
 other6019:
 repeat6023:
-	VPBROADCASTB (BX), Y0
+	VPBROADCASTQ (BX), Y0
 	VMOVUPS      (DX)(R8*1), Y1
-	VPMINUB      bits0101010101010101by32<>+0(SB), Y1, Y1
-	VPMINUB      bits0101010101010101by32<>+0(SB), Y0, Y2
-	VPCMPEQB     Y2, Y1, Y1
-	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
+	VCMPPD       $0x03, Y1, Y1, Y2
+	VMINPD       Y0, Y1, Y3
+	VBLENDVPS    Y2, Y1, Y3, Y1
 	XORQ         R10, R10
 
 vector6024:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y2
-	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
-	VPMINUB    bits0101010101010101by32<>+0(SB), Y0, Y3
-	VPCMPEQB   Y3, Y2, Y2
-	VANDPS     bits0101010101010101by32<>+0(SB), Y2, Y2
+	VCMPPD     $0x03, Y2, Y2, Y3
+	VMINPD     Y0, Y2, Y4
+	VBLENDVPS  Y3, Y2, Y4, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
@@ -109638,9 +109614,9 @@ vector6024:
 	VZEROUPPER
 	RET
 
-// func truthGt8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func truthAnd8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·truthGt8(SB), NOSPLIT, $0-65
+TEXT ·truthAnd8(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -109655,13 +109631,13 @@ TEXT ·truthGt8(SB), NOSPLIT, $0-65
 	JNE  other6025
 
 repeat6026:
-	VMOVUPS  (DX)(R8*1), Y0
-	VMOVUPS  (BX)(R8*1), Y1
-	VPMINUB  bits0101010101010101by32<>+0(SB), Y0, Y0
-	VPMINUB  bits0101010101010101by32<>+0(SB), Y1, Y1
-	VPCMPGTB Y1, Y0, Y0
-	VANDPS   bits0101010101010101by32<>+0(SB), Y0, Y0
-	XORQ     R10, R10
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPMINUB bits0101010101010101by32<>+0(SB), Y0, Y0
+	VPMINUB bits0101010101010101by32<>+0(SB), Y1, Y1
+	VANDPS  Y1, Y0, Y0
+	VANDPS  bits0101010101010101by32<>+0(SB), Y0, Y0
+	XORQ    R10, R10
 
 vector6027:
 	PREFETCHT0 1024(AX)(R10*1)
@@ -109669,7 +109645,7 @@ vector6027:
 	VMOVUPS    (BX)(R10*1), Y2
 	VPMINUB    bits0101010101010101by32<>+0(SB), Y1, Y1
 	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
-	VPCMPGTB   Y2, Y1, Y1
+	VANDPS     Y2, Y1, Y1
 	VANDPS     bits0101010101010101by32<>+0(SB), Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
@@ -109693,7 +109669,7 @@ repeat6029:
 	VMOVUPS      (BX)(R8*1), Y1
 	VPMINUB      bits0101010101010101by32<>+0(SB), Y0, Y2
 	VPMINUB      bits0101010101010101by32<>+0(SB), Y1, Y1
-	VPCMPGTB     Y1, Y2, Y1
+	VANDPS       Y1, Y2, Y1
 	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
@@ -109702,7 +109678,7 @@ vector6030:
 	VMOVUPS    (BX)(R10*1), Y2
 	VPMINUB    bits0101010101010101by32<>+0(SB), Y0, Y3
 	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
-	VPCMPGTB   Y2, Y3, Y2
+	VANDPS     Y2, Y3, Y2
 	VANDPS     bits0101010101010101by32<>+0(SB), Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
@@ -109723,7 +109699,7 @@ repeat6032:
 	VMOVUPS      (DX)(R8*1), Y1
 	VPMINUB      bits0101010101010101by32<>+0(SB), Y1, Y1
 	VPMINUB      bits0101010101010101by32<>+0(SB), Y0, Y2
-	VPCMPGTB     Y2, Y1, Y1
+	VANDPS       Y2, Y1, Y1
 	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
@@ -109732,7 +109708,7 @@ vector6033:
 	VMOVUPS    (DX)(R10*1), Y2
 	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
 	VPMINUB    bits0101010101010101by32<>+0(SB), Y0, Y3
-	VPCMPGTB   Y3, Y2, Y2
+	VANDPS     Y3, Y2, Y2
 	VANDPS     bits0101010101010101by32<>+0(SB), Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
@@ -109747,9 +109723,9 @@ vector6033:
 	VZEROUPPER
 	RET
 
-// func truthGe8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// func truthOr8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
 // Requires: AVX, AVX2, MMX+
-TEXT ·truthGe8(SB), NOSPLIT, $0-65
+TEXT ·truthOr8(SB), NOSPLIT, $0-65
 	MOVQ out+16(FP), AX
 	MOVQ outStep+24(FP), CX
 	MOVQ a+32(FP), DX
@@ -109764,14 +109740,13 @@ TEXT ·truthGe8(SB), NOSPLIT, $0-65
 	JNE  other6034
 
 repeat6035:
-	VMOVUPS  (DX)(R8*1), Y0
-	VMOVUPS  (BX)(R8*1), Y1
-	VPMINUB  bits0101010101010101by32<>+0(SB), Y0, Y0
-	VPMINUB  bits0101010101010101by32<>+0(SB), Y1, Y1
-	VORPS    Y1, Y0, Y1
-	VPCMPEQB Y0, Y1, Y0
-	VANDPS   bits0101010101010101by32<>+0(SB), Y0, Y0
-	XORQ     R10, R10
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPMINUB bits0101010101010101by32<>+0(SB), Y0, Y0
+	VPMINUB bits0101010101010101by32<>+0(SB), Y1, Y1
+	VORPS   Y1, Y0, Y0
+	VANDPS  bits0101010101010101by32<>+0(SB), Y0, Y0
+	XORQ    R10, R10
 
 vector6036:
 	PREFETCHT0 1024(AX)(R10*1)
@@ -109779,8 +109754,7 @@ vector6036:
 	VMOVUPS    (BX)(R10*1), Y2
 	VPMINUB    bits0101010101010101by32<>+0(SB), Y1, Y1
 	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
-	VORPS      Y2, Y1, Y2
-	VPCMPEQB   Y1, Y2, Y1
+	VORPS      Y2, Y1, Y1
 	VANDPS     bits0101010101010101by32<>+0(SB), Y1, Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
@@ -109805,7 +109779,6 @@ repeat6038:
 	VPMINUB      bits0101010101010101by32<>+0(SB), Y0, Y2
 	VPMINUB      bits0101010101010101by32<>+0(SB), Y1, Y1
 	VORPS        Y1, Y2, Y1
-	VPCMPEQB     Y2, Y1, Y1
 	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
@@ -109815,7 +109788,6 @@ vector6039:
 	VPMINUB    bits0101010101010101by32<>+0(SB), Y0, Y3
 	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
 	VORPS      Y2, Y3, Y2
-	VPCMPEQB   Y3, Y2, Y2
 	VANDPS     bits0101010101010101by32<>+0(SB), Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
@@ -109836,8 +109808,7 @@ repeat6041:
 	VMOVUPS      (DX)(R8*1), Y1
 	VPMINUB      bits0101010101010101by32<>+0(SB), Y1, Y1
 	VPMINUB      bits0101010101010101by32<>+0(SB), Y0, Y2
-	VORPS        Y2, Y1, Y2
-	VPCMPEQB     Y1, Y2, Y1
+	VORPS        Y2, Y1, Y1
 	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
 	XORQ         R10, R10
 
@@ -109846,8 +109817,7 @@ vector6042:
 	VMOVUPS    (DX)(R10*1), Y2
 	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
 	VPMINUB    bits0101010101010101by32<>+0(SB), Y0, Y3
-	VORPS      Y3, Y2, Y3
-	VPCMPEQB   Y2, Y3, Y2
+	VORPS      Y3, Y2, Y2
 	VANDPS     bits0101010101010101by32<>+0(SB), Y2, Y2
 	VMOVUPS    Y2, (AX)(R10*1)
 	ADDQ       $0x20, R10
@@ -109859,6 +109829,448 @@ vector6042:
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
 	JG         repeat6041
+	VZEROUPPER
+	RET
+
+// func truthXor8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·truthXor8(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other6043
+
+repeat6044:
+	VMOVUPS (DX)(R8*1), Y0
+	VMOVUPS (BX)(R8*1), Y1
+	VPMINUB bits0101010101010101by32<>+0(SB), Y0, Y0
+	VPMINUB bits0101010101010101by32<>+0(SB), Y1, Y1
+	VXORPS  Y1, Y0, Y0
+	VANDPS  bits0101010101010101by32<>+0(SB), Y0, Y0
+	XORQ    R10, R10
+
+vector6045:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINUB    bits0101010101010101by32<>+0(SB), Y1, Y1
+	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
+	VXORPS     Y2, Y1, Y1
+	VANDPS     bits0101010101010101by32<>+0(SB), Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector6045
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat6044
+	VZEROUPPER
+	RET
+
+other6043:
+	CMPB R10, $0x01
+	JNE  other6046
+
+repeat6047:
+	VPBROADCASTB (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPMINUB      bits0101010101010101by32<>+0(SB), Y0, Y2
+	VPMINUB      bits0101010101010101by32<>+0(SB), Y1, Y1
+	VXORPS       Y1, Y2, Y1
+	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
+	XORQ         R10, R10
+
+vector6048:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINUB    bits0101010101010101by32<>+0(SB), Y0, Y3
+	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
+	VXORPS     Y2, Y3, Y2
+	VANDPS     bits0101010101010101by32<>+0(SB), Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector6048
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat6047
+	VZEROUPPER
+	RET
+
+other6046:
+repeat6050:
+	VPBROADCASTB (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPMINUB      bits0101010101010101by32<>+0(SB), Y1, Y1
+	VPMINUB      bits0101010101010101by32<>+0(SB), Y0, Y2
+	VXORPS       Y2, Y1, Y1
+	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
+	XORQ         R10, R10
+
+vector6051:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
+	VPMINUB    bits0101010101010101by32<>+0(SB), Y0, Y3
+	VXORPS     Y3, Y2, Y2
+	VANDPS     bits0101010101010101by32<>+0(SB), Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector6051
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat6050
+	VZEROUPPER
+	RET
+
+// func truthEq8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·truthEq8(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other6052
+
+repeat6053:
+	VMOVUPS  (DX)(R8*1), Y0
+	VMOVUPS  (BX)(R8*1), Y1
+	VPMINUB  bits0101010101010101by32<>+0(SB), Y0, Y0
+	VPMINUB  bits0101010101010101by32<>+0(SB), Y1, Y1
+	VPCMPEQB Y1, Y0, Y0
+	VANDPS   bits0101010101010101by32<>+0(SB), Y0, Y0
+	XORQ     R10, R10
+
+vector6054:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINUB    bits0101010101010101by32<>+0(SB), Y1, Y1
+	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
+	VPCMPEQB   Y2, Y1, Y1
+	VANDPS     bits0101010101010101by32<>+0(SB), Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector6054
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat6053
+	VZEROUPPER
+	RET
+
+other6052:
+	CMPB R10, $0x01
+	JNE  other6055
+
+repeat6056:
+	VPBROADCASTB (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPMINUB      bits0101010101010101by32<>+0(SB), Y0, Y2
+	VPMINUB      bits0101010101010101by32<>+0(SB), Y1, Y1
+	VPCMPEQB     Y1, Y2, Y1
+	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
+	XORQ         R10, R10
+
+vector6057:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINUB    bits0101010101010101by32<>+0(SB), Y0, Y3
+	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
+	VPCMPEQB   Y2, Y3, Y2
+	VANDPS     bits0101010101010101by32<>+0(SB), Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector6057
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat6056
+	VZEROUPPER
+	RET
+
+other6055:
+repeat6059:
+	VPBROADCASTB (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPMINUB      bits0101010101010101by32<>+0(SB), Y1, Y1
+	VPMINUB      bits0101010101010101by32<>+0(SB), Y0, Y2
+	VPCMPEQB     Y2, Y1, Y1
+	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
+	XORQ         R10, R10
+
+vector6060:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
+	VPMINUB    bits0101010101010101by32<>+0(SB), Y0, Y3
+	VPCMPEQB   Y3, Y2, Y2
+	VANDPS     bits0101010101010101by32<>+0(SB), Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector6060
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat6059
+	VZEROUPPER
+	RET
+
+// func truthGt8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·truthGt8(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other6061
+
+repeat6062:
+	VMOVUPS  (DX)(R8*1), Y0
+	VMOVUPS  (BX)(R8*1), Y1
+	VPMINUB  bits0101010101010101by32<>+0(SB), Y0, Y0
+	VPMINUB  bits0101010101010101by32<>+0(SB), Y1, Y1
+	VPCMPGTB Y1, Y0, Y0
+	VANDPS   bits0101010101010101by32<>+0(SB), Y0, Y0
+	XORQ     R10, R10
+
+vector6063:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINUB    bits0101010101010101by32<>+0(SB), Y1, Y1
+	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
+	VPCMPGTB   Y2, Y1, Y1
+	VANDPS     bits0101010101010101by32<>+0(SB), Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector6063
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat6062
+	VZEROUPPER
+	RET
+
+other6061:
+	CMPB R10, $0x01
+	JNE  other6064
+
+repeat6065:
+	VPBROADCASTB (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPMINUB      bits0101010101010101by32<>+0(SB), Y0, Y2
+	VPMINUB      bits0101010101010101by32<>+0(SB), Y1, Y1
+	VPCMPGTB     Y1, Y2, Y1
+	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
+	XORQ         R10, R10
+
+vector6066:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINUB    bits0101010101010101by32<>+0(SB), Y0, Y3
+	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
+	VPCMPGTB   Y2, Y3, Y2
+	VANDPS     bits0101010101010101by32<>+0(SB), Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector6066
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat6065
+	VZEROUPPER
+	RET
+
+other6064:
+repeat6068:
+	VPBROADCASTB (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPMINUB      bits0101010101010101by32<>+0(SB), Y1, Y1
+	VPMINUB      bits0101010101010101by32<>+0(SB), Y0, Y2
+	VPCMPGTB     Y2, Y1, Y1
+	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
+	XORQ         R10, R10
+
+vector6069:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
+	VPMINUB    bits0101010101010101by32<>+0(SB), Y0, Y3
+	VPCMPGTB   Y3, Y2, Y2
+	VANDPS     bits0101010101010101by32<>+0(SB), Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector6069
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat6068
+	VZEROUPPER
+	RET
+
+// func truthGe8(bytes int, height int, out uintptr, outStep uintptr, a uintptr, aStep uintptr, b uintptr, bStep uintptr, repeats uint8)
+// Requires: AVX, AVX2, MMX+
+TEXT ·truthGe8(SB), NOSPLIT, $0-65
+	MOVQ out+16(FP), AX
+	MOVQ outStep+24(FP), CX
+	MOVQ a+32(FP), DX
+	MOVQ b+48(FP), BX
+	MOVQ aStep+40(FP), SI
+	MOVQ bStep+56(FP), DI
+	MOVQ bytes+0(FP), R8
+	MOVQ height+8(FP), R9
+	MOVB repeats+64(FP), R10
+	SUBQ $0x20, R8
+	CMPB R10, $0x00
+	JNE  other6070
+
+repeat6071:
+	VMOVUPS  (DX)(R8*1), Y0
+	VMOVUPS  (BX)(R8*1), Y1
+	VPMINUB  bits0101010101010101by32<>+0(SB), Y0, Y0
+	VPMINUB  bits0101010101010101by32<>+0(SB), Y1, Y1
+	VORPS    Y1, Y0, Y1
+	VPCMPEQB Y0, Y1, Y0
+	VANDPS   bits0101010101010101by32<>+0(SB), Y0, Y0
+	XORQ     R10, R10
+
+vector6072:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y1
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINUB    bits0101010101010101by32<>+0(SB), Y1, Y1
+	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
+	VORPS      Y2, Y1, Y2
+	VPCMPEQB   Y1, Y2, Y1
+	VANDPS     bits0101010101010101by32<>+0(SB), Y1, Y1
+	VMOVUPS    Y1, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector6072
+	VMOVUPS    Y0, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat6071
+	VZEROUPPER
+	RET
+
+other6070:
+	CMPB R10, $0x01
+	JNE  other6073
+
+repeat6074:
+	VPBROADCASTB (DX), Y0
+	VMOVUPS      (BX)(R8*1), Y1
+	VPMINUB      bits0101010101010101by32<>+0(SB), Y0, Y2
+	VPMINUB      bits0101010101010101by32<>+0(SB), Y1, Y1
+	VORPS        Y1, Y2, Y1
+	VPCMPEQB     Y2, Y1, Y1
+	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
+	XORQ         R10, R10
+
+vector6075:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (BX)(R10*1), Y2
+	VPMINUB    bits0101010101010101by32<>+0(SB), Y0, Y3
+	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
+	VORPS      Y2, Y3, Y2
+	VPCMPEQB   Y3, Y2, Y2
+	VANDPS     bits0101010101010101by32<>+0(SB), Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector6075
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat6074
+	VZEROUPPER
+	RET
+
+other6073:
+repeat6077:
+	VPBROADCASTB (BX), Y0
+	VMOVUPS      (DX)(R8*1), Y1
+	VPMINUB      bits0101010101010101by32<>+0(SB), Y1, Y1
+	VPMINUB      bits0101010101010101by32<>+0(SB), Y0, Y2
+	VORPS        Y2, Y1, Y2
+	VPCMPEQB     Y1, Y2, Y1
+	VANDPS       bits0101010101010101by32<>+0(SB), Y1, Y1
+	XORQ         R10, R10
+
+vector6078:
+	PREFETCHT0 1024(AX)(R10*1)
+	VMOVUPS    (DX)(R10*1), Y2
+	VPMINUB    bits0101010101010101by32<>+0(SB), Y2, Y2
+	VPMINUB    bits0101010101010101by32<>+0(SB), Y0, Y3
+	VORPS      Y3, Y2, Y3
+	VPCMPEQB   Y2, Y3, Y2
+	VANDPS     bits0101010101010101by32<>+0(SB), Y2, Y2
+	VMOVUPS    Y2, (AX)(R10*1)
+	ADDQ       $0x20, R10
+	CMPQ       R10, R8
+	JL         vector6078
+	VMOVUPS    Y1, (AX)(R8*1)
+	ADDQ       CX, AX
+	ADDQ       SI, DX
+	ADDQ       DI, BX
+	SUBQ       $0x01, R9
+	JG         repeat6077
 	VZEROUPPER
 	RET
 
@@ -109876,45 +110288,45 @@ TEXT ·first8(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other6043
+	JNE  other6079
 
-repeat6044:
+repeat6080:
 	VMOVUPS (DX)(R8*1), Y0
 	XORQ    R10, R10
 
-vector6045:
+vector6081:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6045
+	JL         vector6081
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6044
+	JG         repeat6080
 	VZEROUPPER
 	RET
 
-other6043:
-repeat6047:
+other6079:
+repeat6083:
 	VPBROADCASTB (DX), Y0
 	XORQ         R10, R10
 
-vector6048:
+vector6084:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    Y0, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6048
+	JL         vector6084
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6047
+	JG         repeat6083
 	VZEROUPPER
 	RET
 
@@ -109932,45 +110344,45 @@ TEXT ·first16(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other6049
+	JNE  other6085
 
-repeat6050:
+repeat6086:
 	VMOVUPS (DX)(R8*1), Y0
 	XORQ    R10, R10
 
-vector6051:
+vector6087:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6051
+	JL         vector6087
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6050
+	JG         repeat6086
 	VZEROUPPER
 	RET
 
-other6049:
-repeat6053:
+other6085:
+repeat6089:
 	VPBROADCASTW (DX), Y0
 	XORQ         R10, R10
 
-vector6054:
+vector6090:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    Y0, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6054
+	JL         vector6090
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6053
+	JG         repeat6089
 	VZEROUPPER
 	RET
 
@@ -109988,45 +110400,45 @@ TEXT ·first32(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other6055
+	JNE  other6091
 
-repeat6056:
+repeat6092:
 	VMOVUPS (DX)(R8*1), Y0
 	XORQ    R10, R10
 
-vector6057:
+vector6093:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6057
+	JL         vector6093
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6056
+	JG         repeat6092
 	VZEROUPPER
 	RET
 
-other6055:
-repeat6059:
+other6091:
+repeat6095:
 	VPBROADCASTD (DX), Y0
 	XORQ         R10, R10
 
-vector6060:
+vector6096:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    Y0, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6060
+	JL         vector6096
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6059
+	JG         repeat6095
 	VZEROUPPER
 	RET
 
@@ -110044,45 +110456,45 @@ TEXT ·first64(SB), NOSPLIT, $0-65
 	MOVB repeats+64(FP), R10
 	SUBQ $0x20, R8
 	CMPB R10, $0x00
-	JNE  other6061
+	JNE  other6097
 
-repeat6062:
+repeat6098:
 	VMOVUPS (DX)(R8*1), Y0
 	XORQ    R10, R10
 
-vector6063:
+vector6099:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    (DX)(R10*1), Y1
 	VMOVUPS    Y1, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6063
+	JL         vector6099
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6062
+	JG         repeat6098
 	VZEROUPPER
 	RET
 
-other6061:
-repeat6065:
+other6097:
+repeat6101:
 	VPBROADCASTQ (DX), Y0
 	XORQ         R10, R10
 
-vector6066:
+vector6102:
 	PREFETCHT0 1024(AX)(R10*1)
 	VMOVUPS    Y0, (AX)(R10*1)
 	ADDQ       $0x20, R10
 	CMPQ       R10, R8
-	JL         vector6066
+	JL         vector6102
 	VMOVUPS    Y0, (AX)(R8*1)
 	ADDQ       CX, AX
 	ADDQ       SI, DX
 	ADDQ       DI, BX
 	SUBQ       $0x01, R9
-	JG         repeat6065
+	JG         repeat6101
 	VZEROUPPER
 	RET
 
@@ -110107,9 +110519,9 @@ TEXT ·sumIntegerRows64(SB), NOSPLIT, $0-40
 	VMOVUPS (R10), Y0
 	XORQ    R9, R9
 	CMPQ    R9, DI
-	JGE     stepped6068
+	JGE     stepped6104
 
-step6067:
+step6103:
 	MOVQ   CX, R10
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -110117,7 +110529,7 @@ step6067:
 	VXORPS Y4, Y4, Y4
 	MOVQ   BX, R11
 
-repeat6069:
+repeat6105:
 	VMOVUPS (R10)(R9*1), Y5
 	VPADDQ  Y5, Y1, Y1
 	VMOVUPS 32(R10)(R9*1), Y5
@@ -110128,78 +110540,78 @@ repeat6069:
 	VPADDQ  Y5, Y4, Y4
 	ADDQ    DX, R10
 	SUBQ    $0x01, R11
-	JG      repeat6069
+	JG      repeat6105
 	VMOVUPS Y1, (AX)(R9*1)
 	VMOVUPS Y2, 32(AX)(R9*1)
 	VMOVUPS Y3, 64(AX)(R9*1)
 	VMOVUPS Y4, 96(AX)(R9*1)
 	ADDQ    $0x00000080, R9
 	CMPQ    R9, DI
-	JL      step6067
+	JL      step6103
 
-stepped6068:
+stepped6104:
 	CMPQ R9, R8
-	JGE  stepped6071
+	JGE  stepped6107
 
-step6070:
+step6106:
 	MOVQ   CX, DI
 	VXORPS Y1, Y1, Y1
 	MOVQ   BX, R10
 
-repeat6072:
+repeat6108:
 	VMOVUPS (DI)(R9*1), Y2
 	VPADDQ  Y2, Y1, Y1
 	ADDQ    DX, DI
 	SUBQ    $0x01, R10
-	JG      repeat6072
+	JG      repeat6108
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, R8
-	JL      step6070
+	JL      step6106
 
-stepped6071:
+stepped6107:
 	CMPQ   R9, SI
-	JGE    swept6073
+	JGE    swept6109
 	VXORPS Y1, Y1, Y1
 
-repeat6074:
+repeat6110:
 	VMASKMOVPS (CX)(R9*1), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	ADDQ       DX, CX
 	SUBQ       $0x01, BX
-	JG         repeat6074
+	JG         repeat6110
 	VMOVMSKPS  Y0, CX
 	LEAQ       (AX)(R9*1), AX
 	TESTL      $0x00000080, CX
-	JZ         skip6076
+	JZ         skip6112
 	VMOVUPS    Y1, (AX)
-	JMP        stored6075
+	JMP        stored6111
 
-skip6076:
+skip6112:
 	VMOVUPS      Y1, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip6077
+	JZ           skip6113
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip6077:
+skip6113:
 	TESTL   $0x00000002, CX
-	JZ      skip6078
+	JZ      skip6114
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip6078:
+skip6114:
 	TESTL  $0x00000001, CX
-	JZ     skip6079
+	JZ     skip6115
 	VMOVSS X0, (AX)
 
-skip6079:
-stored6075:
-swept6073:
+skip6115:
+stored6111:
+swept6109:
 	VZEROUPPER
 	RET
 
@@ -110223,62 +110635,62 @@ TEXT ·addIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat6080:
+repeat6116:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped6082
+	JGE  stepped6118
 
-step6081:
+step6117:
 	VMOVUPS (AX)(R9*1), Y1
 	VMOVUPS (DX)(R9*1), Y2
 	VPADDQ  Y2, Y1, Y1
 	VMOVUPS Y1, (AX)(R9*1)
 	ADDQ    $0x00000020, R9
 	CMPQ    R9, DI
-	JL      step6081
+	JL      step6117
 
-stepped6082:
+stepped6118:
 	CMPQ       R9, SI
-	JGE        swept6083
+	JGE        swept6119
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPADDQ     Y2, Y1, Y1
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip6085
+	JZ         skip6121
 	VMOVUPS    Y1, (R9)
-	JMP        stored6084
+	JMP        stored6120
 
-skip6085:
+skip6121:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip6086
+	JZ           skip6122
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip6086:
+skip6122:
 	TESTL   $0x00000002, R10
-	JZ      skip6087
+	JZ      skip6123
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip6087:
+skip6123:
 	TESTL  $0x00000001, R10
-	JZ     skip6088
+	JZ     skip6124
 	VMOVSS X1, (R9)
 
-skip6088:
-stored6084:
-swept6083:
+skip6124:
+stored6120:
+swept6119:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat6080
+	JG   repeat6116
 	VZEROUPPER
 	RET
 
@@ -110302,12 +110714,12 @@ TEXT ·maxIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat6089:
+repeat6125:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped6091
+	JGE  stepped6127
 
-step6090:
+step6126:
 	VMOVUPS   (AX)(R9*1), Y1
 	VMOVUPS   (DX)(R9*1), Y2
 	VPCMPGTQ  Y1, Y2, Y3
@@ -110315,11 +110727,11 @@ step6090:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step6090
+	JL        step6126
 
-stepped6091:
+stepped6127:
 	CMPQ       R9, SI
-	JGE        swept6092
+	JGE        swept6128
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPCMPGTQ   Y1, Y2, Y3
@@ -110327,39 +110739,39 @@ stepped6091:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip6094
+	JZ         skip6130
 	VMOVUPS    Y1, (R9)
-	JMP        stored6093
+	JMP        stored6129
 
-skip6094:
+skip6130:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip6095
+	JZ           skip6131
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip6095:
+skip6131:
 	TESTL   $0x00000002, R10
-	JZ      skip6096
+	JZ      skip6132
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip6096:
+skip6132:
 	TESTL  $0x00000001, R10
-	JZ     skip6097
+	JZ     skip6133
 	VMOVSS X1, (R9)
 
-skip6097:
-stored6093:
-swept6092:
+skip6133:
+stored6129:
+swept6128:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat6089
+	JG   repeat6125
 	VZEROUPPER
 	RET
 
@@ -110383,12 +110795,12 @@ TEXT ·minIntegerRows64(SB), NOSPLIT, $0-48
 	VMOVUPS (R9), Y0
 	MOVQ    height+40(FP), R8
 
-repeat6098:
+repeat6134:
 	XORQ R9, R9
 	CMPQ R9, DI
-	JGE  stepped6100
+	JGE  stepped6136
 
-step6099:
+step6135:
 	VMOVUPS   (AX)(R9*1), Y1
 	VMOVUPS   (DX)(R9*1), Y2
 	VPCMPGTQ  Y2, Y1, Y3
@@ -110396,11 +110808,11 @@ step6099:
 	VMOVUPS   Y1, (AX)(R9*1)
 	ADDQ      $0x00000020, R9
 	CMPQ      R9, DI
-	JL        step6099
+	JL        step6135
 
-stepped6100:
+stepped6136:
 	CMPQ       R9, SI
-	JGE        swept6101
+	JGE        swept6137
 	VMASKMOVPS (AX)(R9*1), Y0, Y1
 	VMASKMOVPS (DX)(R9*1), Y0, Y2
 	VPCMPGTQ   Y2, Y1, Y3
@@ -110408,39 +110820,39 @@ stepped6100:
 	VMOVMSKPS  Y0, R10
 	LEAQ       (AX)(R9*1), R9
 	TESTL      $0x00000080, R10
-	JZ         skip6103
+	JZ         skip6139
 	VMOVUPS    Y1, (R9)
-	JMP        stored6102
+	JMP        stored6138
 
-skip6103:
+skip6139:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R10
-	JZ           skip6104
+	JZ           skip6140
 	VMOVUPS      X1, (R9)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R9
 	SHRL         $0x04, R10
 
-skip6104:
+skip6140:
 	TESTL   $0x00000002, R10
-	JZ      skip6105
+	JZ      skip6141
 	VMOVQ   X1, (R9)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R9
 	SHRL    $0x02, R10
 
-skip6105:
+skip6141:
 	TESTL  $0x00000001, R10
-	JZ     skip6106
+	JZ     skip6142
 	VMOVSS X1, (R9)
 
-skip6106:
-stored6102:
-swept6101:
+skip6142:
+stored6138:
+swept6137:
 	ADDQ CX, AX
 	ADDQ BX, DX
 	SUBQ $0x01, R8
-	JG   repeat6098
+	JG   repeat6134
 	VZEROUPPER
 	RET
 
@@ -110455,21 +110867,21 @@ TEXT ·findAboveInteger(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped6109
+	JGE          stepped6145
 
-step6108:
+step6144:
 	VMOVUPS   (AX)(SI*1), Y1
 	VPCMPGTQ  Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found6107
+	JNZ       found6143
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step6108
+	JL        step6144
 
-stepped6109:
+stepped6145:
 	CMPQ       SI, DX
-	JGE        swept6110
+	JGE        swept6146
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow32<>+32(SB), DX
@@ -110480,15 +110892,15 @@ stepped6109:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found6107
+	JNZ        found6143
 
-swept6110:
+swept6146:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found6107:
+found6143:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -110507,21 +110919,21 @@ TEXT ·findBelowInteger(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped6113
+	JGE          stepped6149
 
-step6112:
+step6148:
 	VMOVUPS   (AX)(SI*1), Y1
 	VPCMPGTQ  Y1, Y0, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found6111
+	JNZ       found6147
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step6112
+	JL        step6148
 
-stepped6113:
+stepped6149:
 	CMPQ       SI, DX
-	JGE        swept6114
+	JGE        swept6150
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow32<>+32(SB), DX
@@ -110532,15 +110944,15 @@ stepped6113:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found6111
+	JNZ        found6147
 
-swept6114:
+swept6150:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found6111:
+found6147:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -110559,21 +110971,21 @@ TEXT ·findEqualInteger(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped6117
+	JGE          stepped6153
 
-step6116:
+step6152:
 	VMOVUPS   (AX)(SI*1), Y1
 	VPCMPEQQ  Y0, Y1, Y1
 	VPMOVMSKB Y1, CX
 	TESTL     CX, CX
-	JNZ       found6115
+	JNZ       found6151
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step6116
+	JL        step6152
 
-stepped6117:
+stepped6153:
 	CMPQ       SI, DX
-	JGE        swept6118
+	JGE        swept6154
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow32<>+32(SB), DX
@@ -110584,15 +110996,15 @@ stepped6117:
 	VANDPS     Y1, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found6115
+	JNZ        found6151
 
-swept6118:
+swept6154:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+24(FP)
 	VZEROUPPER
 	RET
 
-found6115:
+found6151:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -110612,23 +111024,23 @@ TEXT ·findOutsideOf(SB), NOSPLIT, $0-40
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, BX
-	JGE          stepped6121
+	JGE          stepped6157
 
-step6120:
+step6156:
 	VMOVUPS   (AX)(SI*1), Y2
 	VPCMPGTQ  Y2, Y0, Y3
 	VPCMPGTQ  Y1, Y2, Y2
 	VORPS     Y2, Y3, Y2
 	VPMOVMSKB Y2, CX
 	TESTL     CX, CX
-	JNZ       found6119
+	JNZ       found6155
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step6120
+	JL        step6156
 
-stepped6121:
+stepped6157:
 	CMPQ       SI, DX
-	JGE        swept6122
+	JGE        swept6158
 	MOVQ       DX, CX
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow32<>+32(SB), DX
@@ -110641,15 +111053,15 @@ stepped6121:
 	VANDPS     Y2, Y0, Y0
 	VPMOVMSKB  Y0, CX
 	TESTL      CX, CX
-	JNZ        found6119
+	JNZ        found6155
 
-swept6122:
+swept6158:
 	MOVQ n+0(FP), AX
 	MOVQ AX, ret+32(FP)
 	VZEROUPPER
 	RET
 
-found6119:
+found6155:
 	BSFL CX, CX
 	ADDQ SI, CX
 	SHRQ $0x03, CX
@@ -110674,9 +111086,9 @@ TEXT ·maxInteger(SB), NOSPLIT, $0-24
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped6124
+	JGE          stepped6160
 
-step6123:
+step6159:
 	VMOVUPS   (AX)(SI*1), Y5
 	VPCMPGTQ  Y1, Y5, Y6
 	VBLENDVPD Y6, Y5, Y1, Y1
@@ -110691,23 +111103,23 @@ step6123:
 	VBLENDVPD Y6, Y5, Y4, Y4
 	ADDQ      $0x00000080, SI
 	CMPQ      SI, DX
-	JL        step6123
+	JL        step6159
 
-stepped6124:
+stepped6160:
 	CMPQ SI, BX
-	JGE  stepped6126
+	JGE  stepped6162
 
-step6125:
+step6161:
 	VMOVUPS   (AX)(SI*1), Y5
 	VPCMPGTQ  Y1, Y5, Y6
 	VBLENDVPD Y6, Y5, Y1, Y1
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step6125
+	JL        step6161
 
-stepped6126:
+stepped6162:
 	CMPQ       SI, CX
-	JGE        swept6127
+	JGE        swept6163
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow32<>+32(SB), DX
 	SUBQ       CX, DX
@@ -110717,7 +111129,7 @@ stepped6126:
 	VPCMPGTQ   Y1, Y0, Y5
 	VBLENDVPD  Y5, Y0, Y1, Y1
 
-swept6127:
+swept6163:
 	VPCMPGTQ     Y1, Y2, Y0
 	VBLENDVPD    Y0, Y2, Y1, Y1
 	VPCMPGTQ     Y3, Y4, Y0
@@ -110751,9 +111163,9 @@ TEXT ·minInteger(SB), NOSPLIT, $0-24
 	SUBQ         $0x0000001f, BX
 	XORQ         SI, SI
 	CMPQ         SI, DX
-	JGE          stepped6129
+	JGE          stepped6165
 
-step6128:
+step6164:
 	VMOVUPS   (AX)(SI*1), Y5
 	VPCMPGTQ  Y5, Y1, Y6
 	VBLENDVPD Y6, Y5, Y1, Y1
@@ -110768,23 +111180,23 @@ step6128:
 	VBLENDVPD Y6, Y5, Y4, Y4
 	ADDQ      $0x00000080, SI
 	CMPQ      SI, DX
-	JL        step6128
+	JL        step6164
 
-stepped6129:
+stepped6165:
 	CMPQ SI, BX
-	JGE  stepped6131
+	JGE  stepped6167
 
-step6130:
+step6166:
 	VMOVUPS   (AX)(SI*1), Y5
 	VPCMPGTQ  Y5, Y1, Y6
 	VBLENDVPD Y6, Y5, Y1, Y1
 	ADDQ      $0x00000020, SI
 	CMPQ      SI, BX
-	JL        step6130
+	JL        step6166
 
-stepped6131:
+stepped6167:
 	CMPQ       SI, CX
-	JGE        swept6132
+	JGE        swept6168
 	ANDQ       $0x1f, CX
 	LEAQ       maskWindow32<>+32(SB), DX
 	SUBQ       CX, DX
@@ -110794,7 +111206,7 @@ stepped6131:
 	VPCMPGTQ   Y0, Y1, Y5
 	VBLENDVPD  Y5, Y0, Y1, Y1
 
-swept6132:
+swept6168:
 	VPCMPGTQ     Y2, Y1, Y0
 	VBLENDVPD    Y0, Y2, Y1, Y1
 	VPCMPGTQ     Y4, Y3, Y0
@@ -110822,14 +111234,14 @@ TEXT ·shuffleRuns(SB), NOSPLIT, $0-48
 	VMOVUPS (SI), X0
 	MOVQ    count+0(FP), SI
 
-repeat6133:
+repeat6169:
 	VMOVUPS (DX), X1
 	VPSHUFB X0, X1, X1
 	VMOVUPS X1, (AX)
 	ADDQ    BX, DX
 	ADDQ    CX, AX
 	SUBQ    $0x01, SI
-	JG      repeat6133
+	JG      repeat6169
 	VZEROUPPER
 	RET
 
@@ -110842,7 +111254,7 @@ TEXT ·weave2(SB), NOSPLIT, $0-40
 	MOVQ orders+32(FP), BX
 	MOVQ count+0(FP), SI
 
-repeat6134:
+repeat6170:
 	MOVQ         CX, DI
 	VMOVUPS      (DI), Y0
 	ADDQ         DX, DI
@@ -110861,7 +111273,7 @@ repeat6134:
 	ADDQ         $0x20, CX
 	ADDQ         $0x00000040, AX
 	SUBQ         $0x01, SI
-	JG           repeat6134
+	JG           repeat6170
 	VZEROUPPER
 	RET
 
@@ -110874,7 +111286,7 @@ TEXT ·unweave2(SB), NOSPLIT, $0-32
 	MOVQ $0x00000020, BX
 	MOVQ count+0(FP), SI
 
-repeat6135:
+repeat6171:
 	PREFETCHT0  1024(CX)
 	VMOVUPS     (CX), X0
 	VINSERTF128 $0x01, (CX)(BX*1), Y0, Y0
@@ -110887,7 +111299,7 @@ repeat6135:
 	ADDQ        $0x00000040, CX
 	ADDQ        $0x20, AX
 	SUBQ        $0x01, SI
-	JG          repeat6135
+	JG          repeat6171
 	VZEROUPPER
 	RET
 
@@ -110900,7 +111312,7 @@ TEXT ·weave3(SB), NOSPLIT, $0-40
 	MOVQ orders+32(FP), BX
 	MOVQ count+0(FP), SI
 
-repeat6136:
+repeat6172:
 	MOVQ         CX, DI
 	VMOVUPS      (DI), Y0
 	ADDQ         DX, DI
@@ -110932,7 +111344,7 @@ repeat6136:
 	ADDQ         $0x20, CX
 	ADDQ         $0x00000060, AX
 	SUBQ         $0x01, SI
-	JG           repeat6136
+	JG           repeat6172
 	VZEROUPPER
 	RET
 
@@ -110945,7 +111357,7 @@ TEXT ·unweave3(SB), NOSPLIT, $0-32
 	MOVQ $0x00000030, BX
 	MOVQ count+0(FP), SI
 
-repeat6137:
+repeat6173:
 	PREFETCHT0  1024(CX)
 	PREFETCHT0  1088(CX)
 	VMOVUPS     (CX), X0
@@ -110963,7 +111375,7 @@ repeat6137:
 	ADDQ        $0x00000060, CX
 	ADDQ        $0x20, AX
 	SUBQ        $0x01, SI
-	JG          repeat6137
+	JG          repeat6173
 	VZEROUPPER
 	RET
 
@@ -110976,7 +111388,7 @@ TEXT ·weave4(SB), NOSPLIT, $0-40
 	MOVQ orders+32(FP), BX
 	MOVQ count+0(FP), SI
 
-repeat6138:
+repeat6174:
 	MOVQ         CX, DI
 	VMOVUPS      (DI), Y0
 	ADDQ         DX, DI
@@ -111025,7 +111437,7 @@ repeat6138:
 	ADDQ         $0x20, CX
 	ADDQ         $0x00000080, AX
 	SUBQ         $0x01, SI
-	JG           repeat6138
+	JG           repeat6174
 	VZEROUPPER
 	RET
 
@@ -111038,7 +111450,7 @@ TEXT ·unweave4(SB), NOSPLIT, $0-32
 	MOVQ $0x00000040, BX
 	MOVQ count+0(FP), SI
 
-repeat6139:
+repeat6175:
 	PREFETCHT0  1024(CX)
 	PREFETCHT0  1088(CX)
 	VMOVUPS     (CX), X0
@@ -111060,7 +111472,7 @@ repeat6139:
 	ADDQ        $0x00000080, CX
 	ADDQ        $0x20, AX
 	SUBQ        $0x01, SI
-	JG          repeat6139
+	JG          repeat6175
 	VZEROUPPER
 	RET
 
@@ -111073,13 +111485,13 @@ TEXT ·copyVectors(SB), NOSPLIT, $0-24
 	SUBQ $0x20, DX
 	XORQ BX, BX
 
-move6140:
+move6176:
 	PREFETCHT0 1024(CX)(BX*1)
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
 	ADDQ       $0x20, BX
 	CMPQ       BX, DX
-	JL         move6140
+	JL         move6176
 	MOVQ       DX, BX
 	VMOVUPS    (AX)(BX*1), Y0
 	VMOVUPS    Y0, (CX)(BX*1)
@@ -111096,13 +111508,13 @@ TEXT ·reverseVectors(SB), NOSPLIT, $0-40
 	VBROADCASTI128 (BX), Y0
 	MOVQ           height+8(FP), BX
 
-repeat6141:
+repeat6177:
 	ADDQ DX, CX
 	MOVQ bytes+0(FP), SI
 	SUBQ $0x20, SI
 	XORQ DI, DI
 
-move6142:
+move6178:
 	PREFETCHT0 1024(AX)(DI*1)
 	MOVQ       CX, R8
 	SUBQ       DI, R8
@@ -111111,7 +111523,7 @@ move6142:
 	VMOVUPS    Y1, (AX)(DI*1)
 	ADDQ       $0x20, DI
 	CMPQ       DI, SI
-	JL         move6142
+	JL         move6178
 	MOVQ       SI, DI
 	MOVQ       CX, SI
 	SUBQ       DI, SI
@@ -111120,7 +111532,7 @@ move6142:
 	VMOVUPS    Y1, (AX)(DI*1)
 	ADDQ       DX, AX
 	SUBQ       $0x01, BX
-	JG         repeat6141
+	JG         repeat6177
 	VZEROUPPER
 	RET
 
@@ -111133,12 +111545,12 @@ TEXT ·repeatVectors(SB), NOSPLIT, $0-24
 	SUBQ         $0x20, CX
 	XORQ         DX, DX
 
-move6143:
+move6179:
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    Y0, (AX)(DX*1)
 	ADDQ       $0x20, DX
 	CMPQ       DX, CX
-	JL         move6143
+	JL         move6179
 	MOVQ       CX, DX
 	VMOVUPS    Y0, (AX)(DX*1)
 	VZEROUPPER
@@ -111167,12 +111579,12 @@ TEXT ·mixTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat6144:
+repeat6180:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped6146
+	JGE  stepped6182
 
-step6145:
+step6181:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -111184,9 +111596,9 @@ step6145:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped6148
+	JGE    tapped6184
 
-tap6147:
+tap6183:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y5
 	IMULQ        (R12), R14
@@ -111201,22 +111613,22 @@ tap6147:
 	VFMADD231PS  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap6147
+	JL           tap6183
 
-tapped6148:
+tapped6184:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step6145
+	JL      step6181
 
-stepped6146:
+stepped6182:
 	CMPQ R11, R9
-	JGE  stepped6150
+	JGE  stepped6186
 
-step6149:
+step6185:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -111225,9 +111637,9 @@ step6149:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped6152
+	JGE    tapped6188
 
-tap6151:
+tap6187:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -111236,17 +111648,17 @@ tap6151:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap6151
+	JL           tap6187
 
-tapped6152:
+tapped6188:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step6149
+	JL      step6185
 
-stepped6150:
+stepped6186:
 	CMPQ   R11, DI
-	JGE    swept6153
+	JGE    swept6189
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -111255,9 +111667,9 @@ stepped6150:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped6155
+	JGE    tapped6191
 
-tap6154:
+tap6190:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y2
 	IMULQ        (R12), R14
@@ -111266,45 +111678,45 @@ tap6154:
 	VFMADD231PS  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap6154
+	JL           tap6190
 
-tapped6155:
+tapped6191:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip6157
+	JZ        skip6193
 	VMOVUPS   Y1, (R11)
-	JMP       stored6156
+	JMP       stored6192
 
-skip6157:
+skip6193:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip6158
+	JZ           skip6194
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip6158:
+skip6194:
 	TESTL   $0x00000002, R12
-	JZ      skip6159
+	JZ      skip6195
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip6159:
+skip6195:
 	TESTL  $0x00000001, R12
-	JZ     skip6160
+	JZ     skip6196
 	VMOVSS X1, (R11)
 
-skip6160:
-stored6156:
-swept6153:
+skip6196:
+stored6192:
+swept6189:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat6144
+	JG   repeat6180
 	VZEROUPPER
 	RET
 
@@ -111331,12 +111743,12 @@ TEXT ·mixTaps64(SB), NOSPLIT, $0-68
 	VMOVUPS (R11), Y0
 	MOVQ    height+40(FP), R10
 
-repeat6161:
+repeat6197:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped6163
+	JGE  stepped6199
 
-step6162:
+step6198:
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
@@ -111348,9 +111760,9 @@ step6162:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped6165
+	JGE    tapped6201
 
-tap6164:
+tap6200:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y5
 	IMULQ        (R12), R14
@@ -111365,22 +111777,22 @@ tap6164:
 	VFMADD231PD  Y6, Y5, Y4
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap6164
+	JL           tap6200
 
-tapped6165:
+tapped6201:
 	VMOVUPS Y1, (AX)(R11*1)
 	VMOVUPS Y2, 32(AX)(R11*1)
 	VMOVUPS Y3, 64(AX)(R11*1)
 	VMOVUPS Y4, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step6162
+	JL      step6198
 
-stepped6163:
+stepped6199:
 	CMPQ R11, R9
-	JGE  stepped6167
+	JGE  stepped6203
 
-step6166:
+step6202:
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -111389,9 +111801,9 @@ step6166:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped6169
+	JGE    tapped6205
 
-tap6168:
+tap6204:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -111400,17 +111812,17 @@ tap6168:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap6168
+	JL           tap6204
 
-tapped6169:
+tapped6205:
 	VMOVUPS Y1, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step6166
+	JL      step6202
 
-stepped6167:
+stepped6203:
 	CMPQ   R11, DI
-	JGE    swept6170
+	JGE    swept6206
 	VXORPS Y1, Y1, Y1
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -111419,9 +111831,9 @@ stepped6167:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped6172
+	JGE    tapped6208
 
-tap6171:
+tap6207:
 	MOVQ         BX, R14
 	VBROADCASTSD 8(R12), Y2
 	IMULQ        (R12), R14
@@ -111430,45 +111842,45 @@ tap6171:
 	VFMADD231PD  Y3, Y2, Y1
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap6171
+	JL           tap6207
 
-tapped6172:
+tapped6208:
 	VMOVMSKPS Y0, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip6174
+	JZ        skip6210
 	VMOVUPS   Y1, (R11)
-	JMP       stored6173
+	JMP       stored6209
 
-skip6174:
+skip6210:
 	VMOVUPS      Y1, Y1
 	TESTL        $0x00000008, R12
-	JZ           skip6175
+	JZ           skip6211
 	VMOVUPS      X1, (R11)
 	VEXTRACTF128 $0x01, Y1, X1
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip6175:
+skip6211:
 	TESTL   $0x00000002, R12
-	JZ      skip6176
+	JZ      skip6212
 	VMOVQ   X1, (R11)
 	VPSRLDQ $0x08, X1, X1
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip6176:
+skip6212:
 	TESTL  $0x00000001, R12
-	JZ     skip6177
+	JZ     skip6213
 	VMOVSS X1, (R11)
 
-skip6177:
-stored6173:
-swept6170:
+skip6213:
+stored6209:
+swept6206:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat6161
+	JG   repeat6197
 	VZEROUPPER
 	RET
 
@@ -111499,12 +111911,12 @@ TEXT ·mixByteTaps32(SB), NOSPLIT, $0-68
 	VMOVUPS      (R11), Y2
 	MOVQ         height+40(FP), R10
 
-repeat6178:
+repeat6214:
 	XORQ R11, R11
 	CMPQ R11, R8
-	JGE  stepped6180
+	JGE  stepped6216
 
-step6179:
+step6215:
 	VXORPS Y3, Y3, Y3
 	VXORPS Y4, Y4, Y4
 	VXORPS Y5, Y5, Y5
@@ -111516,9 +111928,9 @@ step6179:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped6182
+	JGE    tapped6218
 
-tap6181:
+tap6217:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y7
 	IMULQ        (R12), R14
@@ -111537,9 +111949,9 @@ tap6181:
 	VPADDD       Y7, Y6, Y6
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap6181
+	JL           tap6217
 
-tapped6182:
+tapped6218:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y7, Y7, Y7
@@ -111566,13 +111978,13 @@ tapped6182:
 	VMOVUPS Y3, 96(AX)(R11*1)
 	ADDQ    $0x00000080, R11
 	CMPQ    R11, R8
-	JL      step6179
+	JL      step6215
 
-stepped6180:
+stepped6216:
 	CMPQ R11, R9
-	JGE  stepped6184
+	JGE  stepped6220
 
-step6183:
+step6219:
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -111581,9 +111993,9 @@ step6183:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped6186
+	JGE    tapped6222
 
-tap6185:
+tap6221:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -111593,9 +112005,9 @@ tap6185:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap6185
+	JL           tap6221
 
-tapped6186:
+tapped6222:
 	VPADDD  Y1, Y3, Y3
 	VPSRAVD Y0, Y3, Y3
 	VXORPS  Y4, Y4, Y4
@@ -111604,11 +112016,11 @@ tapped6186:
 	VMOVUPS Y3, (AX)(R11*1)
 	ADDQ    $0x00000020, R11
 	CMPQ    R11, R9
-	JL      step6183
+	JL      step6219
 
-stepped6184:
+stepped6220:
 	CMPQ   R11, DI
-	JGE    swept6187
+	JGE    swept6223
 	VXORPS Y3, Y3, Y3
 	IMUL3Q $0x10, (SI), R12
 	MOVQ   taps+56(FP), R13
@@ -111617,9 +112029,9 @@ stepped6184:
 	MOVQ   taps+56(FP), R14
 	ADDQ   R14, R13
 	CMPQ   R12, R13
-	JGE    tapped6189
+	JGE    tapped6225
 
-tap6188:
+tap6224:
 	MOVQ         BX, R14
 	VBROADCASTSS 8(R12), Y4
 	IMULQ        (R12), R14
@@ -111629,9 +112041,9 @@ tap6188:
 	VPADDD       Y4, Y3, Y3
 	ADDQ         $0x10, R12
 	CMPQ         R12, R13
-	JL           tap6188
+	JL           tap6224
 
-tapped6189:
+tapped6225:
 	VPADDD    Y1, Y3, Y3
 	VPSRAVD   Y0, Y3, Y3
 	VXORPS    Y4, Y4, Y4
@@ -111640,39 +112052,39 @@ tapped6189:
 	VMOVMSKPS Y2, R12
 	LEAQ      (AX)(R11*1), R11
 	TESTL     $0x00000080, R12
-	JZ        skip6191
+	JZ        skip6227
 	VMOVUPS   Y3, (R11)
-	JMP       stored6190
+	JMP       stored6226
 
-skip6191:
+skip6227:
 	VMOVUPS      Y3, Y3
 	TESTL        $0x00000008, R12
-	JZ           skip6192
+	JZ           skip6228
 	VMOVUPS      X3, (R11)
 	VEXTRACTF128 $0x01, Y3, X3
 	ADDQ         $0x10, R11
 	SHRL         $0x04, R12
 
-skip6192:
+skip6228:
 	TESTL   $0x00000002, R12
-	JZ      skip6193
+	JZ      skip6229
 	VMOVQ   X3, (R11)
 	VPSRLDQ $0x08, X3, X3
 	ADDQ    $0x08, R11
 	SHRL    $0x02, R12
 
-skip6193:
+skip6229:
 	TESTL  $0x00000001, R12
-	JZ     skip6194
+	JZ     skip6230
 	VMOVSS X3, (R11)
 
-skip6194:
-stored6190:
-swept6187:
+skip6230:
+stored6226:
+swept6223:
 	ADDQ CX, AX
 	ADDQ $0x08, SI
 	SUBQ $0x01, R10
-	JG   repeat6178
+	JG   repeat6214
 	VZEROUPPER
 	RET
 
@@ -111685,7 +112097,7 @@ TEXT ·countLessOf(SB), NOSPLIT, $0-24
 	MOVQ DX, BX
 	MOVQ AX, SI
 
-repeat6195:
+repeat6231:
 	VMOVUPS (BX), Y0
 	VXORPS  Y1, Y1, Y1
 	VMOVUPS 32(BX), Y2
@@ -111697,7 +112109,7 @@ repeat6195:
 	MOVQ    DX, DI
 	MOVQ    AX, R8
 
-repeat6196:
+repeat6232:
 	VPBROADCASTQ (DI), Y8
 	VPCMPGTQ     Y8, Y0, Y9
 	VPSUBQ       Y9, Y1, Y1
@@ -111709,7 +112121,7 @@ repeat6196:
 	VPSUBQ       Y8, Y7, Y7
 	ADDQ         $0x08, DI
 	SUBQ         $0x01, R8
-	JG           repeat6196
+	JG           repeat6232
 	VMOVUPS      Y1, (CX)
 	VMOVUPS      Y3, 32(CX)
 	VMOVUPS      Y5, 64(CX)
@@ -111717,7 +112129,7 @@ repeat6196:
 	ADDQ         $0x00000080, BX
 	ADDQ         $0x00000080, CX
 	SUBQ         $0x10, SI
-	JG           repeat6195
+	JG           repeat6231
 	VZEROUPPER
 	RET
 
@@ -111731,7 +112143,7 @@ TEXT ·sumSingleLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6197
+	JNZ     columns6233
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -111740,7 +112152,7 @@ TEXT ·sumSingleLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x02, BX
 
-repeat6198:
+repeat6234:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -111750,9 +112162,9 @@ repeat6198:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6200
+	JCC       folded6236
 
-fold6199:
+fold6235:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VADDPS     Y6, Y1, Y1
@@ -111765,21 +112177,21 @@ fold6199:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6199
+	JCS        fold6235
 
-folded6200:
+folded6236:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6202
+	JCC  folded6238
 
-fold6201:
+fold6237:
 	VMOVUPS (R8), Y6
 	VADDPS  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6201
+	JCS     fold6237
 
-folded6202:
+folded6238:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -111793,19 +112205,19 @@ folded6202:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6198
+	JG           repeat6234
 	VZEROUPPER
 	RET
 
-columns6197:
+columns6233:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6204:
+strip6240:
 	CMPQ    DI, BX
-	JGE     stripped6203
+	JGE     stripped6239
 	CMPQ    DI, R8
-	JG      narrower6205
+	JG      narrower6241
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -111813,7 +112225,7 @@ strip6204:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6206:
+repeat6242:
 	VMOVUPS (R9), Y4
 	VADDPS  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -111824,37 +112236,37 @@ repeat6206:
 	VADDPS  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6206
+	JG      repeat6242
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip6204
+	JMP     strip6240
 
-narrower6205:
+narrower6241:
 	LEAQ -8(BX), R8
 
-strip6207:
+strip6243:
 	CMPQ    DI, BX
-	JGE     stripped6203
+	JGE     stripped6239
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6209:
+repeat6245:
 	VMOVUPS (R9), Y1
 	VADDPS  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6209
+	JG      repeat6245
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip6207
+	JMP     strip6243
 
-stripped6203:
+stripped6239:
 	VZEROUPPER
 	RET
 
@@ -111868,7 +112280,7 @@ TEXT ·sumSingleNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6210
+	JNZ     columns6246
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -111877,7 +112289,7 @@ TEXT ·sumSingleNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x02, BX
 
-repeat6211:
+repeat6247:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -111889,9 +112301,9 @@ repeat6211:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6213
+	JCC       folded6249
 
-fold6212:
+fold6248:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VCMPPS     $0x00, Y6, Y6, Y7
@@ -111912,23 +112324,23 @@ fold6212:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6212
+	JCS        fold6248
 
-folded6213:
+folded6249:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6215
+	JCC  folded6251
 
-fold6214:
+fold6250:
 	VMOVUPS (R8), Y6
 	VCMPPS  $0x00, Y6, Y6, Y7
 	VANDPS  Y7, Y6, Y6
 	VADDPS  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6214
+	JCS     fold6250
 
-folded6215:
+folded6251:
 	VADDPS       Y2, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -111942,19 +112354,19 @@ folded6215:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6211
+	JG           repeat6247
 	VZEROUPPER
 	RET
 
-columns6210:
+columns6246:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6217:
+strip6253:
 	CMPQ    DI, BX
-	JGE     stripped6216
+	JGE     stripped6252
 	CMPQ    DI, R8
-	JG      narrower6218
+	JG      narrower6254
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -111962,7 +112374,7 @@ strip6217:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6219:
+repeat6255:
 	VMOVUPS (R9), Y4
 	VCMPPS  $0x00, Y4, Y4, Y5
 	VANDPS  Y5, Y4, Y4
@@ -111981,39 +112393,39 @@ repeat6219:
 	VADDPS  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6219
+	JG      repeat6255
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip6217
+	JMP     strip6253
 
-narrower6218:
+narrower6254:
 	LEAQ -8(BX), R8
 
-strip6220:
+strip6256:
 	CMPQ    DI, BX
-	JGE     stripped6216
+	JGE     stripped6252
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6222:
+repeat6258:
 	VMOVUPS (R9), Y1
 	VCMPPS  $0x00, Y1, Y1, Y2
 	VANDPS  Y2, Y1, Y1
 	VADDPS  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6222
+	JG      repeat6258
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip6220
+	JMP     strip6256
 
-stripped6216:
+stripped6252:
 	VZEROUPPER
 	RET
 
@@ -112027,7 +112439,7 @@ TEXT ·sumSingleSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6223
+	JNZ     columns6259
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -112036,7 +112448,7 @@ TEXT ·sumSingleSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x02, BX
 
-repeat6224:
+repeat6260:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -112047,9 +112459,9 @@ repeat6224:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6226
+	JCC       folded6262
 
-fold6225:
+fold6261:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VMULPS     Y6, Y6, Y6
@@ -112066,22 +112478,22 @@ fold6225:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6225
+	JCS        fold6261
 
-folded6226:
+folded6262:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6228
+	JCC  folded6264
 
-fold6227:
+fold6263:
 	VMOVUPS (R8), Y6
 	VMULPS  Y6, Y6, Y6
 	VADDPS  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6227
+	JCS     fold6263
 
-folded6228:
+folded6264:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -112095,19 +112507,19 @@ folded6228:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6224
+	JG           repeat6260
 	VZEROUPPER
 	RET
 
-columns6223:
+columns6259:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6230:
+strip6266:
 	CMPQ    DI, BX
-	JGE     stripped6229
+	JGE     stripped6265
 	CMPQ    DI, R8
-	JG      narrower6231
+	JG      narrower6267
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -112115,7 +112527,7 @@ strip6230:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6232:
+repeat6268:
 	VMOVUPS (R9), Y4
 	VMULPS  Y4, Y4, Y4
 	VADDPS  Y4, Y0, Y0
@@ -112130,38 +112542,38 @@ repeat6232:
 	VADDPS  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6232
+	JG      repeat6268
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip6230
+	JMP     strip6266
 
-narrower6231:
+narrower6267:
 	LEAQ -8(BX), R8
 
-strip6233:
+strip6269:
 	CMPQ    DI, BX
-	JGE     stripped6229
+	JGE     stripped6265
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6235:
+repeat6271:
 	VMOVUPS (R9), Y1
 	VMULPS  Y1, Y1, Y1
 	VADDPS  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6235
+	JG      repeat6271
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip6233
+	JMP     strip6269
 
-stripped6229:
+stripped6265:
 	VZEROUPPER
 	RET
 
@@ -112175,11 +112587,11 @@ TEXT ·minSingleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6236
+	JNZ   columns6272
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat6237:
+repeat6273:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -112188,9 +112600,9 @@ repeat6237:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6239
+	JCC     folded6275
 
-fold6238:
+fold6274:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMINPS     Y0, Y4, Y0
@@ -112211,23 +112623,23 @@ fold6238:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6238
+	JCS        fold6274
 
-folded6239:
+folded6275:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6241
+	JCC  folded6277
 
-fold6240:
+fold6276:
 	VMOVUPS (R8), Y4
 	VMINPS  Y3, Y4, Y3
 	VCMPPS  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6240
+	JCS     fold6276
 
-folded6241:
+folded6277:
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -112255,19 +112667,19 @@ folded6241:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6237
+	JG           repeat6273
 	VZEROUPPER
 	RET
 
-columns6236:
+columns6272:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6243:
+strip6279:
 	CMPQ    DI, BX
-	JGE     stripped6242
+	JGE     stripped6278
 	CMPQ    DI, R8
-	JG      narrower6244
+	JG      narrower6280
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -112275,7 +112687,7 @@ strip6243:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6245:
+repeat6281:
 	VMOVUPS   (R9), Y4
 	VMINPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -112294,7 +112706,7 @@ repeat6245:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6245
+	JG        repeat6281
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -112308,35 +112720,35 @@ repeat6245:
 	VBLENDVPS Y0, bits7fc000007fc00000by32<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6243
+	JMP       strip6279
 
-narrower6244:
+narrower6280:
 	LEAQ -8(BX), R8
 
-strip6246:
+strip6282:
 	CMPQ    DI, BX
-	JGE     stripped6242
+	JGE     stripped6278
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6248:
+repeat6284:
 	VMOVUPS   (R9), Y1
 	VMINPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6248
+	JG        repeat6284
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6246
+	JMP       strip6282
 
-stripped6242:
+stripped6278:
 	VZEROUPPER
 	RET
 
@@ -112350,11 +112762,11 @@ TEXT ·maxSingleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6249
+	JNZ   columns6285
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat6250:
+repeat6286:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -112363,9 +112775,9 @@ repeat6250:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6252
+	JCC     folded6288
 
-fold6251:
+fold6287:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMAXPS     Y0, Y4, Y0
@@ -112386,23 +112798,23 @@ fold6251:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6251
+	JCS        fold6287
 
-folded6252:
+folded6288:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6254
+	JCC  folded6290
 
-fold6253:
+fold6289:
 	VMOVUPS (R8), Y4
 	VMAXPS  Y3, Y4, Y3
 	VCMPPS  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6253
+	JCS     fold6289
 
-folded6254:
+folded6290:
 	VMAXPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -112430,19 +112842,19 @@ folded6254:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6250
+	JG           repeat6286
 	VZEROUPPER
 	RET
 
-columns6249:
+columns6285:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6256:
+strip6292:
 	CMPQ    DI, BX
-	JGE     stripped6255
+	JGE     stripped6291
 	CMPQ    DI, R8
-	JG      narrower6257
+	JG      narrower6293
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -112450,7 +112862,7 @@ strip6256:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6258:
+repeat6294:
 	VMOVUPS   (R9), Y4
 	VMAXPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -112469,7 +112881,7 @@ repeat6258:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6258
+	JG        repeat6294
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -112483,35 +112895,35 @@ repeat6258:
 	VBLENDVPS Y0, bits7fc000007fc00000by32<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6256
+	JMP       strip6292
 
-narrower6257:
+narrower6293:
 	LEAQ -8(BX), R8
 
-strip6259:
+strip6295:
 	CMPQ    DI, BX
-	JGE     stripped6255
+	JGE     stripped6291
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6261:
+repeat6297:
 	VMOVUPS   (R9), Y1
 	VMAXPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6261
+	JG        repeat6297
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6259
+	JMP       strip6295
 
-stripped6255:
+stripped6291:
 	VZEROUPPER
 	RET
 
@@ -112531,11 +112943,11 @@ TEXT ·boundSingle(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -32(CX), BX
 
-strip6263:
+strip6299:
 	CMPQ       DX, CX
-	JGE        stripped6262
+	JGE        stripped6298
 	CMPQ       DX, BX
-	JG         narrower6264
+	JG         narrower6300
 	PREFETCHT0 1024(AX)(DX*4)
 	VMOVUPS    (AX)(DX*4), Y8
 	VMINPS     Y0, Y8, Y0
@@ -112567,14 +112979,14 @@ strip6263:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y7, Y7
 	ADDQ       $0x00000020, DX
-	JMP        strip6263
+	JMP        strip6299
 
-narrower6264:
+narrower6300:
 	LEAQ -8(CX), BX
 
-strip6265:
+strip6301:
 	CMPQ       DX, CX
-	JGE        stripped6262
+	JGE        stripped6298
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*4)
@@ -112586,9 +112998,9 @@ strip6265:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y4, Y4
 	ADDQ       $0x00000008, DX
-	JMP        strip6265
+	JMP        strip6301
 
-stripped6262:
+stripped6298:
 	MOVQ         out+0(FP), AX
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
@@ -112652,11 +113064,11 @@ TEXT ·mixPickedSingle(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip6268:
+strip6304:
 	CMPQ   DI, BX
-	JGE    stripped6267
+	JGE    stripped6303
 	CMPQ   DI, R8
-	JG     narrower6269
+	JG     narrower6305
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -112667,7 +113079,7 @@ strip6268:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick6270:
+pick6306:
 	VBROADCASTSS (DX)(R9*4), Y8
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*4), Y9
@@ -112688,7 +113100,7 @@ pick6270:
 	VFMADD231PS  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick6270
+	JL           pick6306
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
@@ -112698,23 +113110,23 @@ pick6270:
 	VMOVUPS      Y6, 192(AX)(DI*4)
 	VMOVUPS      Y7, 224(AX)(DI*4)
 	ADDQ         $0x00000040, DI
-	JMP          strip6268
+	JMP          strip6304
 
-narrower6269:
+narrower6305:
 	LEAQ -32(BX), R8
 
-strip6271:
+strip6307:
 	CMPQ   DI, BX
-	JGE    stripped6267
+	JGE    stripped6303
 	CMPQ   DI, R8
-	JG     narrower6272
+	JG     narrower6308
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick6273:
+pick6309:
 	VBROADCASTSS (DX)(R9*4), Y4
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*4), Y5
@@ -112727,38 +113139,38 @@ pick6273:
 	VFMADD231PS  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick6273
+	JL           pick6309
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
 	VMOVUPS      Y3, 96(AX)(DI*4)
 	ADDQ         $0x00000020, DI
-	JMP          strip6271
+	JMP          strip6307
 
-narrower6272:
+narrower6308:
 	LEAQ -8(BX), R8
 
-strip6274:
+strip6310:
 	CMPQ    DI, BX
-	JGE     stripped6267
+	JGE     stripped6303
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick6276:
+pick6312:
 	VBROADCASTSS (DX)(R9*4), Y1
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*4), Y2
 	VFMADD231PS  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick6276
+	JL           pick6312
 	VMOVUPS      Y0, (AX)(DI*4)
 	ADDQ         $0x00000008, DI
-	JMP          strip6274
+	JMP          strip6310
 
-stripped6267:
+stripped6303:
 	VZEROUPPER
 	RET
 
@@ -112772,7 +113184,7 @@ TEXT ·sumHalfLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6277
+	JNZ     columns6313
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -112781,7 +113193,7 @@ TEXT ·sumHalfLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat6278:
+repeat6314:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y1
@@ -112791,9 +113203,9 @@ repeat6278:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6280
+	JCC       folded6316
 
-fold6279:
+fold6315:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y6
 	VADDPS     Y6, Y1, Y1
@@ -112805,21 +113217,21 @@ fold6279:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6279
+	JCS        fold6315
 
-folded6280:
+folded6316:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6282
+	JCC  folded6318
 
-fold6281:
+fold6317:
 	VCVTPH2PS (R8), Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6281
+	JCS       fold6317
 
-folded6282:
+folded6318:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -112833,19 +113245,19 @@ folded6282:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6278
+	JG           repeat6314
 	VZEROUPPER
 	RET
 
-columns6277:
+columns6313:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6284:
+strip6320:
 	CMPQ    DI, BX
-	JGE     stripped6283
+	JGE     stripped6319
 	CMPQ    DI, R8
-	JG      narrower6285
+	JG      narrower6321
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -112853,7 +113265,7 @@ strip6284:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6286:
+repeat6322:
 	VCVTPH2PS (R9), Y4
 	VADDPS    Y4, Y0, Y0
 	VCVTPH2PS 16(R9), Y4
@@ -112864,37 +113276,37 @@ repeat6286:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6286
+	JG        repeat6322
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6284
+	JMP       strip6320
 
-narrower6285:
+narrower6321:
 	LEAQ -8(BX), R8
 
-strip6287:
+strip6323:
 	CMPQ    DI, BX
-	JGE     stripped6283
+	JGE     stripped6319
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6289:
+repeat6325:
 	VCVTPH2PS (R9), Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6289
+	JG        repeat6325
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6287
+	JMP       strip6323
 
-stripped6283:
+stripped6319:
 	VZEROUPPER
 	RET
 
@@ -112908,7 +113320,7 @@ TEXT ·sumHalfNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6290
+	JNZ     columns6326
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -112917,7 +113329,7 @@ TEXT ·sumHalfNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat6291:
+repeat6327:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y1
@@ -112929,9 +113341,9 @@ repeat6291:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6293
+	JCC       folded6329
 
-fold6292:
+fold6328:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y6
 	VCMPPS     $0x00, Y6, Y6, Y7
@@ -112951,23 +113363,23 @@ fold6292:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6292
+	JCS        fold6328
 
-folded6293:
+folded6329:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6295
+	JCC  folded6331
 
-fold6294:
+fold6330:
 	VCVTPH2PS (R8), Y6
 	VCMPPS    $0x00, Y6, Y6, Y7
 	VANDPS    Y7, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6294
+	JCS       fold6330
 
-folded6295:
+folded6331:
 	VADDPS       Y2, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -112981,19 +113393,19 @@ folded6295:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6291
+	JG           repeat6327
 	VZEROUPPER
 	RET
 
-columns6290:
+columns6326:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6297:
+strip6333:
 	CMPQ    DI, BX
-	JGE     stripped6296
+	JGE     stripped6332
 	CMPQ    DI, R8
-	JG      narrower6298
+	JG      narrower6334
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -113001,7 +113413,7 @@ strip6297:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6299:
+repeat6335:
 	VCVTPH2PS (R9), Y4
 	VCMPPS    $0x00, Y4, Y4, Y5
 	VANDPS    Y5, Y4, Y4
@@ -113020,39 +113432,39 @@ repeat6299:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6299
+	JG        repeat6335
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6297
+	JMP       strip6333
 
-narrower6298:
+narrower6334:
 	LEAQ -8(BX), R8
 
-strip6300:
+strip6336:
 	CMPQ    DI, BX
-	JGE     stripped6296
+	JGE     stripped6332
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6302:
+repeat6338:
 	VCVTPH2PS (R9), Y1
 	VCMPPS    $0x00, Y1, Y1, Y2
 	VANDPS    Y2, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6302
+	JG        repeat6338
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6300
+	JMP       strip6336
 
-stripped6296:
+stripped6332:
 	VZEROUPPER
 	RET
 
@@ -113066,7 +113478,7 @@ TEXT ·sumHalfSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6303
+	JNZ     columns6339
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -113075,7 +113487,7 @@ TEXT ·sumHalfSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat6304:
+repeat6340:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y1
@@ -113086,9 +113498,9 @@ repeat6304:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6306
+	JCC       folded6342
 
-fold6305:
+fold6341:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y6
 	VMULPS     Y6, Y6, Y6
@@ -113104,22 +113516,22 @@ fold6305:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6305
+	JCS        fold6341
 
-folded6306:
+folded6342:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6308
+	JCC  folded6344
 
-fold6307:
+fold6343:
 	VCVTPH2PS (R8), Y6
 	VMULPS    Y6, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6307
+	JCS       fold6343
 
-folded6308:
+folded6344:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -113133,19 +113545,19 @@ folded6308:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6304
+	JG           repeat6340
 	VZEROUPPER
 	RET
 
-columns6303:
+columns6339:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6310:
+strip6346:
 	CMPQ    DI, BX
-	JGE     stripped6309
+	JGE     stripped6345
 	CMPQ    DI, R8
-	JG      narrower6311
+	JG      narrower6347
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -113153,7 +113565,7 @@ strip6310:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6312:
+repeat6348:
 	VCVTPH2PS (R9), Y4
 	VMULPS    Y4, Y4, Y4
 	VADDPS    Y4, Y0, Y0
@@ -113168,38 +113580,38 @@ repeat6312:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6312
+	JG        repeat6348
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6310
+	JMP       strip6346
 
-narrower6311:
+narrower6347:
 	LEAQ -8(BX), R8
 
-strip6313:
+strip6349:
 	CMPQ    DI, BX
-	JGE     stripped6309
+	JGE     stripped6345
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6315:
+repeat6351:
 	VCVTPH2PS (R9), Y1
 	VMULPS    Y1, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6315
+	JG        repeat6351
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6313
+	JMP       strip6349
 
-stripped6309:
+stripped6345:
 	VZEROUPPER
 	RET
 
@@ -113213,11 +113625,11 @@ TEXT ·minHalfLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6316
+	JNZ   columns6352
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat6317:
+repeat6353:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y0
@@ -113226,9 +113638,9 @@ repeat6317:
 	VMOVUPS   Y0, Y3
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6319
+	JCC       folded6355
 
-fold6318:
+fold6354:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y4
 	VMINPS     Y0, Y4, Y0
@@ -113248,23 +113660,23 @@ fold6318:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6318
+	JCS        fold6354
 
-folded6319:
+folded6355:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6321
+	JCC  folded6357
 
-fold6320:
+fold6356:
 	VCVTPH2PS (R8), Y4
 	VMINPS    Y3, Y4, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y4, Y3, Y3
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6320
+	JCS       fold6356
 
-folded6321:
+folded6357:
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -113292,19 +113704,19 @@ folded6321:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6317
+	JG           repeat6353
 	VZEROUPPER
 	RET
 
-columns6316:
+columns6352:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6323:
+strip6359:
 	CMPQ      DI, BX
-	JGE       stripped6322
+	JGE       stripped6358
 	CMPQ      DI, R8
-	JG        narrower6324
+	JG        narrower6360
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	VCVTPH2PS 16(R9), Y1
@@ -113312,7 +113724,7 @@ strip6323:
 	VCVTPH2PS 48(R9), Y3
 	MOVQ      SI, R10
 
-repeat6325:
+repeat6361:
 	VCVTPH2PS (R9), Y4
 	VMINPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -113331,7 +113743,7 @@ repeat6325:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6325
+	JG        repeat6361
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -113345,35 +113757,35 @@ repeat6325:
 	VBLENDVPS Y0, bits7fc000007fc00000by32<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6323
+	JMP       strip6359
 
-narrower6324:
+narrower6360:
 	LEAQ -8(BX), R8
 
-strip6326:
+strip6362:
 	CMPQ      DI, BX
-	JGE       stripped6322
+	JGE       stripped6358
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	MOVQ      SI, R10
 
-repeat6328:
+repeat6364:
 	VCVTPH2PS (R9), Y1
 	VMINPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6328
+	JG        repeat6364
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6326
+	JMP       strip6362
 
-stripped6322:
+stripped6358:
 	VZEROUPPER
 	RET
 
@@ -113387,11 +113799,11 @@ TEXT ·maxHalfLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6329
+	JNZ   columns6365
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat6330:
+repeat6366:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPH2PS (DI), Y0
@@ -113400,9 +113812,9 @@ repeat6330:
 	VMOVUPS   Y0, Y3
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6332
+	JCC       folded6368
 
-fold6331:
+fold6367:
 	PREFETCHT0 1024(R8)
 	VCVTPH2PS  (R8), Y4
 	VMAXPS     Y0, Y4, Y0
@@ -113422,23 +113834,23 @@ fold6331:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6331
+	JCS        fold6367
 
-folded6332:
+folded6368:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6334
+	JCC  folded6370
 
-fold6333:
+fold6369:
 	VCVTPH2PS (R8), Y4
 	VMAXPS    Y3, Y4, Y3
 	VCMPPS    $0x03, Y4, Y4, Y4
 	VORPS     Y4, Y3, Y3
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6333
+	JCS       fold6369
 
-folded6334:
+folded6370:
 	VMAXPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -113466,19 +113878,19 @@ folded6334:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6330
+	JG           repeat6366
 	VZEROUPPER
 	RET
 
-columns6329:
+columns6365:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6336:
+strip6372:
 	CMPQ      DI, BX
-	JGE       stripped6335
+	JGE       stripped6371
 	CMPQ      DI, R8
-	JG        narrower6337
+	JG        narrower6373
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	VCVTPH2PS 16(R9), Y1
@@ -113486,7 +113898,7 @@ strip6336:
 	VCVTPH2PS 48(R9), Y3
 	MOVQ      SI, R10
 
-repeat6338:
+repeat6374:
 	VCVTPH2PS (R9), Y4
 	VMAXPS    Y0, Y4, Y0
 	VCMPPS    $0x03, Y4, Y4, Y4
@@ -113505,7 +113917,7 @@ repeat6338:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6338
+	JG        repeat6374
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -113519,35 +113931,35 @@ repeat6338:
 	VBLENDVPS Y0, bits7fc000007fc00000by32<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6336
+	JMP       strip6372
 
-narrower6337:
+narrower6373:
 	LEAQ -8(BX), R8
 
-strip6339:
+strip6375:
 	CMPQ      DI, BX
-	JGE       stripped6335
+	JGE       stripped6371
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
 	VCVTPH2PS (R9), Y0
 	MOVQ      SI, R10
 
-repeat6341:
+repeat6377:
 	VCVTPH2PS (R9), Y1
 	VMAXPS    Y0, Y1, Y0
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6341
+	JG        repeat6377
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6339
+	JMP       strip6375
 
-stripped6335:
+stripped6371:
 	VZEROUPPER
 	RET
 
@@ -113567,11 +113979,11 @@ TEXT ·boundHalf(SB), NOSPLIT, $0-24
 	XORQ      DX, DX
 	LEAQ      -32(CX), BX
 
-strip6343:
+strip6379:
 	CMPQ       DX, CX
-	JGE        stripped6342
+	JGE        stripped6378
 	CMPQ       DX, BX
-	JG         narrower6344
+	JG         narrower6380
 	PREFETCHT0 1024(AX)(DX*2)
 	VCVTPH2PS  (AX)(DX*2), Y8
 	VMINPS     Y0, Y8, Y0
@@ -113603,14 +114015,14 @@ strip6343:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y7, Y7
 	ADDQ       $0x00000020, DX
-	JMP        strip6343
+	JMP        strip6379
 
-narrower6344:
+narrower6380:
 	LEAQ -8(CX), BX
 
-strip6345:
+strip6381:
 	CMPQ       DX, CX
-	JGE        stripped6342
+	JGE        stripped6378
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*2)
@@ -113622,9 +114034,9 @@ strip6345:
 	VCMPPS     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y4, Y4
 	ADDQ       $0x00000008, DX
-	JMP        strip6345
+	JMP        strip6381
 
-stripped6342:
+stripped6378:
 	MOVQ         out+0(FP), AX
 	VMINPS       Y0, Y1, Y0
 	VCMPPS       $0x03, Y1, Y1, Y1
@@ -113688,11 +114100,11 @@ TEXT ·mixPickedHalf(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip6348:
+strip6384:
 	CMPQ   DI, BX
-	JGE    stripped6347
+	JGE    stripped6383
 	CMPQ   DI, R8
-	JG     narrower6349
+	JG     narrower6385
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -113703,7 +114115,7 @@ strip6348:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick6350:
+pick6386:
 	VBROADCASTSS (DX)(R9*4), Y8
 	MOVQ         (CX)(R9*8), R10
 	VCVTPH2PS    (R10)(DI*2), Y9
@@ -113724,7 +114136,7 @@ pick6350:
 	VFMADD231PS  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick6350
+	JL           pick6386
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
@@ -113734,23 +114146,23 @@ pick6350:
 	VMOVUPS      Y6, 192(AX)(DI*4)
 	VMOVUPS      Y7, 224(AX)(DI*4)
 	ADDQ         $0x00000040, DI
-	JMP          strip6348
+	JMP          strip6384
 
-narrower6349:
+narrower6385:
 	LEAQ -32(BX), R8
 
-strip6351:
+strip6387:
 	CMPQ   DI, BX
-	JGE    stripped6347
+	JGE    stripped6383
 	CMPQ   DI, R8
-	JG     narrower6352
+	JG     narrower6388
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick6353:
+pick6389:
 	VBROADCASTSS (DX)(R9*4), Y4
 	MOVQ         (CX)(R9*8), R10
 	VCVTPH2PS    (R10)(DI*2), Y5
@@ -113763,38 +114175,38 @@ pick6353:
 	VFMADD231PS  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick6353
+	JL           pick6389
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
 	VMOVUPS      Y3, 96(AX)(DI*4)
 	ADDQ         $0x00000020, DI
-	JMP          strip6351
+	JMP          strip6387
 
-narrower6352:
+narrower6388:
 	LEAQ -8(BX), R8
 
-strip6354:
+strip6390:
 	CMPQ    DI, BX
-	JGE     stripped6347
+	JGE     stripped6383
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick6356:
+pick6392:
 	VBROADCASTSS (DX)(R9*4), Y1
 	MOVQ         (CX)(R9*8), R10
 	VCVTPH2PS    (R10)(DI*2), Y2
 	VFMADD231PS  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick6356
+	JL           pick6392
 	VMOVUPS      Y0, (AX)(DI*4)
 	ADDQ         $0x00000008, DI
-	JMP          strip6354
+	JMP          strip6390
 
-stripped6347:
+stripped6383:
 	VZEROUPPER
 	RET
 
@@ -113808,7 +114220,7 @@ TEXT ·sumBrainLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6357
+	JNZ     columns6393
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -113817,7 +114229,7 @@ TEXT ·sumBrainLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat6358:
+repeat6394:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y1
@@ -113828,9 +114240,9 @@ repeat6358:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6360
+	JCC       folded6396
 
-fold6359:
+fold6395:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y6
 	VPSLLD     $0x10, Y6, Y6
@@ -113846,22 +114258,22 @@ fold6359:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6359
+	JCS        fold6395
 
-folded6360:
+folded6396:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6362
+	JCC  folded6398
 
-fold6361:
+fold6397:
 	VPMOVZXWD (R8), Y6
 	VPSLLD    $0x10, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6361
+	JCS       fold6397
 
-folded6362:
+folded6398:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -113875,19 +114287,19 @@ folded6362:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6358
+	JG           repeat6394
 	VZEROUPPER
 	RET
 
-columns6357:
+columns6393:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6364:
+strip6400:
 	CMPQ    DI, BX
-	JGE     stripped6363
+	JGE     stripped6399
 	CMPQ    DI, R8
-	JG      narrower6365
+	JG      narrower6401
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -113895,7 +114307,7 @@ strip6364:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6366:
+repeat6402:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VADDPS    Y4, Y0, Y0
@@ -113910,38 +114322,38 @@ repeat6366:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6366
+	JG        repeat6402
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6364
+	JMP       strip6400
 
-narrower6365:
+narrower6401:
 	LEAQ -8(BX), R8
 
-strip6367:
+strip6403:
 	CMPQ    DI, BX
-	JGE     stripped6363
+	JGE     stripped6399
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6369:
+repeat6405:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6369
+	JG        repeat6405
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6367
+	JMP       strip6403
 
-stripped6363:
+stripped6399:
 	VZEROUPPER
 	RET
 
@@ -113955,7 +114367,7 @@ TEXT ·sumBrainNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6370
+	JNZ     columns6406
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -113964,7 +114376,7 @@ TEXT ·sumBrainNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat6371:
+repeat6407:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y1
@@ -113977,9 +114389,9 @@ repeat6371:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6373
+	JCC       folded6409
 
-fold6372:
+fold6408:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y6
 	VPSLLD     $0x10, Y6, Y6
@@ -114003,14 +114415,14 @@ fold6372:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6372
+	JCS        fold6408
 
-folded6373:
+folded6409:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6375
+	JCC  folded6411
 
-fold6374:
+fold6410:
 	VPMOVZXWD (R8), Y6
 	VPSLLD    $0x10, Y6, Y6
 	VCMPPS    $0x00, Y6, Y6, Y7
@@ -114018,9 +114430,9 @@ fold6374:
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6374
+	JCS       fold6410
 
-folded6375:
+folded6411:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -114034,19 +114446,19 @@ folded6375:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6371
+	JG           repeat6407
 	VZEROUPPER
 	RET
 
-columns6370:
+columns6406:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6377:
+strip6413:
 	CMPQ    DI, BX
-	JGE     stripped6376
+	JGE     stripped6412
 	CMPQ    DI, R8
-	JG      narrower6378
+	JG      narrower6414
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -114054,7 +114466,7 @@ strip6377:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6379:
+repeat6415:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VCMPPS    $0x00, Y4, Y4, Y5
@@ -114077,27 +114489,27 @@ repeat6379:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6379
+	JG        repeat6415
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6377
+	JMP       strip6413
 
-narrower6378:
+narrower6414:
 	LEAQ -8(BX), R8
 
-strip6380:
+strip6416:
 	CMPQ    DI, BX
-	JGE     stripped6376
+	JGE     stripped6412
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6382:
+repeat6418:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VCMPPS    $0x00, Y1, Y1, Y2
@@ -114105,12 +114517,12 @@ repeat6382:
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6382
+	JG        repeat6418
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6380
+	JMP       strip6416
 
-stripped6376:
+stripped6412:
 	VZEROUPPER
 	RET
 
@@ -114124,7 +114536,7 @@ TEXT ·sumBrainSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6383
+	JNZ     columns6419
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -114133,7 +114545,7 @@ TEXT ·sumBrainSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat6384:
+repeat6420:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y1
@@ -114145,9 +114557,9 @@ repeat6384:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6386
+	JCC       folded6422
 
-fold6385:
+fold6421:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y6
 	VPSLLD     $0x10, Y6, Y6
@@ -114167,23 +114579,23 @@ fold6385:
 	VADDPS     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6385
+	JCS        fold6421
 
-folded6386:
+folded6422:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6388
+	JCC  folded6424
 
-fold6387:
+fold6423:
 	VPMOVZXWD (R8), Y6
 	VPSLLD    $0x10, Y6, Y6
 	VMULPS    Y6, Y6, Y6
 	VADDPS    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6387
+	JCS       fold6423
 
-folded6388:
+folded6424:
 	VADDPS       Y3, Y1, Y1
 	VADDPS       Y5, Y4, Y4
 	VADDPS       Y4, Y1, Y1
@@ -114197,19 +114609,19 @@ folded6388:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6384
+	JG           repeat6420
 	VZEROUPPER
 	RET
 
-columns6383:
+columns6419:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6390:
+strip6426:
 	CMPQ    DI, BX
-	JGE     stripped6389
+	JGE     stripped6425
 	CMPQ    DI, R8
-	JG      narrower6391
+	JG      narrower6427
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -114217,7 +114629,7 @@ strip6390:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6392:
+repeat6428:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VMULPS    Y4, Y4, Y4
@@ -114236,39 +114648,39 @@ repeat6392:
 	VADDPS    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6392
+	JG        repeat6428
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6390
+	JMP       strip6426
 
-narrower6391:
+narrower6427:
 	LEAQ -8(BX), R8
 
-strip6393:
+strip6429:
 	CMPQ    DI, BX
-	JGE     stripped6389
+	JGE     stripped6425
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6395:
+repeat6431:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VMULPS    Y1, Y1, Y1
 	VADDPS    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6395
+	JG        repeat6431
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6393
+	JMP       strip6429
 
-stripped6389:
+stripped6425:
 	VZEROUPPER
 	RET
 
@@ -114282,11 +114694,11 @@ TEXT ·minBrainLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6396
+	JNZ   columns6432
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat6397:
+repeat6433:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y0
@@ -114296,9 +114708,9 @@ repeat6397:
 	VMOVUPS   Y0, Y4
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6399
+	JCC       folded6435
 
-fold6398:
+fold6434:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y5
 	VPSLLD     $0x10, Y5, Y5
@@ -114322,14 +114734,14 @@ fold6398:
 	VORPS      Y5, Y4, Y4
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6398
+	JCS        fold6434
 
-folded6399:
+folded6435:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6401
+	JCC  folded6437
 
-fold6400:
+fold6436:
 	VPMOVZXWD (R8), Y5
 	VPSLLD    $0x10, Y5, Y5
 	VMINPS    Y4, Y5, Y4
@@ -114337,9 +114749,9 @@ fold6400:
 	VORPS     Y5, Y4, Y4
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6400
+	JCS       fold6436
 
-folded6401:
+folded6437:
 	VMINPS       Y0, Y2, Y0
 	VCMPPS       $0x03, Y2, Y2, Y2
 	VORPS        Y2, Y0, Y0
@@ -114367,19 +114779,19 @@ folded6401:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6397
+	JG           repeat6433
 	VZEROUPPER
 	RET
 
-columns6396:
+columns6432:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6403:
+strip6439:
 	CMPQ      DI, BX
-	JGE       stripped6402
+	JGE       stripped6438
 	CMPQ      DI, R8
-	JG        narrower6404
+	JG        narrower6440
 	LEAQ      (CX)(DI*2), R9
 	VPMOVZXWD (R9), Y0
 	VPSLLD    $0x10, Y0, Y0
@@ -114391,7 +114803,7 @@ strip6403:
 	VPSLLD    $0x10, Y3, Y3
 	MOVQ      SI, R10
 
-repeat6405:
+repeat6441:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VMINPS    Y0, Y4, Y0
@@ -114414,7 +114826,7 @@ repeat6405:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6405
+	JG        repeat6441
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -114428,14 +114840,14 @@ repeat6405:
 	VBLENDVPS Y0, bits7fc000007fc00000by32<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6403
+	JMP       strip6439
 
-narrower6404:
+narrower6440:
 	LEAQ -8(BX), R8
 
-strip6406:
+strip6442:
 	CMPQ      DI, BX
-	JGE       stripped6402
+	JGE       stripped6438
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
@@ -114443,7 +114855,7 @@ strip6406:
 	VPSLLD    $0x10, Y0, Y0
 	MOVQ      SI, R10
 
-repeat6408:
+repeat6444:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VMINPS    Y0, Y1, Y0
@@ -114451,14 +114863,14 @@ repeat6408:
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6408
+	JG        repeat6444
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6406
+	JMP       strip6442
 
-stripped6402:
+stripped6438:
 	VZEROUPPER
 	RET
 
@@ -114472,11 +114884,11 @@ TEXT ·maxBrainLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6409
+	JNZ   columns6445
 	LEAQ  -8(BX), BX
 	SHLQ  $0x01, BX
 
-repeat6410:
+repeat6446:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXWD (DI), Y0
@@ -114486,9 +114898,9 @@ repeat6410:
 	VMOVUPS   Y0, Y4
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6412
+	JCC       folded6448
 
-fold6411:
+fold6447:
 	PREFETCHT0 1024(R8)
 	VPMOVZXWD  (R8), Y5
 	VPSLLD     $0x10, Y5, Y5
@@ -114512,14 +114924,14 @@ fold6411:
 	VORPS      Y5, Y4, Y4
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6411
+	JCS        fold6447
 
-folded6412:
+folded6448:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6414
+	JCC  folded6450
 
-fold6413:
+fold6449:
 	VPMOVZXWD (R8), Y5
 	VPSLLD    $0x10, Y5, Y5
 	VMAXPS    Y4, Y5, Y4
@@ -114527,9 +114939,9 @@ fold6413:
 	VORPS     Y5, Y4, Y4
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6413
+	JCS       fold6449
 
-folded6414:
+folded6450:
 	VMAXPS       Y0, Y2, Y0
 	VCMPPS       $0x03, Y2, Y2, Y2
 	VORPS        Y2, Y0, Y0
@@ -114557,19 +114969,19 @@ folded6414:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6410
+	JG           repeat6446
 	VZEROUPPER
 	RET
 
-columns6409:
+columns6445:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6416:
+strip6452:
 	CMPQ      DI, BX
-	JGE       stripped6415
+	JGE       stripped6451
 	CMPQ      DI, R8
-	JG        narrower6417
+	JG        narrower6453
 	LEAQ      (CX)(DI*2), R9
 	VPMOVZXWD (R9), Y0
 	VPSLLD    $0x10, Y0, Y0
@@ -114581,7 +114993,7 @@ strip6416:
 	VPSLLD    $0x10, Y3, Y3
 	MOVQ      SI, R10
 
-repeat6418:
+repeat6454:
 	VPMOVZXWD (R9), Y4
 	VPSLLD    $0x10, Y4, Y4
 	VMAXPS    Y0, Y4, Y0
@@ -114604,7 +115016,7 @@ repeat6418:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6418
+	JG        repeat6454
 	VCMPPS    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7fc000007fc00000by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
@@ -114618,14 +115030,14 @@ repeat6418:
 	VBLENDVPS Y0, bits7fc000007fc00000by32<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6416
+	JMP       strip6452
 
-narrower6417:
+narrower6453:
 	LEAQ -8(BX), R8
 
-strip6419:
+strip6455:
 	CMPQ      DI, BX
-	JGE       stripped6415
+	JGE       stripped6451
 	CMPQ      DI, R8
 	CMOVQGT   R8, DI
 	LEAQ      (CX)(DI*2), R9
@@ -114633,7 +115045,7 @@ strip6419:
 	VPSLLD    $0x10, Y0, Y0
 	MOVQ      SI, R10
 
-repeat6421:
+repeat6457:
 	VPMOVZXWD (R9), Y1
 	VPSLLD    $0x10, Y1, Y1
 	VMAXPS    Y0, Y1, Y0
@@ -114641,14 +115053,14 @@ repeat6421:
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6421
+	JG        repeat6457
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7fc000007fc00000by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6419
+	JMP       strip6455
 
-stripped6415:
+stripped6451:
 	VZEROUPPER
 	RET
 
@@ -114676,11 +115088,11 @@ TEXT ·boundBrain(SB), NOSPLIT, $0-24
 	XORQ      DX, DX
 	LEAQ      -32(CX), BX
 
-strip6423:
+strip6459:
 	CMPQ       DX, CX
-	JGE        stripped6422
+	JGE        stripped6458
 	CMPQ       DX, BX
-	JG         narrower6424
+	JG         narrower6460
 	PREFETCHT0 1024(AX)(DX*2)
 	VPMOVZXWD  (AX)(DX*2), Y9
 	VPSLLD     $0x10, Y9, Y9
@@ -114716,14 +115128,14 @@ strip6423:
 	VCMPPS     $0x03, Y9, Y9, Y9
 	VORPS      Y9, Y8, Y8
 	ADDQ       $0x00000020, DX
-	JMP        strip6423
+	JMP        strip6459
 
-narrower6424:
+narrower6460:
 	LEAQ -8(CX), BX
 
-strip6425:
+strip6461:
 	CMPQ       DX, CX
-	JGE        stripped6422
+	JGE        stripped6458
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*2)
@@ -114736,9 +115148,9 @@ strip6425:
 	VCMPPS     $0x03, Y9, Y9, Y9
 	VORPS      Y9, Y5, Y5
 	ADDQ       $0x00000008, DX
-	JMP        strip6425
+	JMP        strip6461
 
-stripped6422:
+stripped6458:
 	MOVQ         out+0(FP), AX
 	VMINPS       Y0, Y2, Y0
 	VCMPPS       $0x03, Y2, Y2, Y2
@@ -114802,11 +115214,11 @@ TEXT ·mixPickedBrain(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip6428:
+strip6464:
 	CMPQ   DI, BX
-	JGE    stripped6427
+	JGE    stripped6463
 	CMPQ   DI, R8
-	JG     narrower6429
+	JG     narrower6465
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -114817,7 +115229,7 @@ strip6428:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick6430:
+pick6466:
 	VBROADCASTSS (DX)(R9*4), Y8
 	MOVQ         (CX)(R9*8), R10
 	VPMOVZXWD    (R10)(DI*2), Y9
@@ -114846,7 +115258,7 @@ pick6430:
 	VFMADD231PS  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick6430
+	JL           pick6466
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
@@ -114856,23 +115268,23 @@ pick6430:
 	VMOVUPS      Y6, 192(AX)(DI*4)
 	VMOVUPS      Y7, 224(AX)(DI*4)
 	ADDQ         $0x00000040, DI
-	JMP          strip6428
+	JMP          strip6464
 
-narrower6429:
+narrower6465:
 	LEAQ -32(BX), R8
 
-strip6431:
+strip6467:
 	CMPQ   DI, BX
-	JGE    stripped6427
+	JGE    stripped6463
 	CMPQ   DI, R8
-	JG     narrower6432
+	JG     narrower6468
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick6433:
+pick6469:
 	VBROADCASTSS (DX)(R9*4), Y4
 	MOVQ         (CX)(R9*8), R10
 	VPMOVZXWD    (R10)(DI*2), Y5
@@ -114889,26 +115301,26 @@ pick6433:
 	VFMADD231PS  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick6433
+	JL           pick6469
 	VMOVUPS      Y0, (AX)(DI*4)
 	VMOVUPS      Y1, 32(AX)(DI*4)
 	VMOVUPS      Y2, 64(AX)(DI*4)
 	VMOVUPS      Y3, 96(AX)(DI*4)
 	ADDQ         $0x00000020, DI
-	JMP          strip6431
+	JMP          strip6467
 
-narrower6432:
+narrower6468:
 	LEAQ -8(BX), R8
 
-strip6434:
+strip6470:
 	CMPQ    DI, BX
-	JGE     stripped6427
+	JGE     stripped6463
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick6436:
+pick6472:
 	VBROADCASTSS (DX)(R9*4), Y1
 	MOVQ         (CX)(R9*8), R10
 	VPMOVZXWD    (R10)(DI*2), Y2
@@ -114916,12 +115328,12 @@ pick6436:
 	VFMADD231PS  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick6436
+	JL           pick6472
 	VMOVUPS      Y0, (AX)(DI*4)
 	ADDQ         $0x00000008, DI
-	JMP          strip6434
+	JMP          strip6470
 
-stripped6427:
+stripped6463:
 	VZEROUPPER
 	RET
 
@@ -114935,7 +115347,7 @@ TEXT ·sumDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6437
+	JNZ     columns6473
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -114944,7 +115356,7 @@ TEXT ·sumDoubleLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat6438:
+repeat6474:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -114954,9 +115366,9 @@ repeat6438:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6440
+	JCC       folded6476
 
-fold6439:
+fold6475:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VADDPD     Y6, Y1, Y1
@@ -114969,21 +115381,21 @@ fold6439:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6439
+	JCS        fold6475
 
-folded6440:
+folded6476:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6442
+	JCC  folded6478
 
-fold6441:
+fold6477:
 	VMOVUPS (R8), Y6
 	VADDPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6441
+	JCS     fold6477
 
-folded6442:
+folded6478:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -114995,19 +115407,19 @@ folded6442:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6438
+	JG           repeat6474
 	VZEROUPPER
 	RET
 
-columns6437:
+columns6473:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6444:
+strip6480:
 	CMPQ    DI, BX
-	JGE     stripped6443
+	JGE     stripped6479
 	CMPQ    DI, R8
-	JG      narrower6445
+	JG      narrower6481
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -115015,7 +115427,7 @@ strip6444:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6446:
+repeat6482:
 	VMOVUPS (R9), Y4
 	VADDPD  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -115026,37 +115438,37 @@ repeat6446:
 	VADDPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6446
+	JG      repeat6482
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip6444
+	JMP     strip6480
 
-narrower6445:
+narrower6481:
 	LEAQ -4(BX), R8
 
-strip6447:
+strip6483:
 	CMPQ    DI, BX
-	JGE     stripped6443
+	JGE     stripped6479
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6449:
+repeat6485:
 	VMOVUPS (R9), Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6449
+	JG      repeat6485
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip6447
+	JMP     strip6483
 
-stripped6443:
+stripped6479:
 	VZEROUPPER
 	RET
 
@@ -115070,7 +115482,7 @@ TEXT ·sumDoubleNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6450
+	JNZ     columns6486
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -115079,7 +115491,7 @@ TEXT ·sumDoubleNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat6451:
+repeat6487:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -115091,9 +115503,9 @@ repeat6451:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6453
+	JCC       folded6489
 
-fold6452:
+fold6488:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VCMPPD     $0x00, Y6, Y6, Y7
@@ -115114,23 +115526,23 @@ fold6452:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6452
+	JCS        fold6488
 
-folded6453:
+folded6489:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6455
+	JCC  folded6491
 
-fold6454:
+fold6490:
 	VMOVUPS (R8), Y6
 	VCMPPD  $0x00, Y6, Y6, Y7
 	VANDPS  Y7, Y6, Y6
 	VADDPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6454
+	JCS     fold6490
 
-folded6455:
+folded6491:
 	VADDPD       Y2, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -115142,19 +115554,19 @@ folded6455:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6451
+	JG           repeat6487
 	VZEROUPPER
 	RET
 
-columns6450:
+columns6486:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6457:
+strip6493:
 	CMPQ    DI, BX
-	JGE     stripped6456
+	JGE     stripped6492
 	CMPQ    DI, R8
-	JG      narrower6458
+	JG      narrower6494
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -115162,7 +115574,7 @@ strip6457:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6459:
+repeat6495:
 	VMOVUPS (R9), Y4
 	VCMPPD  $0x00, Y4, Y4, Y5
 	VANDPS  Y5, Y4, Y4
@@ -115181,39 +115593,39 @@ repeat6459:
 	VADDPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6459
+	JG      repeat6495
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip6457
+	JMP     strip6493
 
-narrower6458:
+narrower6494:
 	LEAQ -4(BX), R8
 
-strip6460:
+strip6496:
 	CMPQ    DI, BX
-	JGE     stripped6456
+	JGE     stripped6492
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6462:
+repeat6498:
 	VMOVUPS (R9), Y1
 	VCMPPD  $0x00, Y1, Y1, Y2
 	VANDPS  Y2, Y1, Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6462
+	JG      repeat6498
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip6460
+	JMP     strip6496
 
-stripped6456:
+stripped6492:
 	VZEROUPPER
 	RET
 
@@ -115227,7 +115639,7 @@ TEXT ·sumDoubleSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6463
+	JNZ     columns6499
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -115236,7 +115648,7 @@ TEXT ·sumDoubleSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat6464:
+repeat6500:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -115247,9 +115659,9 @@ repeat6464:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6466
+	JCC       folded6502
 
-fold6465:
+fold6501:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VMULPD     Y6, Y6, Y6
@@ -115266,22 +115678,22 @@ fold6465:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6465
+	JCS        fold6501
 
-folded6466:
+folded6502:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6468
+	JCC  folded6504
 
-fold6467:
+fold6503:
 	VMOVUPS (R8), Y6
 	VMULPD  Y6, Y6, Y6
 	VADDPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6467
+	JCS     fold6503
 
-folded6468:
+folded6504:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -115293,19 +115705,19 @@ folded6468:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6464
+	JG           repeat6500
 	VZEROUPPER
 	RET
 
-columns6463:
+columns6499:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6470:
+strip6506:
 	CMPQ    DI, BX
-	JGE     stripped6469
+	JGE     stripped6505
 	CMPQ    DI, R8
-	JG      narrower6471
+	JG      narrower6507
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -115313,7 +115725,7 @@ strip6470:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6472:
+repeat6508:
 	VMOVUPS (R9), Y4
 	VMULPD  Y4, Y4, Y4
 	VADDPD  Y4, Y0, Y0
@@ -115328,38 +115740,38 @@ repeat6472:
 	VADDPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6472
+	JG      repeat6508
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip6470
+	JMP     strip6506
 
-narrower6471:
+narrower6507:
 	LEAQ -4(BX), R8
 
-strip6473:
+strip6509:
 	CMPQ    DI, BX
-	JGE     stripped6469
+	JGE     stripped6505
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6475:
+repeat6511:
 	VMOVUPS (R9), Y1
 	VMULPD  Y1, Y1, Y1
 	VADDPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6475
+	JG      repeat6511
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip6473
+	JMP     strip6509
 
-stripped6469:
+stripped6505:
 	VZEROUPPER
 	RET
 
@@ -115373,11 +115785,11 @@ TEXT ·minDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6476
+	JNZ   columns6512
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat6477:
+repeat6513:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -115386,9 +115798,9 @@ repeat6477:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6479
+	JCC     folded6515
 
-fold6478:
+fold6514:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMINPD     Y0, Y4, Y0
@@ -115409,23 +115821,23 @@ fold6478:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6478
+	JCS        fold6514
 
-folded6479:
+folded6515:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6481
+	JCC  folded6517
 
-fold6480:
+fold6516:
 	VMOVUPS (R8), Y4
 	VMINPD  Y3, Y4, Y3
 	VCMPPD  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6480
+	JCS     fold6516
 
-folded6481:
+folded6517:
 	VMINPD       Y0, Y1, Y0
 	VCMPPD       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -115449,19 +115861,19 @@ folded6481:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6477
+	JG           repeat6513
 	VZEROUPPER
 	RET
 
-columns6476:
+columns6512:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6483:
+strip6519:
 	CMPQ    DI, BX
-	JGE     stripped6482
+	JGE     stripped6518
 	CMPQ    DI, R8
-	JG      narrower6484
+	JG      narrower6520
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -115469,7 +115881,7 @@ strip6483:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6485:
+repeat6521:
 	VMOVUPS   (R9), Y4
 	VMINPD    Y0, Y4, Y0
 	VCMPPD    $0x03, Y4, Y4, Y4
@@ -115488,7 +115900,7 @@ repeat6485:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6485
+	JG        repeat6521
 	VCMPPD    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7ff8000000000001by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
@@ -115502,35 +115914,35 @@ repeat6485:
 	VBLENDVPS Y0, bits7ff8000000000001by32<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip6483
+	JMP       strip6519
 
-narrower6484:
+narrower6520:
 	LEAQ -4(BX), R8
 
-strip6486:
+strip6522:
 	CMPQ    DI, BX
-	JGE     stripped6482
+	JGE     stripped6518
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6488:
+repeat6524:
 	VMOVUPS   (R9), Y1
 	VMINPD    Y0, Y1, Y0
 	VCMPPD    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6488
+	JG        repeat6524
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7ff8000000000001by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip6486
+	JMP       strip6522
 
-stripped6482:
+stripped6518:
 	VZEROUPPER
 	RET
 
@@ -115544,11 +115956,11 @@ TEXT ·maxDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6489
+	JNZ   columns6525
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat6490:
+repeat6526:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -115557,9 +115969,9 @@ repeat6490:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6492
+	JCC     folded6528
 
-fold6491:
+fold6527:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VMAXPD     Y0, Y4, Y0
@@ -115580,23 +115992,23 @@ fold6491:
 	VORPS      Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6491
+	JCS        fold6527
 
-folded6492:
+folded6528:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6494
+	JCC  folded6530
 
-fold6493:
+fold6529:
 	VMOVUPS (R8), Y4
 	VMAXPD  Y3, Y4, Y3
 	VCMPPD  $0x03, Y4, Y4, Y4
 	VORPS   Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6493
+	JCS     fold6529
 
-folded6494:
+folded6530:
 	VMAXPD       Y0, Y1, Y0
 	VCMPPD       $0x03, Y1, Y1, Y1
 	VORPS        Y1, Y0, Y0
@@ -115620,19 +116032,19 @@ folded6494:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6490
+	JG           repeat6526
 	VZEROUPPER
 	RET
 
-columns6489:
+columns6525:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6496:
+strip6532:
 	CMPQ    DI, BX
-	JGE     stripped6495
+	JGE     stripped6531
 	CMPQ    DI, R8
-	JG      narrower6497
+	JG      narrower6533
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -115640,7 +116052,7 @@ strip6496:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6498:
+repeat6534:
 	VMOVUPS   (R9), Y4
 	VMAXPD    Y0, Y4, Y0
 	VCMPPD    $0x03, Y4, Y4, Y4
@@ -115659,7 +116071,7 @@ repeat6498:
 	VORPS     Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6498
+	JG        repeat6534
 	VCMPPD    $0x03, Y0, Y0, Y4
 	VBLENDVPS Y4, bits7ff8000000000001by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
@@ -115673,35 +116085,35 @@ repeat6498:
 	VBLENDVPS Y0, bits7ff8000000000001by32<>+0(SB), Y3, Y0
 	VMOVUPS   Y0, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip6496
+	JMP       strip6532
 
-narrower6497:
+narrower6533:
 	LEAQ -4(BX), R8
 
-strip6499:
+strip6535:
 	CMPQ    DI, BX
-	JGE     stripped6495
+	JGE     stripped6531
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6501:
+repeat6537:
 	VMOVUPS   (R9), Y1
 	VMAXPD    Y0, Y1, Y0
 	VCMPPD    $0x03, Y1, Y1, Y1
 	VORPS     Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6501
+	JG        repeat6537
 	VCMPPD    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, bits7ff8000000000001by32<>+0(SB), Y0, Y0
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip6499
+	JMP       strip6535
 
-stripped6495:
+stripped6531:
 	VZEROUPPER
 	RET
 
@@ -115721,11 +116133,11 @@ TEXT ·boundDouble(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -16(CX), BX
 
-strip6503:
+strip6539:
 	CMPQ       DX, CX
-	JGE        stripped6502
+	JGE        stripped6538
 	CMPQ       DX, BX
-	JG         narrower6504
+	JG         narrower6540
 	PREFETCHT0 1024(AX)(DX*8)
 	VMOVUPS    (AX)(DX*8), Y8
 	VMINPD     Y0, Y8, Y0
@@ -115757,14 +116169,14 @@ strip6503:
 	VCMPPD     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y7, Y7
 	ADDQ       $0x00000010, DX
-	JMP        strip6503
+	JMP        strip6539
 
-narrower6504:
+narrower6540:
 	LEAQ -4(CX), BX
 
-strip6505:
+strip6541:
 	CMPQ       DX, CX
-	JGE        stripped6502
+	JGE        stripped6538
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*8)
@@ -115776,9 +116188,9 @@ strip6505:
 	VCMPPD     $0x03, Y8, Y8, Y8
 	VORPS      Y8, Y4, Y4
 	ADDQ       $0x00000004, DX
-	JMP        strip6505
+	JMP        strip6541
 
-stripped6502:
+stripped6538:
 	MOVQ         out+0(FP), AX
 	VMINPD       Y0, Y1, Y0
 	VCMPPD       $0x03, Y1, Y1, Y1
@@ -115834,11 +116246,11 @@ TEXT ·mixPickedDouble(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6508:
+strip6544:
 	CMPQ   DI, BX
-	JGE    stripped6507
+	JGE    stripped6543
 	CMPQ   DI, R8
-	JG     narrower6509
+	JG     narrower6545
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
@@ -115849,7 +116261,7 @@ strip6508:
 	VXORPS Y7, Y7, Y7
 	XORQ   R9, R9
 
-pick6510:
+pick6546:
 	VBROADCASTSD (DX)(R9*8), Y8
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*8), Y9
@@ -115870,7 +116282,7 @@ pick6510:
 	VFMADD231PD  Y9, Y8, Y7
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick6510
+	JL           pick6546
 	VMOVUPS      Y0, (AX)(DI*8)
 	VMOVUPS      Y1, 32(AX)(DI*8)
 	VMOVUPS      Y2, 64(AX)(DI*8)
@@ -115880,23 +116292,23 @@ pick6510:
 	VMOVUPS      Y6, 192(AX)(DI*8)
 	VMOVUPS      Y7, 224(AX)(DI*8)
 	ADDQ         $0x00000020, DI
-	JMP          strip6508
+	JMP          strip6544
 
-narrower6509:
+narrower6545:
 	LEAQ -16(BX), R8
 
-strip6511:
+strip6547:
 	CMPQ   DI, BX
-	JGE    stripped6507
+	JGE    stripped6543
 	CMPQ   DI, R8
-	JG     narrower6512
+	JG     narrower6548
 	VXORPS Y0, Y0, Y0
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
 	VXORPS Y3, Y3, Y3
 	XORQ   R9, R9
 
-pick6513:
+pick6549:
 	VBROADCASTSD (DX)(R9*8), Y4
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*8), Y5
@@ -115909,38 +116321,38 @@ pick6513:
 	VFMADD231PD  Y5, Y4, Y3
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick6513
+	JL           pick6549
 	VMOVUPS      Y0, (AX)(DI*8)
 	VMOVUPS      Y1, 32(AX)(DI*8)
 	VMOVUPS      Y2, 64(AX)(DI*8)
 	VMOVUPS      Y3, 96(AX)(DI*8)
 	ADDQ         $0x00000010, DI
-	JMP          strip6511
+	JMP          strip6547
 
-narrower6512:
+narrower6548:
 	LEAQ -4(BX), R8
 
-strip6514:
+strip6550:
 	CMPQ    DI, BX
-	JGE     stripped6507
+	JGE     stripped6543
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	VXORPS  Y0, Y0, Y0
 	XORQ    R9, R9
 
-pick6516:
+pick6552:
 	VBROADCASTSD (DX)(R9*8), Y1
 	MOVQ         (CX)(R9*8), R10
 	VMOVUPS      (R10)(DI*8), Y2
 	VFMADD231PD  Y2, Y1, Y0
 	INCQ         R9
 	CMPQ         R9, SI
-	JL           pick6516
+	JL           pick6552
 	VMOVUPS      Y0, (AX)(DI*8)
 	ADDQ         $0x00000004, DI
-	JMP          strip6514
+	JMP          strip6550
 
-stripped6507:
+stripped6543:
 	VZEROUPPER
 	RET
 
@@ -115954,7 +116366,7 @@ TEXT ·sumWidenedLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6517
+	JNZ     columns6553
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -115963,7 +116375,7 @@ TEXT ·sumWidenedLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat6518:
+repeat6554:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -115973,9 +116385,9 @@ repeat6518:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6520
+	JCC       folded6556
 
-fold6519:
+fold6555:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VADDPD     Y6, Y1, Y1
@@ -115987,21 +116399,21 @@ fold6519:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6519
+	JCS        fold6555
 
-folded6520:
+folded6556:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6522
+	JCC  folded6558
 
-fold6521:
+fold6557:
 	VCVTPS2PD (R8), Y6
 	VADDPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6521
+	JCS       fold6557
 
-folded6522:
+folded6558:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -116013,19 +116425,19 @@ folded6522:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6518
+	JG           repeat6554
 	VZEROUPPER
 	RET
 
-columns6517:
+columns6553:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6524:
+strip6560:
 	CMPQ    DI, BX
-	JGE     stripped6523
+	JGE     stripped6559
 	CMPQ    DI, R8
-	JG      narrower6525
+	JG      narrower6561
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -116033,7 +116445,7 @@ strip6524:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6526:
+repeat6562:
 	VCVTPS2PD (R9), Y4
 	VADDPD    Y4, Y0, Y0
 	VCVTPS2PD 16(R9), Y4
@@ -116044,37 +116456,37 @@ repeat6526:
 	VADDPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6526
+	JG        repeat6562
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip6524
+	JMP       strip6560
 
-narrower6525:
+narrower6561:
 	LEAQ -4(BX), R8
 
-strip6527:
+strip6563:
 	CMPQ    DI, BX
-	JGE     stripped6523
+	JGE     stripped6559
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6529:
+repeat6565:
 	VCVTPS2PD (R9), Y1
 	VADDPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6529
+	JG        repeat6565
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip6527
+	JMP       strip6563
 
-stripped6523:
+stripped6559:
 	VZEROUPPER
 	RET
 
@@ -116088,7 +116500,7 @@ TEXT ·sumWidenedNumbersLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6530
+	JNZ     columns6566
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -116097,7 +116509,7 @@ TEXT ·sumWidenedNumbersLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat6531:
+repeat6567:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -116109,9 +116521,9 @@ repeat6531:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6533
+	JCC       folded6569
 
-fold6532:
+fold6568:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VCMPPD     $0x00, Y6, Y6, Y7
@@ -116131,23 +116543,23 @@ fold6532:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6532
+	JCS        fold6568
 
-folded6533:
+folded6569:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6535
+	JCC  folded6571
 
-fold6534:
+fold6570:
 	VCVTPS2PD (R8), Y6
 	VCMPPD    $0x00, Y6, Y6, Y7
 	VANDPS    Y7, Y6, Y6
 	VADDPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6534
+	JCS       fold6570
 
-folded6535:
+folded6571:
 	VADDPD       Y2, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -116159,19 +116571,19 @@ folded6535:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6531
+	JG           repeat6567
 	VZEROUPPER
 	RET
 
-columns6530:
+columns6566:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6537:
+strip6573:
 	CMPQ    DI, BX
-	JGE     stripped6536
+	JGE     stripped6572
 	CMPQ    DI, R8
-	JG      narrower6538
+	JG      narrower6574
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -116179,7 +116591,7 @@ strip6537:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6539:
+repeat6575:
 	VCVTPS2PD (R9), Y4
 	VCMPPD    $0x00, Y4, Y4, Y5
 	VANDPS    Y5, Y4, Y4
@@ -116198,39 +116610,39 @@ repeat6539:
 	VADDPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6539
+	JG        repeat6575
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip6537
+	JMP       strip6573
 
-narrower6538:
+narrower6574:
 	LEAQ -4(BX), R8
 
-strip6540:
+strip6576:
 	CMPQ    DI, BX
-	JGE     stripped6536
+	JGE     stripped6572
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6542:
+repeat6578:
 	VCVTPS2PD (R9), Y1
 	VCMPPD    $0x00, Y1, Y1, Y2
 	VANDPS    Y2, Y1, Y1
 	VADDPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6542
+	JG        repeat6578
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip6540
+	JMP       strip6576
 
-stripped6536:
+stripped6572:
 	VZEROUPPER
 	RET
 
@@ -116244,7 +116656,7 @@ TEXT ·sumWidenedSquaresLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6543
+	JNZ     columns6579
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -116253,7 +116665,7 @@ TEXT ·sumWidenedSquaresLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat6544:
+repeat6580:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -116264,9 +116676,9 @@ repeat6544:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6546
+	JCC       folded6582
 
-fold6545:
+fold6581:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VMULPD     Y6, Y6, Y6
@@ -116282,22 +116694,22 @@ fold6545:
 	VADDPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6545
+	JCS        fold6581
 
-folded6546:
+folded6582:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6548
+	JCC  folded6584
 
-fold6547:
+fold6583:
 	VCVTPS2PD (R8), Y6
 	VMULPD    Y6, Y6, Y6
 	VADDPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6547
+	JCS       fold6583
 
-folded6548:
+folded6584:
 	VADDPD       Y3, Y1, Y1
 	VADDPD       Y5, Y4, Y4
 	VADDPD       Y4, Y1, Y1
@@ -116309,19 +116721,19 @@ folded6548:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6544
+	JG           repeat6580
 	VZEROUPPER
 	RET
 
-columns6543:
+columns6579:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6550:
+strip6586:
 	CMPQ    DI, BX
-	JGE     stripped6549
+	JGE     stripped6585
 	CMPQ    DI, R8
-	JG      narrower6551
+	JG      narrower6587
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -116329,7 +116741,7 @@ strip6550:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6552:
+repeat6588:
 	VCVTPS2PD (R9), Y4
 	VMULPD    Y4, Y4, Y4
 	VADDPD    Y4, Y0, Y0
@@ -116344,38 +116756,38 @@ repeat6552:
 	VADDPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6552
+	JG        repeat6588
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip6550
+	JMP       strip6586
 
-narrower6551:
+narrower6587:
 	LEAQ -4(BX), R8
 
-strip6553:
+strip6589:
 	CMPQ    DI, BX
-	JGE     stripped6549
+	JGE     stripped6585
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6555:
+repeat6591:
 	VCVTPS2PD (R9), Y1
 	VMULPD    Y1, Y1, Y1
 	VADDPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6555
+	JG        repeat6591
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip6553
+	JMP       strip6589
 
-stripped6549:
+stripped6585:
 	VZEROUPPER
 	RET
 
@@ -116389,7 +116801,7 @@ TEXT ·productDoubleLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6556
+	JNZ     columns6592
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -116398,7 +116810,7 @@ TEXT ·productDoubleLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat6557:
+repeat6593:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -116408,9 +116820,9 @@ repeat6557:
 	VMOVUPS   bits3ff0000000000000by32<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6559
+	JCC       folded6595
 
-fold6558:
+fold6594:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VMULPD     Y6, Y1, Y1
@@ -116423,21 +116835,21 @@ fold6558:
 	VMULPD     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6558
+	JCS        fold6594
 
-folded6559:
+folded6595:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6561
+	JCC  folded6597
 
-fold6560:
+fold6596:
 	VMOVUPS (R8), Y6
 	VMULPD  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6560
+	JCS     fold6596
 
-folded6561:
+folded6597:
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y5, Y4, Y4
 	VMULPD       Y4, Y1, Y1
@@ -116449,19 +116861,19 @@ folded6561:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6557
+	JG           repeat6593
 	VZEROUPPER
 	RET
 
-columns6556:
+columns6592:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6563:
+strip6599:
 	CMPQ    DI, BX
-	JGE     stripped6562
+	JGE     stripped6598
 	CMPQ    DI, R8
-	JG      narrower6564
+	JG      narrower6600
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits3ff0000000000000by32<>+0(SB), Y0
 	VMOVUPS bits3ff0000000000000by32<>+0(SB), Y1
@@ -116469,7 +116881,7 @@ strip6563:
 	VMOVUPS bits3ff0000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6565:
+repeat6601:
 	VMOVUPS (R9), Y4
 	VMULPD  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -116480,37 +116892,37 @@ repeat6565:
 	VMULPD  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6565
+	JG      repeat6601
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip6563
+	JMP     strip6599
 
-narrower6564:
+narrower6600:
 	LEAQ -4(BX), R8
 
-strip6566:
+strip6602:
 	CMPQ    DI, BX
-	JGE     stripped6562
+	JGE     stripped6598
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits3ff0000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6568:
+repeat6604:
 	VMOVUPS (R9), Y1
 	VMULPD  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6568
+	JG      repeat6604
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip6566
+	JMP     strip6602
 
-stripped6562:
+stripped6598:
 	VZEROUPPER
 	RET
 
@@ -116524,7 +116936,7 @@ TEXT ·productWidenedLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6569
+	JNZ     columns6605
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -116533,7 +116945,7 @@ TEXT ·productWidenedLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat6570:
+repeat6606:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VCVTPS2PD (DI), Y1
@@ -116543,9 +116955,9 @@ repeat6570:
 	VMOVUPS   bits3ff0000000000000by32<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6572
+	JCC       folded6608
 
-fold6571:
+fold6607:
 	PREFETCHT0 1024(R8)
 	VCVTPS2PD  (R8), Y6
 	VMULPD     Y6, Y1, Y1
@@ -116557,21 +116969,21 @@ fold6571:
 	VMULPD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6571
+	JCS        fold6607
 
-folded6572:
+folded6608:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6574
+	JCC  folded6610
 
-fold6573:
+fold6609:
 	VCVTPS2PD (R8), Y6
 	VMULPD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6573
+	JCS       fold6609
 
-folded6574:
+folded6610:
 	VMULPD       Y3, Y1, Y1
 	VMULPD       Y5, Y4, Y4
 	VMULPD       Y4, Y1, Y1
@@ -116583,19 +116995,19 @@ folded6574:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6570
+	JG           repeat6606
 	VZEROUPPER
 	RET
 
-columns6569:
+columns6605:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6576:
+strip6612:
 	CMPQ    DI, BX
-	JGE     stripped6575
+	JGE     stripped6611
 	CMPQ    DI, R8
-	JG      narrower6577
+	JG      narrower6613
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits3ff0000000000000by32<>+0(SB), Y0
 	VMOVUPS bits3ff0000000000000by32<>+0(SB), Y1
@@ -116603,7 +117015,7 @@ strip6576:
 	VMOVUPS bits3ff0000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6578:
+repeat6614:
 	VCVTPS2PD (R9), Y4
 	VMULPD    Y4, Y0, Y0
 	VCVTPS2PD 16(R9), Y4
@@ -116614,37 +117026,37 @@ repeat6578:
 	VMULPD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6578
+	JG        repeat6614
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip6576
+	JMP       strip6612
 
-narrower6577:
+narrower6613:
 	LEAQ -4(BX), R8
 
-strip6579:
+strip6615:
 	CMPQ    DI, BX
-	JGE     stripped6575
+	JGE     stripped6611
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits3ff0000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6581:
+repeat6617:
 	VCVTPS2PD (R9), Y1
 	VMULPD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6581
+	JG        repeat6617
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip6579
+	JMP       strip6615
 
-stripped6575:
+stripped6611:
 	VZEROUPPER
 	RET
 
@@ -116658,7 +117070,7 @@ TEXT ·sumBoolLeaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6582
+	JNZ     columns6618
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -116667,7 +117079,7 @@ TEXT ·sumBoolLeaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x00, BX
 
-repeat6583:
+repeat6619:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXBD (DI), Y1
@@ -116678,9 +117090,9 @@ repeat6583:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -24(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6585
+	JCC       folded6621
 
-fold6584:
+fold6620:
 	PREFETCHT0 1024(R8)
 	VPMOVZXBD  (R8), Y6
 	VPMINUD    bits0000000100000001by32<>+0(SB), Y6, Y6
@@ -116696,22 +117108,22 @@ fold6584:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, R9
-	JCS        fold6584
+	JCS        fold6620
 
-folded6585:
+folded6621:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6587
+	JCC  folded6623
 
-fold6586:
+fold6622:
 	VPMOVZXBD (R8), Y6
 	VPMINUD   bits0000000100000001by32<>+0(SB), Y6, Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000008, R8
 	CMPQ      R8, DI
-	JCS       fold6586
+	JCS       fold6622
 
-folded6587:
+folded6623:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -116725,19 +117137,19 @@ folded6587:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6583
+	JG           repeat6619
 	VZEROUPPER
 	RET
 
-columns6582:
+columns6618:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6589:
+strip6625:
 	CMPQ    DI, BX
-	JGE     stripped6588
+	JGE     stripped6624
 	CMPQ    DI, R8
-	JG      narrower6590
+	JG      narrower6626
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -116745,7 +117157,7 @@ strip6589:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6591:
+repeat6627:
 	VPMOVZXBD (R9), Y4
 	VPMINUD   bits0000000100000001by32<>+0(SB), Y4, Y4
 	VPADDD    Y4, Y0, Y0
@@ -116760,38 +117172,38 @@ repeat6591:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6591
+	JG        repeat6627
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6589
+	JMP       strip6625
 
-narrower6590:
+narrower6626:
 	LEAQ -8(BX), R8
 
-strip6592:
+strip6628:
 	CMPQ    DI, BX
-	JGE     stripped6588
+	JGE     stripped6624
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6594:
+repeat6630:
 	VPMOVZXBD (R9), Y1
 	VPMINUD   bits0000000100000001by32<>+0(SB), Y1, Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6594
+	JG        repeat6630
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6592
+	JMP       strip6628
 
-stripped6588:
+stripped6624:
 	VZEROUPPER
 	RET
 
@@ -116805,7 +117217,7 @@ TEXT ·sumUint8Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6595
+	JNZ     columns6631
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -116814,7 +117226,7 @@ TEXT ·sumUint8Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x00, BX
 
-repeat6596:
+repeat6632:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVZXBD (DI), Y1
@@ -116824,9 +117236,9 @@ repeat6596:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -24(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6598
+	JCC       folded6634
 
-fold6597:
+fold6633:
 	PREFETCHT0 1024(R8)
 	VPMOVZXBD  (R8), Y6
 	VPADDD     Y6, Y1, Y1
@@ -116838,21 +117250,21 @@ fold6597:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, R9
-	JCS        fold6597
+	JCS        fold6633
 
-folded6598:
+folded6634:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6600
+	JCC  folded6636
 
-fold6599:
+fold6635:
 	VPMOVZXBD (R8), Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000008, R8
 	CMPQ      R8, DI
-	JCS       fold6599
+	JCS       fold6635
 
-folded6600:
+folded6636:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -116866,19 +117278,19 @@ folded6600:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6596
+	JG           repeat6632
 	VZEROUPPER
 	RET
 
-columns6595:
+columns6631:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6602:
+strip6638:
 	CMPQ    DI, BX
-	JGE     stripped6601
+	JGE     stripped6637
 	CMPQ    DI, R8
-	JG      narrower6603
+	JG      narrower6639
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -116886,7 +117298,7 @@ strip6602:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6604:
+repeat6640:
 	VPMOVZXBD (R9), Y4
 	VPADDD    Y4, Y0, Y0
 	VPMOVZXBD 8(R9), Y4
@@ -116897,37 +117309,37 @@ repeat6604:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6604
+	JG        repeat6640
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6602
+	JMP       strip6638
 
-narrower6603:
+narrower6639:
 	LEAQ -8(BX), R8
 
-strip6605:
+strip6641:
 	CMPQ    DI, BX
-	JGE     stripped6601
+	JGE     stripped6637
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6607:
+repeat6643:
 	VPMOVZXBD (R9), Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6607
+	JG        repeat6643
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6605
+	JMP       strip6641
 
-stripped6601:
+stripped6637:
 	VZEROUPPER
 	RET
 
@@ -116941,7 +117353,7 @@ TEXT ·sumInt8Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6608
+	JNZ     columns6644
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -116950,7 +117362,7 @@ TEXT ·sumInt8Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x00, BX
 
-repeat6609:
+repeat6645:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVSXBD (DI), Y1
@@ -116960,9 +117372,9 @@ repeat6609:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -24(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6611
+	JCC       folded6647
 
-fold6610:
+fold6646:
 	PREFETCHT0 1024(R8)
 	VPMOVSXBD  (R8), Y6
 	VPADDD     Y6, Y1, Y1
@@ -116974,21 +117386,21 @@ fold6610:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000020, R8
 	CMPQ       R8, R9
-	JCS        fold6610
+	JCS        fold6646
 
-folded6611:
+folded6647:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6613
+	JCC  folded6649
 
-fold6612:
+fold6648:
 	VPMOVSXBD (R8), Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000008, R8
 	CMPQ      R8, DI
-	JCS       fold6612
+	JCS       fold6648
 
-folded6613:
+folded6649:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -117002,19 +117414,19 @@ folded6613:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6609
+	JG           repeat6645
 	VZEROUPPER
 	RET
 
-columns6608:
+columns6644:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6615:
+strip6651:
 	CMPQ    DI, BX
-	JGE     stripped6614
+	JGE     stripped6650
 	CMPQ    DI, R8
-	JG      narrower6616
+	JG      narrower6652
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -117022,7 +117434,7 @@ strip6615:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6617:
+repeat6653:
 	VPMOVSXBD (R9), Y4
 	VPADDD    Y4, Y0, Y0
 	VPMOVSXBD 8(R9), Y4
@@ -117033,37 +117445,37 @@ repeat6617:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6617
+	JG        repeat6653
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6615
+	JMP       strip6651
 
-narrower6616:
+narrower6652:
 	LEAQ -8(BX), R8
 
-strip6618:
+strip6654:
 	CMPQ    DI, BX
-	JGE     stripped6614
+	JGE     stripped6650
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6620:
+repeat6656:
 	VPMOVSXBD (R9), Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6620
+	JG        repeat6656
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6618
+	JMP       strip6654
 
-stripped6614:
+stripped6650:
 	VZEROUPPER
 	RET
 
@@ -117077,7 +117489,7 @@ TEXT ·sumInt16Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6621
+	JNZ     columns6657
 	IMUL3Q  $-4, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -117086,7 +117498,7 @@ TEXT ·sumInt16Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -8(BX), BX
 	SHLQ    $0x01, BX
 
-repeat6622:
+repeat6658:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVSXWD (DI), Y1
@@ -117096,9 +117508,9 @@ repeat6622:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6624
+	JCC       folded6660
 
-fold6623:
+fold6659:
 	PREFETCHT0 1024(R8)
 	VPMOVSXWD  (R8), Y6
 	VPADDD     Y6, Y1, Y1
@@ -117110,21 +117522,21 @@ fold6623:
 	VPADDD     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6623
+	JCS        fold6659
 
-folded6624:
+folded6660:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6626
+	JCC  folded6662
 
-fold6625:
+fold6661:
 	VPMOVSXWD (R8), Y6
 	VPADDD    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6625
+	JCS       fold6661
 
-folded6626:
+folded6662:
 	VPADDD       Y3, Y1, Y1
 	VPADDD       Y5, Y4, Y4
 	VPADDD       Y4, Y1, Y1
@@ -117138,19 +117550,19 @@ folded6626:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6622
+	JG           repeat6658
 	VZEROUPPER
 	RET
 
-columns6621:
+columns6657:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6628:
+strip6664:
 	CMPQ    DI, BX
-	JGE     stripped6627
+	JGE     stripped6663
 	CMPQ    DI, R8
-	JG      narrower6629
+	JG      narrower6665
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -117158,7 +117570,7 @@ strip6628:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6630:
+repeat6666:
 	VPMOVSXWD (R9), Y4
 	VPADDD    Y4, Y0, Y0
 	VPMOVSXWD 16(R9), Y4
@@ -117169,37 +117581,37 @@ repeat6630:
 	VPADDD    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6630
+	JG        repeat6666
 	VMOVUPS   Y0, (AX)(DI*4)
 	VMOVUPS   Y1, 32(AX)(DI*4)
 	VMOVUPS   Y2, 64(AX)(DI*4)
 	VMOVUPS   Y3, 96(AX)(DI*4)
 	ADDQ      $0x00000020, DI
-	JMP       strip6628
+	JMP       strip6664
 
-narrower6629:
+narrower6665:
 	LEAQ -8(BX), R8
 
-strip6631:
+strip6667:
 	CMPQ    DI, BX
-	JGE     stripped6627
+	JGE     stripped6663
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6633:
+repeat6669:
 	VPMOVSXWD (R9), Y1
 	VPADDD    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6633
+	JG        repeat6669
 	VMOVUPS   Y0, (AX)(DI*4)
 	ADDQ      $0x00000008, DI
-	JMP       strip6631
+	JMP       strip6667
 
-stripped6627:
+stripped6663:
 	VZEROUPPER
 	RET
 
@@ -117213,7 +117625,7 @@ TEXT ·sumInt32Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6634
+	JNZ     columns6670
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -117222,7 +117634,7 @@ TEXT ·sumInt32Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x02, BX
 
-repeat6635:
+repeat6671:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VPMOVSXDQ (DI), Y1
@@ -117232,9 +117644,9 @@ repeat6635:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -48(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6637
+	JCC       folded6673
 
-fold6636:
+fold6672:
 	PREFETCHT0 1024(R8)
 	VPMOVSXDQ  (R8), Y6
 	VPADDQ     Y6, Y1, Y1
@@ -117246,21 +117658,21 @@ fold6636:
 	VPADDQ     Y6, Y5, Y5
 	ADDQ       $0x00000040, R8
 	CMPQ       R8, R9
-	JCS        fold6636
+	JCS        fold6672
 
-folded6637:
+folded6673:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6639
+	JCC  folded6675
 
-fold6638:
+fold6674:
 	VPMOVSXDQ (R8), Y6
 	VPADDQ    Y6, Y5, Y5
 	ADDQ      $0x00000010, R8
 	CMPQ      R8, DI
-	JCS       fold6638
+	JCS       fold6674
 
-folded6639:
+folded6675:
 	VPADDQ       Y3, Y1, Y1
 	VPADDQ       Y5, Y4, Y4
 	VPADDQ       Y4, Y1, Y1
@@ -117272,19 +117684,19 @@ folded6639:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6635
+	JG           repeat6671
 	VZEROUPPER
 	RET
 
-columns6634:
+columns6670:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6641:
+strip6677:
 	CMPQ    DI, BX
-	JGE     stripped6640
+	JGE     stripped6676
 	CMPQ    DI, R8
-	JG      narrower6642
+	JG      narrower6678
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -117292,7 +117704,7 @@ strip6641:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6643:
+repeat6679:
 	VPMOVSXDQ (R9), Y4
 	VPADDQ    Y4, Y0, Y0
 	VPMOVSXDQ 16(R9), Y4
@@ -117303,37 +117715,37 @@ repeat6643:
 	VPADDQ    Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6643
+	JG        repeat6679
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip6641
+	JMP       strip6677
 
-narrower6642:
+narrower6678:
 	LEAQ -4(BX), R8
 
-strip6644:
+strip6680:
 	CMPQ    DI, BX
-	JGE     stripped6640
+	JGE     stripped6676
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6646:
+repeat6682:
 	VPMOVSXDQ (R9), Y1
 	VPADDQ    Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6646
+	JG        repeat6682
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip6644
+	JMP       strip6680
 
-stripped6640:
+stripped6676:
 	VZEROUPPER
 	RET
 
@@ -117347,7 +117759,7 @@ TEXT ·sumInt64Leaf(SB), NOSPLIT, $0-41
 	MOVQ    height+32(FP), SI
 	MOVB    down+40(FP), DI
 	TESTB   DI, DI
-	JNZ     columns6647
+	JNZ     columns6683
 	IMUL3Q  $-8, BX, DI
 	ANDQ    $0x1f, DI
 	LEAQ    maskWindow32<>+32(SB), R8
@@ -117356,7 +117768,7 @@ TEXT ·sumInt64Leaf(SB), NOSPLIT, $0-41
 	LEAQ    -4(BX), BX
 	SHLQ    $0x03, BX
 
-repeat6648:
+repeat6684:
 	MOVQ      CX, R8
 	LEAQ      (CX)(BX*1), DI
 	VMOVUPS   (DI), Y1
@@ -117366,9 +117778,9 @@ repeat6648:
 	VMOVUPS   bits0000000000000000by32<>+0(SB), Y5
 	LEAQ      -96(DI), R9
 	CMPQ      R8, R9
-	JCC       folded6650
+	JCC       folded6686
 
-fold6649:
+fold6685:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y6
 	VPADDQ     Y6, Y1, Y1
@@ -117381,21 +117793,21 @@ fold6649:
 	VPADDQ     Y6, Y5, Y5
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6649
+	JCS        fold6685
 
-folded6650:
+folded6686:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6652
+	JCC  folded6688
 
-fold6651:
+fold6687:
 	VMOVUPS (R8), Y6
 	VPADDQ  Y6, Y5, Y5
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6651
+	JCS     fold6687
 
-folded6652:
+folded6688:
 	VPADDQ       Y3, Y1, Y1
 	VPADDQ       Y5, Y4, Y4
 	VPADDQ       Y4, Y1, Y1
@@ -117407,19 +117819,19 @@ folded6652:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6648
+	JG           repeat6684
 	VZEROUPPER
 	RET
 
-columns6647:
+columns6683:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6654:
+strip6690:
 	CMPQ    DI, BX
-	JGE     stripped6653
+	JGE     stripped6689
 	CMPQ    DI, R8
-	JG      narrower6655
+	JG      narrower6691
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y1
@@ -117427,7 +117839,7 @@ strip6654:
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y3
 	MOVQ    SI, R10
 
-repeat6656:
+repeat6692:
 	VMOVUPS (R9), Y4
 	VPADDQ  Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -117438,37 +117850,37 @@ repeat6656:
 	VPADDQ  Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6656
+	JG      repeat6692
 	VMOVUPS Y0, (AX)(DI*8)
 	VMOVUPS Y1, 32(AX)(DI*8)
 	VMOVUPS Y2, 64(AX)(DI*8)
 	VMOVUPS Y3, 96(AX)(DI*8)
 	ADDQ    $0x00000010, DI
-	JMP     strip6654
+	JMP     strip6690
 
-narrower6655:
+narrower6691:
 	LEAQ -4(BX), R8
 
-strip6657:
+strip6693:
 	CMPQ    DI, BX
-	JGE     stripped6653
+	JGE     stripped6689
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS bits0000000000000000by32<>+0(SB), Y0
 	MOVQ    SI, R10
 
-repeat6659:
+repeat6695:
 	VMOVUPS (R9), Y1
 	VPADDQ  Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6659
+	JG      repeat6695
 	VMOVUPS Y0, (AX)(DI*8)
 	ADDQ    $0x00000004, DI
-	JMP     strip6657
+	JMP     strip6693
 
-stripped6653:
+stripped6689:
 	VZEROUPPER
 	RET
 
@@ -117482,11 +117894,11 @@ TEXT ·minUint8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6660
+	JNZ   columns6696
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat6661:
+repeat6697:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -117495,9 +117907,9 @@ repeat6661:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6663
+	JCC     folded6699
 
-fold6662:
+fold6698:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINUB    Y4, Y0, Y0
@@ -117510,21 +117922,21 @@ fold6662:
 	VPMINUB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6662
+	JCS        fold6698
 
-folded6663:
+folded6699:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6665
+	JCC  folded6701
 
-fold6664:
+fold6700:
 	VMOVUPS (R8), Y4
 	VPMINUB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6664
+	JCS     fold6700
 
-folded6665:
+folded6701:
 	VPMINUB      Y1, Y0, Y0
 	VPMINUB      Y3, Y2, Y2
 	VPMINUB      Y2, Y0, Y0
@@ -117542,19 +117954,19 @@ folded6665:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6661
+	JG           repeat6697
 	VZEROUPPER
 	RET
 
-columns6660:
+columns6696:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip6667:
+strip6703:
 	CMPQ    DI, BX
-	JGE     stripped6666
+	JGE     stripped6702
 	CMPQ    DI, R8
-	JG      narrower6668
+	JG      narrower6704
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -117562,7 +117974,7 @@ strip6667:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6669:
+repeat6705:
 	VMOVUPS (R9), Y4
 	VPMINUB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -117573,37 +117985,37 @@ repeat6669:
 	VPMINUB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6669
+	JG      repeat6705
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip6667
+	JMP     strip6703
 
-narrower6668:
+narrower6704:
 	LEAQ -32(BX), R8
 
-strip6670:
+strip6706:
 	CMPQ    DI, BX
-	JGE     stripped6666
+	JGE     stripped6702
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6672:
+repeat6708:
 	VMOVUPS (R9), Y1
 	VPMINUB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6672
+	JG      repeat6708
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip6670
+	JMP     strip6706
 
-stripped6666:
+stripped6702:
 	VZEROUPPER
 	RET
 
@@ -117617,11 +118029,11 @@ TEXT ·maxUint8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6673
+	JNZ   columns6709
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat6674:
+repeat6710:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -117630,9 +118042,9 @@ repeat6674:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6676
+	JCC     folded6712
 
-fold6675:
+fold6711:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXUB    Y4, Y0, Y0
@@ -117645,21 +118057,21 @@ fold6675:
 	VPMAXUB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6675
+	JCS        fold6711
 
-folded6676:
+folded6712:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6678
+	JCC  folded6714
 
-fold6677:
+fold6713:
 	VMOVUPS (R8), Y4
 	VPMAXUB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6677
+	JCS     fold6713
 
-folded6678:
+folded6714:
 	VPMAXUB      Y1, Y0, Y0
 	VPMAXUB      Y3, Y2, Y2
 	VPMAXUB      Y2, Y0, Y0
@@ -117677,19 +118089,19 @@ folded6678:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6674
+	JG           repeat6710
 	VZEROUPPER
 	RET
 
-columns6673:
+columns6709:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip6680:
+strip6716:
 	CMPQ    DI, BX
-	JGE     stripped6679
+	JGE     stripped6715
 	CMPQ    DI, R8
-	JG      narrower6681
+	JG      narrower6717
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -117697,7 +118109,7 @@ strip6680:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6682:
+repeat6718:
 	VMOVUPS (R9), Y4
 	VPMAXUB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -117708,37 +118120,37 @@ repeat6682:
 	VPMAXUB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6682
+	JG      repeat6718
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip6680
+	JMP     strip6716
 
-narrower6681:
+narrower6717:
 	LEAQ -32(BX), R8
 
-strip6683:
+strip6719:
 	CMPQ    DI, BX
-	JGE     stripped6679
+	JGE     stripped6715
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6685:
+repeat6721:
 	VMOVUPS (R9), Y1
 	VPMAXUB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6685
+	JG      repeat6721
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip6683
+	JMP     strip6719
 
-stripped6679:
+stripped6715:
 	VZEROUPPER
 	RET
 
@@ -117758,11 +118170,11 @@ TEXT ·boundUint8(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -128(CX), BX
 
-strip6687:
+strip6723:
 	CMPQ       DX, CX
-	JGE        stripped6686
+	JGE        stripped6722
 	CMPQ       DX, BX
-	JG         narrower6688
+	JG         narrower6724
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    (AX)(DX*1), Y8
 	VPMINUB    Y8, Y0, Y0
@@ -117778,14 +118190,14 @@ strip6687:
 	VPMINUB    Y8, Y3, Y3
 	VPMAXUB    Y8, Y7, Y7
 	ADDQ       $0x00000080, DX
-	JMP        strip6687
+	JMP        strip6723
 
-narrower6688:
+narrower6724:
 	LEAQ -32(CX), BX
 
-strip6689:
+strip6725:
 	CMPQ       DX, CX
-	JGE        stripped6686
+	JGE        stripped6722
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*1)
@@ -117793,9 +118205,9 @@ strip6689:
 	VPMINUB    Y8, Y0, Y0
 	VPMAXUB    Y8, Y4, Y4
 	ADDQ       $0x00000020, DX
-	JMP        strip6689
+	JMP        strip6725
 
-stripped6686:
+stripped6722:
 	MOVQ         out+0(FP), AX
 	VPMINUB      Y1, Y0, Y0
 	VPMINUB      Y3, Y2, Y2
@@ -117838,11 +118250,11 @@ TEXT ·minInt8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6691
+	JNZ   columns6727
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat6692:
+repeat6728:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -117851,9 +118263,9 @@ repeat6692:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6694
+	JCC     folded6730
 
-fold6693:
+fold6729:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINSB    Y4, Y0, Y0
@@ -117866,21 +118278,21 @@ fold6693:
 	VPMINSB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6693
+	JCS        fold6729
 
-folded6694:
+folded6730:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6696
+	JCC  folded6732
 
-fold6695:
+fold6731:
 	VMOVUPS (R8), Y4
 	VPMINSB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6695
+	JCS     fold6731
 
-folded6696:
+folded6732:
 	VPMINSB      Y1, Y0, Y0
 	VPMINSB      Y3, Y2, Y2
 	VPMINSB      Y2, Y0, Y0
@@ -117898,19 +118310,19 @@ folded6696:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6692
+	JG           repeat6728
 	VZEROUPPER
 	RET
 
-columns6691:
+columns6727:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip6698:
+strip6734:
 	CMPQ    DI, BX
-	JGE     stripped6697
+	JGE     stripped6733
 	CMPQ    DI, R8
-	JG      narrower6699
+	JG      narrower6735
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -117918,7 +118330,7 @@ strip6698:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6700:
+repeat6736:
 	VMOVUPS (R9), Y4
 	VPMINSB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -117929,37 +118341,37 @@ repeat6700:
 	VPMINSB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6700
+	JG      repeat6736
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip6698
+	JMP     strip6734
 
-narrower6699:
+narrower6735:
 	LEAQ -32(BX), R8
 
-strip6701:
+strip6737:
 	CMPQ    DI, BX
-	JGE     stripped6697
+	JGE     stripped6733
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6703:
+repeat6739:
 	VMOVUPS (R9), Y1
 	VPMINSB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6703
+	JG      repeat6739
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip6701
+	JMP     strip6737
 
-stripped6697:
+stripped6733:
 	VZEROUPPER
 	RET
 
@@ -117973,11 +118385,11 @@ TEXT ·maxInt8Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6704
+	JNZ   columns6740
 	LEAQ  -32(BX), BX
 	SHLQ  $0x00, BX
 
-repeat6705:
+repeat6741:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -117986,9 +118398,9 @@ repeat6705:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6707
+	JCC     folded6743
 
-fold6706:
+fold6742:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXSB    Y4, Y0, Y0
@@ -118001,21 +118413,21 @@ fold6706:
 	VPMAXSB    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6706
+	JCS        fold6742
 
-folded6707:
+folded6743:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6709
+	JCC  folded6745
 
-fold6708:
+fold6744:
 	VMOVUPS (R8), Y4
 	VPMAXSB Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6708
+	JCS     fold6744
 
-folded6709:
+folded6745:
 	VPMAXSB      Y1, Y0, Y0
 	VPMAXSB      Y3, Y2, Y2
 	VPMAXSB      Y2, Y0, Y0
@@ -118033,19 +118445,19 @@ folded6709:
 	ADDQ         $0x01, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6705
+	JG           repeat6741
 	VZEROUPPER
 	RET
 
-columns6704:
+columns6740:
 	XORQ DI, DI
 	LEAQ -128(BX), R8
 
-strip6711:
+strip6747:
 	CMPQ    DI, BX
-	JGE     stripped6710
+	JGE     stripped6746
 	CMPQ    DI, R8
-	JG      narrower6712
+	JG      narrower6748
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -118053,7 +118465,7 @@ strip6711:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6713:
+repeat6749:
 	VMOVUPS (R9), Y4
 	VPMAXSB Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -118064,37 +118476,37 @@ repeat6713:
 	VPMAXSB Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6713
+	JG      repeat6749
 	VMOVUPS Y0, (AX)(DI*1)
 	VMOVUPS Y1, 32(AX)(DI*1)
 	VMOVUPS Y2, 64(AX)(DI*1)
 	VMOVUPS Y3, 96(AX)(DI*1)
 	ADDQ    $0x00000080, DI
-	JMP     strip6711
+	JMP     strip6747
 
-narrower6712:
+narrower6748:
 	LEAQ -32(BX), R8
 
-strip6714:
+strip6750:
 	CMPQ    DI, BX
-	JGE     stripped6710
+	JGE     stripped6746
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*1), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6716:
+repeat6752:
 	VMOVUPS (R9), Y1
 	VPMAXSB Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6716
+	JG      repeat6752
 	VMOVUPS Y0, (AX)(DI*1)
 	ADDQ    $0x00000020, DI
-	JMP     strip6714
+	JMP     strip6750
 
-stripped6710:
+stripped6746:
 	VZEROUPPER
 	RET
 
@@ -118114,11 +118526,11 @@ TEXT ·boundInt8(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -128(CX), BX
 
-strip6718:
+strip6754:
 	CMPQ       DX, CX
-	JGE        stripped6717
+	JGE        stripped6753
 	CMPQ       DX, BX
-	JG         narrower6719
+	JG         narrower6755
 	PREFETCHT0 1024(AX)(DX*1)
 	VMOVUPS    (AX)(DX*1), Y8
 	VPMINSB    Y8, Y0, Y0
@@ -118134,14 +118546,14 @@ strip6718:
 	VPMINSB    Y8, Y3, Y3
 	VPMAXSB    Y8, Y7, Y7
 	ADDQ       $0x00000080, DX
-	JMP        strip6718
+	JMP        strip6754
 
-narrower6719:
+narrower6755:
 	LEAQ -32(CX), BX
 
-strip6720:
+strip6756:
 	CMPQ       DX, CX
-	JGE        stripped6717
+	JGE        stripped6753
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*1)
@@ -118149,9 +118561,9 @@ strip6720:
 	VPMINSB    Y8, Y0, Y0
 	VPMAXSB    Y8, Y4, Y4
 	ADDQ       $0x00000020, DX
-	JMP        strip6720
+	JMP        strip6756
 
-stripped6717:
+stripped6753:
 	MOVQ         out+0(FP), AX
 	VPMINSB      Y1, Y0, Y0
 	VPMINSB      Y3, Y2, Y2
@@ -118194,11 +118606,11 @@ TEXT ·minInt16Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6722
+	JNZ   columns6758
 	LEAQ  -16(BX), BX
 	SHLQ  $0x01, BX
 
-repeat6723:
+repeat6759:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -118207,9 +118619,9 @@ repeat6723:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6725
+	JCC     folded6761
 
-fold6724:
+fold6760:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINSW    Y4, Y0, Y0
@@ -118222,21 +118634,21 @@ fold6724:
 	VPMINSW    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6724
+	JCS        fold6760
 
-folded6725:
+folded6761:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6727
+	JCC  folded6763
 
-fold6726:
+fold6762:
 	VMOVUPS (R8), Y4
 	VPMINSW Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6726
+	JCS     fold6762
 
-folded6727:
+folded6763:
 	VPMINSW      Y1, Y0, Y0
 	VPMINSW      Y3, Y2, Y2
 	VPMINSW      Y2, Y0, Y0
@@ -118252,19 +118664,19 @@ folded6727:
 	ADDQ         $0x02, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6723
+	JG           repeat6759
 	VZEROUPPER
 	RET
 
-columns6722:
+columns6758:
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip6729:
+strip6765:
 	CMPQ    DI, BX
-	JGE     stripped6728
+	JGE     stripped6764
 	CMPQ    DI, R8
-	JG      narrower6730
+	JG      narrower6766
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -118272,7 +118684,7 @@ strip6729:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6731:
+repeat6767:
 	VMOVUPS (R9), Y4
 	VPMINSW Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -118283,37 +118695,37 @@ repeat6731:
 	VPMINSW Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6731
+	JG      repeat6767
 	VMOVUPS Y0, (AX)(DI*2)
 	VMOVUPS Y1, 32(AX)(DI*2)
 	VMOVUPS Y2, 64(AX)(DI*2)
 	VMOVUPS Y3, 96(AX)(DI*2)
 	ADDQ    $0x00000040, DI
-	JMP     strip6729
+	JMP     strip6765
 
-narrower6730:
+narrower6766:
 	LEAQ -16(BX), R8
 
-strip6732:
+strip6768:
 	CMPQ    DI, BX
-	JGE     stripped6728
+	JGE     stripped6764
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6734:
+repeat6770:
 	VMOVUPS (R9), Y1
 	VPMINSW Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6734
+	JG      repeat6770
 	VMOVUPS Y0, (AX)(DI*2)
 	ADDQ    $0x00000010, DI
-	JMP     strip6732
+	JMP     strip6768
 
-stripped6728:
+stripped6764:
 	VZEROUPPER
 	RET
 
@@ -118327,11 +118739,11 @@ TEXT ·maxInt16Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6735
+	JNZ   columns6771
 	LEAQ  -16(BX), BX
 	SHLQ  $0x01, BX
 
-repeat6736:
+repeat6772:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -118340,9 +118752,9 @@ repeat6736:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6738
+	JCC     folded6774
 
-fold6737:
+fold6773:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXSW    Y4, Y0, Y0
@@ -118355,21 +118767,21 @@ fold6737:
 	VPMAXSW    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6737
+	JCS        fold6773
 
-folded6738:
+folded6774:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6740
+	JCC  folded6776
 
-fold6739:
+fold6775:
 	VMOVUPS (R8), Y4
 	VPMAXSW Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6739
+	JCS     fold6775
 
-folded6740:
+folded6776:
 	VPMAXSW      Y1, Y0, Y0
 	VPMAXSW      Y3, Y2, Y2
 	VPMAXSW      Y2, Y0, Y0
@@ -118385,19 +118797,19 @@ folded6740:
 	ADDQ         $0x02, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6736
+	JG           repeat6772
 	VZEROUPPER
 	RET
 
-columns6735:
+columns6771:
 	XORQ DI, DI
 	LEAQ -64(BX), R8
 
-strip6742:
+strip6778:
 	CMPQ    DI, BX
-	JGE     stripped6741
+	JGE     stripped6777
 	CMPQ    DI, R8
-	JG      narrower6743
+	JG      narrower6779
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -118405,7 +118817,7 @@ strip6742:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6744:
+repeat6780:
 	VMOVUPS (R9), Y4
 	VPMAXSW Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -118416,37 +118828,37 @@ repeat6744:
 	VPMAXSW Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6744
+	JG      repeat6780
 	VMOVUPS Y0, (AX)(DI*2)
 	VMOVUPS Y1, 32(AX)(DI*2)
 	VMOVUPS Y2, 64(AX)(DI*2)
 	VMOVUPS Y3, 96(AX)(DI*2)
 	ADDQ    $0x00000040, DI
-	JMP     strip6742
+	JMP     strip6778
 
-narrower6743:
+narrower6779:
 	LEAQ -16(BX), R8
 
-strip6745:
+strip6781:
 	CMPQ    DI, BX
-	JGE     stripped6741
+	JGE     stripped6777
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*2), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6747:
+repeat6783:
 	VMOVUPS (R9), Y1
 	VPMAXSW Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6747
+	JG      repeat6783
 	VMOVUPS Y0, (AX)(DI*2)
 	ADDQ    $0x00000010, DI
-	JMP     strip6745
+	JMP     strip6781
 
-stripped6741:
+stripped6777:
 	VZEROUPPER
 	RET
 
@@ -118466,11 +118878,11 @@ TEXT ·boundInt16(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -64(CX), BX
 
-strip6749:
+strip6785:
 	CMPQ       DX, CX
-	JGE        stripped6748
+	JGE        stripped6784
 	CMPQ       DX, BX
-	JG         narrower6750
+	JG         narrower6786
 	PREFETCHT0 1024(AX)(DX*2)
 	VMOVUPS    (AX)(DX*2), Y8
 	VPMINSW    Y8, Y0, Y0
@@ -118486,14 +118898,14 @@ strip6749:
 	VPMINSW    Y8, Y3, Y3
 	VPMAXSW    Y8, Y7, Y7
 	ADDQ       $0x00000040, DX
-	JMP        strip6749
+	JMP        strip6785
 
-narrower6750:
+narrower6786:
 	LEAQ -16(CX), BX
 
-strip6751:
+strip6787:
 	CMPQ       DX, CX
-	JGE        stripped6748
+	JGE        stripped6784
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*2)
@@ -118501,9 +118913,9 @@ strip6751:
 	VPMINSW    Y8, Y0, Y0
 	VPMAXSW    Y8, Y4, Y4
 	ADDQ       $0x00000010, DX
-	JMP        strip6751
+	JMP        strip6787
 
-stripped6748:
+stripped6784:
 	MOVQ         out+0(FP), AX
 	VPMINSW      Y1, Y0, Y0
 	VPMINSW      Y3, Y2, Y2
@@ -118542,11 +118954,11 @@ TEXT ·minInt32Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6753
+	JNZ   columns6789
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat6754:
+repeat6790:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -118555,9 +118967,9 @@ repeat6754:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6756
+	JCC     folded6792
 
-fold6755:
+fold6791:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMINSD    Y4, Y0, Y0
@@ -118570,21 +118982,21 @@ fold6755:
 	VPMINSD    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6755
+	JCS        fold6791
 
-folded6756:
+folded6792:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6758
+	JCC  folded6794
 
-fold6757:
+fold6793:
 	VMOVUPS (R8), Y4
 	VPMINSD Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6757
+	JCS     fold6793
 
-folded6758:
+folded6794:
 	VPMINSD      Y1, Y0, Y0
 	VPMINSD      Y3, Y2, Y2
 	VPMINSD      Y2, Y0, Y0
@@ -118598,19 +119010,19 @@ folded6758:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6754
+	JG           repeat6790
 	VZEROUPPER
 	RET
 
-columns6753:
+columns6789:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6760:
+strip6796:
 	CMPQ    DI, BX
-	JGE     stripped6759
+	JGE     stripped6795
 	CMPQ    DI, R8
-	JG      narrower6761
+	JG      narrower6797
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -118618,7 +119030,7 @@ strip6760:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6762:
+repeat6798:
 	VMOVUPS (R9), Y4
 	VPMINSD Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -118629,37 +119041,37 @@ repeat6762:
 	VPMINSD Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6762
+	JG      repeat6798
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip6760
+	JMP     strip6796
 
-narrower6761:
+narrower6797:
 	LEAQ -8(BX), R8
 
-strip6763:
+strip6799:
 	CMPQ    DI, BX
-	JGE     stripped6759
+	JGE     stripped6795
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6765:
+repeat6801:
 	VMOVUPS (R9), Y1
 	VPMINSD Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6765
+	JG      repeat6801
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip6763
+	JMP     strip6799
 
-stripped6759:
+stripped6795:
 	VZEROUPPER
 	RET
 
@@ -118673,11 +119085,11 @@ TEXT ·maxInt32Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6766
+	JNZ   columns6802
 	LEAQ  -8(BX), BX
 	SHLQ  $0x02, BX
 
-repeat6767:
+repeat6803:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -118686,9 +119098,9 @@ repeat6767:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6769
+	JCC     folded6805
 
-fold6768:
+fold6804:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPMAXSD    Y4, Y0, Y0
@@ -118701,21 +119113,21 @@ fold6768:
 	VPMAXSD    Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6768
+	JCS        fold6804
 
-folded6769:
+folded6805:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6771
+	JCC  folded6807
 
-fold6770:
+fold6806:
 	VMOVUPS (R8), Y4
 	VPMAXSD Y4, Y3, Y3
 	ADDQ    $0x00000020, R8
 	CMPQ    R8, DI
-	JCS     fold6770
+	JCS     fold6806
 
-folded6771:
+folded6807:
 	VPMAXSD      Y1, Y0, Y0
 	VPMAXSD      Y3, Y2, Y2
 	VPMAXSD      Y2, Y0, Y0
@@ -118729,19 +119141,19 @@ folded6771:
 	ADDQ         $0x04, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6767
+	JG           repeat6803
 	VZEROUPPER
 	RET
 
-columns6766:
+columns6802:
 	XORQ DI, DI
 	LEAQ -32(BX), R8
 
-strip6773:
+strip6809:
 	CMPQ    DI, BX
-	JGE     stripped6772
+	JGE     stripped6808
 	CMPQ    DI, R8
-	JG      narrower6774
+	JG      narrower6810
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -118749,7 +119161,7 @@ strip6773:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6775:
+repeat6811:
 	VMOVUPS (R9), Y4
 	VPMAXSD Y4, Y0, Y0
 	VMOVUPS 32(R9), Y4
@@ -118760,37 +119172,37 @@ repeat6775:
 	VPMAXSD Y4, Y3, Y3
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6775
+	JG      repeat6811
 	VMOVUPS Y0, (AX)(DI*4)
 	VMOVUPS Y1, 32(AX)(DI*4)
 	VMOVUPS Y2, 64(AX)(DI*4)
 	VMOVUPS Y3, 96(AX)(DI*4)
 	ADDQ    $0x00000020, DI
-	JMP     strip6773
+	JMP     strip6809
 
-narrower6774:
+narrower6810:
 	LEAQ -8(BX), R8
 
-strip6776:
+strip6812:
 	CMPQ    DI, BX
-	JGE     stripped6772
+	JGE     stripped6808
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*4), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6778:
+repeat6814:
 	VMOVUPS (R9), Y1
 	VPMAXSD Y1, Y0, Y0
 	ADDQ    DX, R9
 	SUBQ    $0x01, R10
-	JG      repeat6778
+	JG      repeat6814
 	VMOVUPS Y0, (AX)(DI*4)
 	ADDQ    $0x00000008, DI
-	JMP     strip6776
+	JMP     strip6812
 
-stripped6772:
+stripped6808:
 	VZEROUPPER
 	RET
 
@@ -118810,11 +119222,11 @@ TEXT ·boundInt32(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -32(CX), BX
 
-strip6780:
+strip6816:
 	CMPQ       DX, CX
-	JGE        stripped6779
+	JGE        stripped6815
 	CMPQ       DX, BX
-	JG         narrower6781
+	JG         narrower6817
 	PREFETCHT0 1024(AX)(DX*4)
 	VMOVUPS    (AX)(DX*4), Y8
 	VPMINSD    Y8, Y0, Y0
@@ -118830,14 +119242,14 @@ strip6780:
 	VPMINSD    Y8, Y3, Y3
 	VPMAXSD    Y8, Y7, Y7
 	ADDQ       $0x00000020, DX
-	JMP        strip6780
+	JMP        strip6816
 
-narrower6781:
+narrower6817:
 	LEAQ -8(CX), BX
 
-strip6782:
+strip6818:
 	CMPQ       DX, CX
-	JGE        stripped6779
+	JGE        stripped6815
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*4)
@@ -118845,9 +119257,9 @@ strip6782:
 	VPMINSD    Y8, Y0, Y0
 	VPMAXSD    Y8, Y4, Y4
 	ADDQ       $0x00000008, DX
-	JMP        strip6782
+	JMP        strip6818
 
-stripped6779:
+stripped6815:
 	MOVQ         out+0(FP), AX
 	VPMINSD      Y1, Y0, Y0
 	VPMINSD      Y3, Y2, Y2
@@ -118882,11 +119294,11 @@ TEXT ·minInt64Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6784
+	JNZ   columns6820
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat6785:
+repeat6821:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -118895,9 +119307,9 @@ repeat6785:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6787
+	JCC     folded6823
 
-fold6786:
+fold6822:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPCMPGTQ   Y4, Y0, Y5
@@ -118914,22 +119326,22 @@ fold6786:
 	VBLENDVPD  Y5, Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6786
+	JCS        fold6822
 
-folded6787:
+folded6823:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6789
+	JCC  folded6825
 
-fold6788:
+fold6824:
 	VMOVUPS   (R8), Y4
 	VPCMPGTQ  Y4, Y3, Y5
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JCS       fold6788
+	JCS       fold6824
 
-folded6789:
+folded6825:
 	VPCMPGTQ     Y1, Y0, Y4
 	VBLENDVPD    Y4, Y1, Y0, Y0
 	VPCMPGTQ     Y3, Y2, Y1
@@ -118946,19 +119358,19 @@ folded6789:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6785
+	JG           repeat6821
 	VZEROUPPER
 	RET
 
-columns6784:
+columns6820:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6791:
+strip6827:
 	CMPQ    DI, BX
-	JGE     stripped6790
+	JGE     stripped6826
 	CMPQ    DI, R8
-	JG      narrower6792
+	JG      narrower6828
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -118966,7 +119378,7 @@ strip6791:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6793:
+repeat6829:
 	VMOVUPS   (R9), Y4
 	VPCMPGTQ  Y4, Y0, Y5
 	VBLENDVPD Y5, Y4, Y0, Y0
@@ -118981,38 +119393,38 @@ repeat6793:
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6793
+	JG        repeat6829
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip6791
+	JMP       strip6827
 
-narrower6792:
+narrower6828:
 	LEAQ -4(BX), R8
 
-strip6794:
+strip6830:
 	CMPQ    DI, BX
-	JGE     stripped6790
+	JGE     stripped6826
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6796:
+repeat6832:
 	VMOVUPS   (R9), Y1
 	VPCMPGTQ  Y1, Y0, Y2
 	VBLENDVPD Y2, Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6796
+	JG        repeat6832
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip6794
+	JMP       strip6830
 
-stripped6790:
+stripped6826:
 	VZEROUPPER
 	RET
 
@@ -119026,11 +119438,11 @@ TEXT ·maxInt64Leaf(SB), NOSPLIT, $0-41
 	MOVQ  height+32(FP), SI
 	MOVB  down+40(FP), DI
 	TESTB DI, DI
-	JNZ   columns6797
+	JNZ   columns6833
 	LEAQ  -4(BX), BX
 	SHLQ  $0x03, BX
 
-repeat6798:
+repeat6834:
 	MOVQ    CX, R8
 	LEAQ    (CX)(BX*1), DI
 	VMOVUPS (DI), Y0
@@ -119039,9 +119451,9 @@ repeat6798:
 	VMOVUPS Y0, Y3
 	LEAQ    -96(DI), R9
 	CMPQ    R8, R9
-	JCC     folded6800
+	JCC     folded6836
 
-fold6799:
+fold6835:
 	PREFETCHT0 1024(R8)
 	VMOVUPS    (R8), Y4
 	VPCMPGTQ   Y0, Y4, Y5
@@ -119058,22 +119470,22 @@ fold6799:
 	VBLENDVPD  Y5, Y4, Y3, Y3
 	ADDQ       $0x00000080, R8
 	CMPQ       R8, R9
-	JCS        fold6799
+	JCS        fold6835
 
-folded6800:
+folded6836:
 	LEAQ (DI), DI
 	CMPQ R8, DI
-	JCC  folded6802
+	JCC  folded6838
 
-fold6801:
+fold6837:
 	VMOVUPS   (R8), Y4
 	VPCMPGTQ  Y3, Y4, Y5
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      $0x00000020, R8
 	CMPQ      R8, DI
-	JCS       fold6801
+	JCS       fold6837
 
-folded6802:
+folded6838:
 	VPCMPGTQ     Y0, Y1, Y4
 	VBLENDVPD    Y4, Y1, Y0, Y0
 	VPCMPGTQ     Y2, Y3, Y1
@@ -119090,19 +119502,19 @@ folded6802:
 	ADDQ         $0x08, AX
 	ADDQ         DX, CX
 	SUBQ         $0x01, SI
-	JG           repeat6798
+	JG           repeat6834
 	VZEROUPPER
 	RET
 
-columns6797:
+columns6833:
 	XORQ DI, DI
 	LEAQ -16(BX), R8
 
-strip6804:
+strip6840:
 	CMPQ    DI, BX
-	JGE     stripped6803
+	JGE     stripped6839
 	CMPQ    DI, R8
-	JG      narrower6805
+	JG      narrower6841
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	VMOVUPS 32(R9), Y1
@@ -119110,7 +119522,7 @@ strip6804:
 	VMOVUPS 96(R9), Y3
 	MOVQ    SI, R10
 
-repeat6806:
+repeat6842:
 	VMOVUPS   (R9), Y4
 	VPCMPGTQ  Y0, Y4, Y5
 	VBLENDVPD Y5, Y4, Y0, Y0
@@ -119125,38 +119537,38 @@ repeat6806:
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6806
+	JG        repeat6842
 	VMOVUPS   Y0, (AX)(DI*8)
 	VMOVUPS   Y1, 32(AX)(DI*8)
 	VMOVUPS   Y2, 64(AX)(DI*8)
 	VMOVUPS   Y3, 96(AX)(DI*8)
 	ADDQ      $0x00000010, DI
-	JMP       strip6804
+	JMP       strip6840
 
-narrower6805:
+narrower6841:
 	LEAQ -4(BX), R8
 
-strip6807:
+strip6843:
 	CMPQ    DI, BX
-	JGE     stripped6803
+	JGE     stripped6839
 	CMPQ    DI, R8
 	CMOVQGT R8, DI
 	LEAQ    (CX)(DI*8), R9
 	VMOVUPS (R9), Y0
 	MOVQ    SI, R10
 
-repeat6809:
+repeat6845:
 	VMOVUPS   (R9), Y1
 	VPCMPGTQ  Y0, Y1, Y2
 	VBLENDVPD Y2, Y1, Y0, Y0
 	ADDQ      DX, R9
 	SUBQ      $0x01, R10
-	JG        repeat6809
+	JG        repeat6845
 	VMOVUPS   Y0, (AX)(DI*8)
 	ADDQ      $0x00000004, DI
-	JMP       strip6807
+	JMP       strip6843
 
-stripped6803:
+stripped6839:
 	VZEROUPPER
 	RET
 
@@ -119176,11 +119588,11 @@ TEXT ·boundInt64(SB), NOSPLIT, $0-24
 	XORQ    DX, DX
 	LEAQ    -16(CX), BX
 
-strip6811:
+strip6847:
 	CMPQ       DX, CX
-	JGE        stripped6810
+	JGE        stripped6846
 	CMPQ       DX, BX
-	JG         narrower6812
+	JG         narrower6848
 	PREFETCHT0 1024(AX)(DX*8)
 	VMOVUPS    (AX)(DX*8), Y8
 	VPCMPGTQ   Y8, Y0, Y9
@@ -119204,14 +119616,14 @@ strip6811:
 	VPCMPGTQ   Y7, Y8, Y9
 	VBLENDVPD  Y9, Y8, Y7, Y7
 	ADDQ       $0x00000010, DX
-	JMP        strip6811
+	JMP        strip6847
 
-narrower6812:
+narrower6848:
 	LEAQ -4(CX), BX
 
-strip6813:
+strip6849:
 	CMPQ       DX, CX
-	JGE        stripped6810
+	JGE        stripped6846
 	CMPQ       DX, BX
 	CMOVQGT    BX, DX
 	PREFETCHT0 1024(AX)(DX*8)
@@ -119221,9 +119633,9 @@ strip6813:
 	VPCMPGTQ   Y4, Y8, Y9
 	VBLENDVPD  Y9, Y8, Y4, Y4
 	ADDQ       $0x00000004, DX
-	JMP        strip6813
+	JMP        strip6849
 
-stripped6810:
+stripped6846:
 	MOVQ         out+0(FP), AX
 	VPCMPGTQ     Y1, Y0, Y8
 	VBLENDVPD    Y8, Y1, Y0, Y0
@@ -119268,9 +119680,9 @@ TEXT ·scaleWidenedOf(SB), NOSPLIT, $0-32
 	SUBQ         $0x0000001f, SI
 	XORQ         DI, DI
 	CMPQ         DI, BX
-	JGE          stepped6816
+	JGE          stepped6852
 
-step6815:
+step6851:
 	PREFETCHT0 1024(AX)(DI*1)
 	VCVTPS2PD  (CX)(DI*1), Y1
 	VMULPD     Y0, Y1, Y1
@@ -119291,13 +119703,13 @@ step6815:
 	VMOVUPS    X1, 48(AX)(DI*1)
 	ADDQ       $0x00000040, DI
 	CMPQ       DI, BX
-	JL         step6815
+	JL         step6851
 
-stepped6816:
+stepped6852:
 	CMPQ DI, SI
-	JGE  stepped6818
+	JGE  stepped6854
 
-step6817:
+step6853:
 	PREFETCHT0 1024(AX)(DI*1)
 	VCVTPS2PD  (CX)(DI*1), Y1
 	VMULPD     Y0, Y1, Y1
@@ -119309,11 +119721,11 @@ step6817:
 	VMOVUPS    X1, 16(AX)(DI*1)
 	ADDQ       $0x00000020, DI
 	CMPQ       DI, SI
-	JL         step6817
+	JL         step6853
 
-stepped6818:
+stepped6854:
 	CMPQ         DI, DX
-	JGE          swept6819
+	JGE          swept6855
 	ANDQ         $0x1f, DX
 	LEAQ         maskWindow32<>+32(SB), BX
 	SUBQ         DX, BX
@@ -119331,35 +119743,35 @@ stepped6818:
 	VMOVMSKPS    Y1, CX
 	LEAQ         (AX)(DI*1), AX
 	TESTL        $0x00000080, CX
-	JZ           skip6821
+	JZ           skip6857
 	VMOVUPS      Y2, (AX)
-	JMP          stored6820
+	JMP          stored6856
 
-skip6821:
+skip6857:
 	VMOVUPS      Y2, Y0
 	TESTL        $0x00000008, CX
-	JZ           skip6822
+	JZ           skip6858
 	VMOVUPS      X0, (AX)
 	VEXTRACTF128 $0x01, Y0, X0
 	ADDQ         $0x10, AX
 	SHRL         $0x04, CX
 
-skip6822:
+skip6858:
 	TESTL   $0x00000002, CX
-	JZ      skip6823
+	JZ      skip6859
 	VMOVQ   X0, (AX)
 	VPSRLDQ $0x08, X0, X0
 	ADDQ    $0x08, AX
 	SHRL    $0x02, CX
 
-skip6823:
+skip6859:
 	TESTL  $0x00000001, CX
-	JZ     skip6824
+	JZ     skip6860
 	VMOVSS X0, (AX)
 
-skip6824:
-stored6820:
-swept6819:
+skip6860:
+stored6856:
+swept6855:
 	VZEROUPPER
 	RET
 
@@ -119380,80 +119792,80 @@ TEXT ·runningSingleSums(SB), NOSPLIT, $0-72
 	SHLQ   $0x02, R9
 	VXORPS Y0, Y0, Y0
 	TESTQ  CX, CX
-	JZ     scanned6825
+	JZ     scanned6861
 
-repeat6826:
+repeat6862:
 	VMOVSD (AX), X1
 	XORQ   R10, R10
 
-element6827:
+element6863:
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6828
+	JE        ended6864
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6828
+	JE        ended6864
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6828
+	JE        ended6864
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6828
+	JE        ended6864
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6828
+	JE        ended6864
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6828
+	JE        ended6864
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6828
+	JE        ended6864
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VADDSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6828
-	JMP       element6827
+	JE        ended6864
+	JMP       element6863
 
-ended6828:
+ended6864:
 	VMOVSD X1, (AX)
 	ADDQ   $0x08, AX
 	ADDQ   DI, BX
 	ADDQ   SI, DX
 	SUBQ   $0x01, CX
-	JG     repeat6826
+	JG     repeat6862
 
-scanned6825:
+scanned6861:
 	VZEROUPPER
 	RET
 
@@ -119474,80 +119886,80 @@ TEXT ·runningSingleProducts(SB), NOSPLIT, $0-72
 	SHLQ   $0x02, R9
 	VXORPS Y0, Y0, Y0
 	TESTQ  CX, CX
-	JZ     scanned6829
+	JZ     scanned6865
 
-repeat6830:
+repeat6866:
 	VMOVSD (AX), X1
 	XORQ   R10, R10
 
-element6831:
+element6867:
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6832
+	JE        ended6868
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6832
+	JE        ended6868
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6832
+	JE        ended6868
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6832
+	JE        ended6868
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6832
+	JE        ended6868
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6832
+	JE        ended6868
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6832
+	JE        ended6868
 	VCVTSS2SD (BX)(R10*1), X0, X2
 	VMULSD    X2, X1, X1
 	VCVTSD2SS X1, X0, X2
 	VMOVSS    X2, (DX)(R10*1)
 	ADDQ      R8, R10
 	CMPQ      R10, R9
-	JE        ended6832
-	JMP       element6831
+	JE        ended6868
+	JMP       element6867
 
-ended6832:
+ended6868:
 	VMOVSD X1, (AX)
 	ADDQ   $0x08, AX
 	ADDQ   DI, BX
 	ADDQ   SI, DX
 	SUBQ   $0x01, CX
-	JG     repeat6830
+	JG     repeat6866
 
-scanned6829:
+scanned6865:
 	VZEROUPPER
 	RET
 
@@ -119560,56 +119972,56 @@ TEXT ·gatherInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row6834:
+row6870:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single6836
+	JNE     single6872
 	CMPQ    BX, $0x08
-	JNE     single6836
+	JNE     single6872
 	CMPQ    DI, $0x00
-	JNE     single6836
+	JNE     single6872
 	CMPQ    R10, $0x04
-	JL      single6836
+	JL      single6872
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays6835:
+arrays6871:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative6838
+	JCC        negative6874
 
-checked6839:
+checked6875:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, (AX)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6840
+	JCC     negative6876
 
-checked6841:
+checked6877:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, 1(AX)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6842
+	JCC     negative6878
 
-checked6843:
+checked6879:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, 2(AX)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6844
+	JCC     negative6880
 
-checked6845:
+checked6881:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, 3(AX)
@@ -119618,16 +120030,16 @@ checked6845:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays6835
+	JGE     arrays6871
 	TESTQ   R10, R10
-	JZ      done6837
+	JZ      done6873
 
-single6836:
+single6872:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative6846
+	JCC  negative6882
 
-checked6847:
+checked6883:
 	IMULQ   R9, R11
 	MOVBQZX (SI)(R11*1), R11
 	MOVB    R11, (AX)
@@ -119635,9 +120047,9 @@ checked6847:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single6836
+	JNZ     single6872
 
-done6837:
+done6873:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -119645,42 +120057,42 @@ done6837:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row6834
+	JNZ  row6870
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative6838:
+negative6874:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6839
-	JMP  failed6833
+	JCS  checked6875
+	JMP  failed6869
 
-negative6840:
+negative6876:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6841
-	JMP  failed6833
+	JCS  checked6877
+	JMP  failed6869
 
-negative6842:
+negative6878:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6843
-	JMP  failed6833
+	JCS  checked6879
+	JMP  failed6869
 
-negative6844:
+negative6880:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6845
-	JMP  failed6833
+	JCS  checked6881
+	JMP  failed6869
 
-negative6846:
+negative6882:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6847
+	JCS  checked6883
 
-failed6833:
+failed6869:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -119696,56 +120108,56 @@ TEXT ·scatterInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row6849:
+row6885:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single6851
+	JNE     single6887
 	CMPQ    BX, $0x08
-	JNE     single6851
+	JNE     single6887
 	CMPQ    DI, $0x00
-	JNE     single6851
+	JNE     single6887
 	CMPQ    R10, $0x04
-	JL      single6851
+	JL      single6887
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays6850:
+arrays6886:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative6853
+	JCC        negative6889
 
-checked6854:
+checked6890:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVB    R14, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6855
+	JCC     negative6891
 
-checked6856:
+checked6892:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVB    R14, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6857
+	JCC     negative6893
 
-checked6858:
+checked6894:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVB    R14, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6859
+	JCC     negative6895
 
-checked6860:
+checked6896:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVB    R14, (SI)(R11*1)
@@ -119754,16 +120166,16 @@ checked6860:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays6850
+	JGE     arrays6886
 	TESTQ   R10, R10
-	JZ      done6852
+	JZ      done6888
 
-single6851:
+single6887:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative6861
+	JCC  negative6897
 
-checked6862:
+checked6898:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVB    R12, (SI)(R11*1)
@@ -119771,9 +120183,9 @@ checked6862:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single6851
+	JNZ     single6887
 
-done6852:
+done6888:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -119781,42 +120193,42 @@ done6852:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row6849
+	JNZ  row6885
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative6853:
+negative6889:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6854
-	JMP  failed6848
+	JCS  checked6890
+	JMP  failed6884
 
-negative6855:
+negative6891:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6856
-	JMP  failed6848
+	JCS  checked6892
+	JMP  failed6884
 
-negative6857:
+negative6893:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6858
-	JMP  failed6848
+	JCS  checked6894
+	JMP  failed6884
 
-negative6859:
+negative6895:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6860
-	JMP  failed6848
+	JCS  checked6896
+	JMP  failed6884
 
-negative6861:
+negative6897:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6862
+	JCS  checked6898
 
-failed6848:
+failed6884:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -119832,32 +120244,32 @@ TEXT ·scatterSumInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row6864:
+row6900:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single6866
+	JNE     single6902
 	CMPQ    BX, $0x08
-	JNE     single6866
+	JNE     single6902
 	CMPQ    DI, $0x00
-	JNE     single6866
+	JNE     single6902
 	CMPQ    R10, $0x04
-	JL      single6866
+	JL      single6902
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays6865:
+arrays6901:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative6868
+	JCC        negative6904
 
-checked6869:
+checked6905:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -119865,9 +120277,9 @@ checked6869:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6870
+	JCC     negative6906
 
-checked6871:
+checked6907:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -119875,9 +120287,9 @@ checked6871:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6872
+	JCC     negative6908
 
-checked6873:
+checked6909:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -119885,9 +120297,9 @@ checked6873:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6874
+	JCC     negative6910
 
-checked6875:
+checked6911:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -119898,16 +120310,16 @@ checked6875:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays6865
+	JGE     arrays6901
 	TESTQ   R10, R10
-	JZ      done6867
+	JZ      done6903
 
-single6866:
+single6902:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative6876
+	JCC  negative6912
 
-checked6877:
+checked6913:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -119917,9 +120329,9 @@ checked6877:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single6866
+	JNZ     single6902
 
-done6867:
+done6903:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -119927,42 +120339,42 @@ done6867:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row6864
+	JNZ  row6900
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative6868:
+negative6904:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6869
-	JMP  failed6863
+	JCS  checked6905
+	JMP  failed6899
 
-negative6870:
+negative6906:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6871
-	JMP  failed6863
+	JCS  checked6907
+	JMP  failed6899
 
-negative6872:
+negative6908:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6873
-	JMP  failed6863
+	JCS  checked6909
+	JMP  failed6899
 
-negative6874:
+negative6910:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6875
-	JMP  failed6863
+	JCS  checked6911
+	JMP  failed6899
 
-negative6876:
+negative6912:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6877
+	JCS  checked6913
 
-failed6863:
+failed6899:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -119978,32 +120390,32 @@ TEXT ·scatterProductInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row6879:
+row6915:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single6881
+	JNE     single6917
 	CMPQ    BX, $0x08
-	JNE     single6881
+	JNE     single6917
 	CMPQ    DI, $0x00
-	JNE     single6881
+	JNE     single6917
 	CMPQ    R10, $0x04
-	JL      single6881
+	JL      single6917
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays6880:
+arrays6916:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative6883
+	JCC        negative6919
 
-checked6884:
+checked6920:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -120011,9 +120423,9 @@ checked6884:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6885
+	JCC     negative6921
 
-checked6886:
+checked6922:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -120021,9 +120433,9 @@ checked6886:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6887
+	JCC     negative6923
 
-checked6888:
+checked6924:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -120031,9 +120443,9 @@ checked6888:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6889
+	JCC     negative6925
 
-checked6890:
+checked6926:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -120044,16 +120456,16 @@ checked6890:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays6880
+	JGE     arrays6916
 	TESTQ   R10, R10
-	JZ      done6882
+	JZ      done6918
 
-single6881:
+single6917:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative6891
+	JCC  negative6927
 
-checked6892:
+checked6928:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -120063,9 +120475,9 @@ checked6892:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single6881
+	JNZ     single6917
 
-done6882:
+done6918:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -120073,42 +120485,42 @@ done6882:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row6879
+	JNZ  row6915
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative6883:
+negative6919:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6884
-	JMP  failed6878
+	JCS  checked6920
+	JMP  failed6914
 
-negative6885:
+negative6921:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6886
-	JMP  failed6878
+	JCS  checked6922
+	JMP  failed6914
 
-negative6887:
+negative6923:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6888
-	JMP  failed6878
+	JCS  checked6924
+	JMP  failed6914
 
-negative6889:
+negative6925:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6890
-	JMP  failed6878
+	JCS  checked6926
+	JMP  failed6914
 
-negative6891:
+negative6927:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6892
+	JCS  checked6928
 
-failed6878:
+failed6914:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -120124,32 +120536,32 @@ TEXT ·scatterMaxInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row6894:
+row6930:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single6896
+	JNE     single6932
 	CMPQ    BX, $0x08
-	JNE     single6896
+	JNE     single6932
 	CMPQ    DI, $0x00
-	JNE     single6896
+	JNE     single6932
 	CMPQ    R10, $0x04
-	JL      single6896
+	JL      single6932
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays6895:
+arrays6931:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative6898
+	JCC        negative6934
 
-checked6899:
+checked6935:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -120158,9 +120570,9 @@ checked6899:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6900
+	JCC     negative6936
 
-checked6901:
+checked6937:
 	IMULQ   R9, R11
 	MOVBQSX 1(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -120169,9 +120581,9 @@ checked6901:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6902
+	JCC     negative6938
 
-checked6903:
+checked6939:
 	IMULQ   R9, R11
 	MOVBQSX 2(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -120180,9 +120592,9 @@ checked6903:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6904
+	JCC     negative6940
 
-checked6905:
+checked6941:
 	IMULQ   R9, R11
 	MOVBQSX 3(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -120194,16 +120606,16 @@ checked6905:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays6895
+	JGE     arrays6931
 	TESTQ   R10, R10
-	JZ      done6897
+	JZ      done6933
 
-single6896:
+single6932:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative6906
+	JCC  negative6942
 
-checked6907:
+checked6943:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R12
 	MOVBQSX (SI)(R11*1), R13
@@ -120214,9 +120626,9 @@ checked6907:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single6896
+	JNZ     single6932
 
-done6897:
+done6933:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -120224,42 +120636,42 @@ done6897:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row6894
+	JNZ  row6930
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative6898:
+negative6934:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6899
-	JMP  failed6893
+	JCS  checked6935
+	JMP  failed6929
 
-negative6900:
+negative6936:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6901
-	JMP  failed6893
+	JCS  checked6937
+	JMP  failed6929
 
-negative6902:
+negative6938:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6903
-	JMP  failed6893
+	JCS  checked6939
+	JMP  failed6929
 
-negative6904:
+negative6940:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6905
-	JMP  failed6893
+	JCS  checked6941
+	JMP  failed6929
 
-negative6906:
+negative6942:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6907
+	JCS  checked6943
 
-failed6893:
+failed6929:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -120275,32 +120687,32 @@ TEXT ·scatterMinInt8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row6909:
+row6945:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single6911
+	JNE     single6947
 	CMPQ    BX, $0x08
-	JNE     single6911
+	JNE     single6947
 	CMPQ    DI, $0x00
-	JNE     single6911
+	JNE     single6947
 	CMPQ    R10, $0x04
-	JL      single6911
+	JL      single6947
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays6910:
+arrays6946:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative6913
+	JCC        negative6949
 
-checked6914:
+checked6950:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -120309,9 +120721,9 @@ checked6914:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6915
+	JCC     negative6951
 
-checked6916:
+checked6952:
 	IMULQ   R9, R11
 	MOVBQSX 1(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -120320,9 +120732,9 @@ checked6916:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6917
+	JCC     negative6953
 
-checked6918:
+checked6954:
 	IMULQ   R9, R11
 	MOVBQSX 2(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -120331,9 +120743,9 @@ checked6918:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6919
+	JCC     negative6955
 
-checked6920:
+checked6956:
 	IMULQ   R9, R11
 	MOVBQSX 3(AX), R14
 	MOVBQSX (SI)(R11*1), R15
@@ -120345,16 +120757,16 @@ checked6920:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays6910
+	JGE     arrays6946
 	TESTQ   R10, R10
-	JZ      done6912
+	JZ      done6948
 
-single6911:
+single6947:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative6921
+	JCC  negative6957
 
-checked6922:
+checked6958:
 	IMULQ   R9, R11
 	MOVBQSX (AX), R12
 	MOVBQSX (SI)(R11*1), R13
@@ -120365,9 +120777,9 @@ checked6922:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single6911
+	JNZ     single6947
 
-done6912:
+done6948:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -120375,42 +120787,42 @@ done6912:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row6909
+	JNZ  row6945
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative6913:
+negative6949:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6914
-	JMP  failed6908
+	JCS  checked6950
+	JMP  failed6944
 
-negative6915:
+negative6951:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6916
-	JMP  failed6908
+	JCS  checked6952
+	JMP  failed6944
 
-negative6917:
+negative6953:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6918
-	JMP  failed6908
+	JCS  checked6954
+	JMP  failed6944
 
-negative6919:
+negative6955:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6920
-	JMP  failed6908
+	JCS  checked6956
+	JMP  failed6944
 
-negative6921:
+negative6957:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6922
+	JCS  checked6958
 
-failed6908:
+failed6944:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -120426,32 +120838,32 @@ TEXT ·scatterMaxUint8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row6924:
+row6960:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single6926
+	JNE     single6962
 	CMPQ    BX, $0x08
-	JNE     single6926
+	JNE     single6962
 	CMPQ    DI, $0x00
-	JNE     single6926
+	JNE     single6962
 	CMPQ    R10, $0x04
-	JL      single6926
+	JL      single6962
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays6925:
+arrays6961:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative6928
+	JCC        negative6964
 
-checked6929:
+checked6965:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -120460,9 +120872,9 @@ checked6929:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6930
+	JCC     negative6966
 
-checked6931:
+checked6967:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -120471,9 +120883,9 @@ checked6931:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6932
+	JCC     negative6968
 
-checked6933:
+checked6969:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -120482,9 +120894,9 @@ checked6933:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6934
+	JCC     negative6970
 
-checked6935:
+checked6971:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -120496,16 +120908,16 @@ checked6935:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays6925
+	JGE     arrays6961
 	TESTQ   R10, R10
-	JZ      done6927
+	JZ      done6963
 
-single6926:
+single6962:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative6936
+	JCC  negative6972
 
-checked6937:
+checked6973:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -120516,9 +120928,9 @@ checked6937:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single6926
+	JNZ     single6962
 
-done6927:
+done6963:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -120526,42 +120938,42 @@ done6927:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row6924
+	JNZ  row6960
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative6928:
+negative6964:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6929
-	JMP  failed6923
+	JCS  checked6965
+	JMP  failed6959
 
-negative6930:
+negative6966:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6931
-	JMP  failed6923
+	JCS  checked6967
+	JMP  failed6959
 
-negative6932:
+negative6968:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6933
-	JMP  failed6923
+	JCS  checked6969
+	JMP  failed6959
 
-negative6934:
+negative6970:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6935
-	JMP  failed6923
+	JCS  checked6971
+	JMP  failed6959
 
-negative6936:
+negative6972:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6937
+	JCS  checked6973
 
-failed6923:
+failed6959:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -120577,32 +120989,32 @@ TEXT ·scatterMinUint8(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row6939:
+row6975:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x01
-	JNE     single6941
+	JNE     single6977
 	CMPQ    BX, $0x08
-	JNE     single6941
+	JNE     single6977
 	CMPQ    DI, $0x00
-	JNE     single6941
+	JNE     single6977
 	CMPQ    R10, $0x04
-	JL      single6941
+	JL      single6977
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000004, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays6940:
+arrays6976:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative6943
+	JCC        negative6979
 
-checked6944:
+checked6980:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -120611,9 +121023,9 @@ checked6944:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6945
+	JCC     negative6981
 
-checked6946:
+checked6982:
 	IMULQ   R9, R11
 	MOVBQZX 1(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -120622,9 +121034,9 @@ checked6946:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6947
+	JCC     negative6983
 
-checked6948:
+checked6984:
 	IMULQ   R9, R11
 	MOVBQZX 2(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -120633,9 +121045,9 @@ checked6948:
 	MOVB    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6949
+	JCC     negative6985
 
-checked6950:
+checked6986:
 	IMULQ   R9, R11
 	MOVBQZX 3(AX), R14
 	MOVBQZX (SI)(R11*1), R15
@@ -120647,16 +121059,16 @@ checked6950:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays6940
+	JGE     arrays6976
 	TESTQ   R10, R10
-	JZ      done6942
+	JZ      done6978
 
-single6941:
+single6977:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative6951
+	JCC  negative6987
 
-checked6952:
+checked6988:
 	IMULQ   R9, R11
 	MOVBQZX (AX), R12
 	MOVBQZX (SI)(R11*1), R13
@@ -120667,9 +121079,9 @@ checked6952:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single6941
+	JNZ     single6977
 
-done6942:
+done6978:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -120677,42 +121089,42 @@ done6942:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row6939
+	JNZ  row6975
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative6943:
+negative6979:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6944
-	JMP  failed6938
+	JCS  checked6980
+	JMP  failed6974
 
-negative6945:
+negative6981:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6946
-	JMP  failed6938
+	JCS  checked6982
+	JMP  failed6974
 
-negative6947:
+negative6983:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6948
-	JMP  failed6938
+	JCS  checked6984
+	JMP  failed6974
 
-negative6949:
+negative6985:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6950
-	JMP  failed6938
+	JCS  checked6986
+	JMP  failed6974
 
-negative6951:
+negative6987:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6952
+	JCS  checked6988
 
-failed6938:
+failed6974:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -120728,56 +121140,56 @@ TEXT ·gatherInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row6954:
+row6990:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single6956
+	JNE     single6992
 	CMPQ    BX, $0x08
-	JNE     single6956
+	JNE     single6992
 	CMPQ    DI, $0x00
-	JNE     single6956
+	JNE     single6992
 	CMPQ    R10, $0x04
-	JL      single6956
+	JL      single6992
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays6955:
+arrays6991:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative6958
+	JCC        negative6994
 
-checked6959:
+checked6995:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, (AX)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6960
+	JCC     negative6996
 
-checked6961:
+checked6997:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, 2(AX)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6962
+	JCC     negative6998
 
-checked6963:
+checked6999:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, 4(AX)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6964
+	JCC     negative7000
 
-checked6965:
+checked7001:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, 6(AX)
@@ -120786,16 +121198,16 @@ checked6965:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays6955
+	JGE     arrays6991
 	TESTQ   R10, R10
-	JZ      done6957
+	JZ      done6993
 
-single6956:
+single6992:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative6966
+	JCC  negative7002
 
-checked6967:
+checked7003:
 	IMULQ   R9, R11
 	MOVWQZX (SI)(R11*1), R11
 	MOVW    R11, (AX)
@@ -120803,9 +121215,9 @@ checked6967:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single6956
+	JNZ     single6992
 
-done6957:
+done6993:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -120813,42 +121225,42 @@ done6957:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row6954
+	JNZ  row6990
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative6958:
+negative6994:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6959
-	JMP  failed6953
+	JCS  checked6995
+	JMP  failed6989
 
-negative6960:
+negative6996:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6961
-	JMP  failed6953
+	JCS  checked6997
+	JMP  failed6989
 
-negative6962:
+negative6998:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6963
-	JMP  failed6953
+	JCS  checked6999
+	JMP  failed6989
 
-negative6964:
+negative7000:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6965
-	JMP  failed6953
+	JCS  checked7001
+	JMP  failed6989
 
-negative6966:
+negative7002:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6967
+	JCS  checked7003
 
-failed6953:
+failed6989:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -120864,56 +121276,56 @@ TEXT ·scatterInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row6969:
+row7005:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single6971
+	JNE     single7007
 	CMPQ    BX, $0x08
-	JNE     single6971
+	JNE     single7007
 	CMPQ    DI, $0x00
-	JNE     single6971
+	JNE     single7007
 	CMPQ    R10, $0x04
-	JL      single6971
+	JL      single7007
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays6970:
+arrays7006:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative6973
+	JCC        negative7009
 
-checked6974:
+checked7010:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R14
 	MOVW    R14, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6975
+	JCC     negative7011
 
-checked6976:
+checked7012:
 	IMULQ   R9, R11
 	MOVWQZX 2(AX), R14
 	MOVW    R14, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6977
+	JCC     negative7013
 
-checked6978:
+checked7014:
 	IMULQ   R9, R11
 	MOVWQZX 4(AX), R14
 	MOVW    R14, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6979
+	JCC     negative7015
 
-checked6980:
+checked7016:
 	IMULQ   R9, R11
 	MOVWQZX 6(AX), R14
 	MOVW    R14, (SI)(R11*1)
@@ -120922,16 +121334,16 @@ checked6980:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays6970
+	JGE     arrays7006
 	TESTQ   R10, R10
-	JZ      done6972
+	JZ      done7008
 
-single6971:
+single7007:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative6981
+	JCC  negative7017
 
-checked6982:
+checked7018:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R12
 	MOVW    R12, (SI)(R11*1)
@@ -120939,9 +121351,9 @@ checked6982:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single6971
+	JNZ     single7007
 
-done6972:
+done7008:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -120949,42 +121361,42 @@ done6972:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row6969
+	JNZ  row7005
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative6973:
+negative7009:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6974
-	JMP  failed6968
+	JCS  checked7010
+	JMP  failed7004
 
-negative6975:
+negative7011:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6976
-	JMP  failed6968
+	JCS  checked7012
+	JMP  failed7004
 
-negative6977:
+negative7013:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6978
-	JMP  failed6968
+	JCS  checked7014
+	JMP  failed7004
 
-negative6979:
+negative7015:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6980
-	JMP  failed6968
+	JCS  checked7016
+	JMP  failed7004
 
-negative6981:
+negative7017:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6982
+	JCS  checked7018
 
-failed6968:
+failed7004:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -121000,32 +121412,32 @@ TEXT ·scatterSumInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row6984:
+row7020:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single6986
+	JNE     single7022
 	CMPQ    BX, $0x08
-	JNE     single6986
+	JNE     single7022
 	CMPQ    DI, $0x00
-	JNE     single6986
+	JNE     single7022
 	CMPQ    R10, $0x04
-	JL      single6986
+	JL      single7022
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays6985:
+arrays7021:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative6988
+	JCC        negative7024
 
-checked6989:
+checked7025:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -121033,9 +121445,9 @@ checked6989:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6990
+	JCC     negative7026
 
-checked6991:
+checked7027:
 	IMULQ   R9, R11
 	MOVWQZX 2(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -121043,9 +121455,9 @@ checked6991:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6992
+	JCC     negative7028
 
-checked6993:
+checked7029:
 	IMULQ   R9, R11
 	MOVWQZX 4(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -121053,9 +121465,9 @@ checked6993:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative6994
+	JCC     negative7030
 
-checked6995:
+checked7031:
 	IMULQ   R9, R11
 	MOVWQZX 6(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -121066,16 +121478,16 @@ checked6995:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays6985
+	JGE     arrays7021
 	TESTQ   R10, R10
-	JZ      done6987
+	JZ      done7023
 
-single6986:
+single7022:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative6996
+	JCC  negative7032
 
-checked6997:
+checked7033:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R12
 	MOVWQZX (SI)(R11*1), R13
@@ -121085,9 +121497,9 @@ checked6997:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single6986
+	JNZ     single7022
 
-done6987:
+done7023:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -121095,42 +121507,42 @@ done6987:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row6984
+	JNZ  row7020
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative6988:
+negative7024:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6989
-	JMP  failed6983
+	JCS  checked7025
+	JMP  failed7019
 
-negative6990:
+negative7026:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6991
-	JMP  failed6983
+	JCS  checked7027
+	JMP  failed7019
 
-negative6992:
+negative7028:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6993
-	JMP  failed6983
+	JCS  checked7029
+	JMP  failed7019
 
-negative6994:
+negative7030:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6995
-	JMP  failed6983
+	JCS  checked7031
+	JMP  failed7019
 
-negative6996:
+negative7032:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked6997
+	JCS  checked7033
 
-failed6983:
+failed7019:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -121146,32 +121558,32 @@ TEXT ·scatterProductInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row6999:
+row7035:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single7001
+	JNE     single7037
 	CMPQ    BX, $0x08
-	JNE     single7001
+	JNE     single7037
 	CMPQ    DI, $0x00
-	JNE     single7001
+	JNE     single7037
 	CMPQ    R10, $0x04
-	JL      single7001
+	JL      single7037
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7000:
+arrays7036:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7003
+	JCC        negative7039
 
-checked7004:
+checked7040:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -121179,9 +121591,9 @@ checked7004:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7005
+	JCC     negative7041
 
-checked7006:
+checked7042:
 	IMULQ   R9, R11
 	MOVWQZX 2(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -121189,9 +121601,9 @@ checked7006:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7007
+	JCC     negative7043
 
-checked7008:
+checked7044:
 	IMULQ   R9, R11
 	MOVWQZX 4(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -121199,9 +121611,9 @@ checked7008:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7009
+	JCC     negative7045
 
-checked7010:
+checked7046:
 	IMULQ   R9, R11
 	MOVWQZX 6(AX), R14
 	MOVWQZX (SI)(R11*1), R15
@@ -121212,16 +121624,16 @@ checked7010:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays7000
+	JGE     arrays7036
 	TESTQ   R10, R10
-	JZ      done7002
+	JZ      done7038
 
-single7001:
+single7037:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7011
+	JCC  negative7047
 
-checked7012:
+checked7048:
 	IMULQ   R9, R11
 	MOVWQZX (AX), R12
 	MOVWQZX (SI)(R11*1), R13
@@ -121231,9 +121643,9 @@ checked7012:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single7001
+	JNZ     single7037
 
-done7002:
+done7038:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -121241,42 +121653,42 @@ done7002:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row6999
+	JNZ  row7035
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7003:
+negative7039:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7004
-	JMP  failed6998
+	JCS  checked7040
+	JMP  failed7034
 
-negative7005:
+negative7041:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7006
-	JMP  failed6998
+	JCS  checked7042
+	JMP  failed7034
 
-negative7007:
+negative7043:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7008
-	JMP  failed6998
+	JCS  checked7044
+	JMP  failed7034
 
-negative7009:
+negative7045:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7010
-	JMP  failed6998
+	JCS  checked7046
+	JMP  failed7034
 
-negative7011:
+negative7047:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7012
+	JCS  checked7048
 
-failed6998:
+failed7034:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -121292,32 +121704,32 @@ TEXT ·scatterMaxInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7014:
+row7050:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single7016
+	JNE     single7052
 	CMPQ    BX, $0x08
-	JNE     single7016
+	JNE     single7052
 	CMPQ    DI, $0x00
-	JNE     single7016
+	JNE     single7052
 	CMPQ    R10, $0x04
-	JL      single7016
+	JL      single7052
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7015:
+arrays7051:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7018
+	JCC        negative7054
 
-checked7019:
+checked7055:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -121326,9 +121738,9 @@ checked7019:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7020
+	JCC     negative7056
 
-checked7021:
+checked7057:
 	IMULQ   R9, R11
 	MOVWQSX 2(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -121337,9 +121749,9 @@ checked7021:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7022
+	JCC     negative7058
 
-checked7023:
+checked7059:
 	IMULQ   R9, R11
 	MOVWQSX 4(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -121348,9 +121760,9 @@ checked7023:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7024
+	JCC     negative7060
 
-checked7025:
+checked7061:
 	IMULQ   R9, R11
 	MOVWQSX 6(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -121362,16 +121774,16 @@ checked7025:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays7015
+	JGE     arrays7051
 	TESTQ   R10, R10
-	JZ      done7017
+	JZ      done7053
 
-single7016:
+single7052:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7026
+	JCC  negative7062
 
-checked7027:
+checked7063:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R12
 	MOVWQSX (SI)(R11*1), R13
@@ -121382,9 +121794,9 @@ checked7027:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single7016
+	JNZ     single7052
 
-done7017:
+done7053:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -121392,42 +121804,42 @@ done7017:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7014
+	JNZ  row7050
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7018:
+negative7054:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7019
-	JMP  failed7013
+	JCS  checked7055
+	JMP  failed7049
 
-negative7020:
+negative7056:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7021
-	JMP  failed7013
+	JCS  checked7057
+	JMP  failed7049
 
-negative7022:
+negative7058:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7023
-	JMP  failed7013
+	JCS  checked7059
+	JMP  failed7049
 
-negative7024:
+negative7060:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7025
-	JMP  failed7013
+	JCS  checked7061
+	JMP  failed7049
 
-negative7026:
+negative7062:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7027
+	JCS  checked7063
 
-failed7013:
+failed7049:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -121443,32 +121855,32 @@ TEXT ·scatterMinInt16(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7029:
+row7065:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x02
-	JNE     single7031
+	JNE     single7067
 	CMPQ    BX, $0x08
-	JNE     single7031
+	JNE     single7067
 	CMPQ    DI, $0x00
-	JNE     single7031
+	JNE     single7067
 	CMPQ    R10, $0x04
-	JL      single7031
+	JL      single7067
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000008, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7030:
+arrays7066:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7033
+	JCC        negative7069
 
-checked7034:
+checked7070:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -121477,9 +121889,9 @@ checked7034:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7035
+	JCC     negative7071
 
-checked7036:
+checked7072:
 	IMULQ   R9, R11
 	MOVWQSX 2(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -121488,9 +121900,9 @@ checked7036:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7037
+	JCC     negative7073
 
-checked7038:
+checked7074:
 	IMULQ   R9, R11
 	MOVWQSX 4(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -121499,9 +121911,9 @@ checked7038:
 	MOVW    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7039
+	JCC     negative7075
 
-checked7040:
+checked7076:
 	IMULQ   R9, R11
 	MOVWQSX 6(AX), R14
 	MOVWQSX (SI)(R11*1), R15
@@ -121513,16 +121925,16 @@ checked7040:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays7030
+	JGE     arrays7066
 	TESTQ   R10, R10
-	JZ      done7032
+	JZ      done7068
 
-single7031:
+single7067:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7041
+	JCC  negative7077
 
-checked7042:
+checked7078:
 	IMULQ   R9, R11
 	MOVWQSX (AX), R12
 	MOVWQSX (SI)(R11*1), R13
@@ -121533,9 +121945,9 @@ checked7042:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single7031
+	JNZ     single7067
 
-done7032:
+done7068:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -121543,42 +121955,42 @@ done7032:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7029
+	JNZ  row7065
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7033:
+negative7069:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7034
-	JMP  failed7028
+	JCS  checked7070
+	JMP  failed7064
 
-negative7035:
+negative7071:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7036
-	JMP  failed7028
+	JCS  checked7072
+	JMP  failed7064
 
-negative7037:
+negative7073:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7038
-	JMP  failed7028
+	JCS  checked7074
+	JMP  failed7064
 
-negative7039:
+negative7075:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7040
-	JMP  failed7028
+	JCS  checked7076
+	JMP  failed7064
 
-negative7041:
+negative7077:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7042
+	JCS  checked7078
 
-failed7028:
+failed7064:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -121594,56 +122006,56 @@ TEXT ·gatherInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7044:
+row7080:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single7046
+	JNE     single7082
 	CMPQ    BX, $0x08
-	JNE     single7046
+	JNE     single7082
 	CMPQ    DI, $0x00
-	JNE     single7046
+	JNE     single7082
 	CMPQ    R10, $0x04
-	JL      single7046
+	JL      single7082
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7045:
+arrays7081:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7048
+	JCC        negative7084
 
-checked7049:
+checked7085:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, (AX)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7050
+	JCC     negative7086
 
-checked7051:
+checked7087:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, 4(AX)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7052
+	JCC     negative7088
 
-checked7053:
+checked7089:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, 8(AX)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7054
+	JCC     negative7090
 
-checked7055:
+checked7091:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, 12(AX)
@@ -121652,16 +122064,16 @@ checked7055:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays7045
+	JGE     arrays7081
 	TESTQ   R10, R10
-	JZ      done7047
+	JZ      done7083
 
-single7046:
+single7082:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7056
+	JCC  negative7092
 
-checked7057:
+checked7093:
 	IMULQ   R9, R11
 	MOVLQZX (SI)(R11*1), R11
 	MOVL    R11, (AX)
@@ -121669,9 +122081,9 @@ checked7057:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single7046
+	JNZ     single7082
 
-done7047:
+done7083:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -121679,42 +122091,42 @@ done7047:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7044
+	JNZ  row7080
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7048:
+negative7084:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7049
-	JMP  failed7043
+	JCS  checked7085
+	JMP  failed7079
 
-negative7050:
+negative7086:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7051
-	JMP  failed7043
+	JCS  checked7087
+	JMP  failed7079
 
-negative7052:
+negative7088:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7053
-	JMP  failed7043
+	JCS  checked7089
+	JMP  failed7079
 
-negative7054:
+negative7090:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7055
-	JMP  failed7043
+	JCS  checked7091
+	JMP  failed7079
 
-negative7056:
+negative7092:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7057
+	JCS  checked7093
 
-failed7043:
+failed7079:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -121730,56 +122142,56 @@ TEXT ·scatterInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7059:
+row7095:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single7061
+	JNE     single7097
 	CMPQ    BX, $0x08
-	JNE     single7061
+	JNE     single7097
 	CMPQ    DI, $0x00
-	JNE     single7061
+	JNE     single7097
 	CMPQ    R10, $0x04
-	JL      single7061
+	JL      single7097
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7060:
+arrays7096:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7063
+	JCC        negative7099
 
-checked7064:
+checked7100:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R14
 	MOVL    R14, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7065
+	JCC     negative7101
 
-checked7066:
+checked7102:
 	IMULQ   R9, R11
 	MOVLQZX 4(AX), R14
 	MOVL    R14, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7067
+	JCC     negative7103
 
-checked7068:
+checked7104:
 	IMULQ   R9, R11
 	MOVLQZX 8(AX), R14
 	MOVL    R14, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7069
+	JCC     negative7105
 
-checked7070:
+checked7106:
 	IMULQ   R9, R11
 	MOVLQZX 12(AX), R14
 	MOVL    R14, (SI)(R11*1)
@@ -121788,16 +122200,16 @@ checked7070:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays7060
+	JGE     arrays7096
 	TESTQ   R10, R10
-	JZ      done7062
+	JZ      done7098
 
-single7061:
+single7097:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7071
+	JCC  negative7107
 
-checked7072:
+checked7108:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R12
 	MOVL    R12, (SI)(R11*1)
@@ -121805,9 +122217,9 @@ checked7072:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single7061
+	JNZ     single7097
 
-done7062:
+done7098:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -121815,42 +122227,42 @@ done7062:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7059
+	JNZ  row7095
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7063:
+negative7099:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7064
-	JMP  failed7058
+	JCS  checked7100
+	JMP  failed7094
 
-negative7065:
+negative7101:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7066
-	JMP  failed7058
+	JCS  checked7102
+	JMP  failed7094
 
-negative7067:
+negative7103:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7068
-	JMP  failed7058
+	JCS  checked7104
+	JMP  failed7094
 
-negative7069:
+negative7105:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7070
-	JMP  failed7058
+	JCS  checked7106
+	JMP  failed7094
 
-negative7071:
+negative7107:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7072
+	JCS  checked7108
 
-failed7058:
+failed7094:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -121866,32 +122278,32 @@ TEXT ·scatterSumInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7074:
+row7110:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single7076
+	JNE     single7112
 	CMPQ    BX, $0x08
-	JNE     single7076
+	JNE     single7112
 	CMPQ    DI, $0x00
-	JNE     single7076
+	JNE     single7112
 	CMPQ    R10, $0x04
-	JL      single7076
+	JL      single7112
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7075:
+arrays7111:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7078
+	JCC        negative7114
 
-checked7079:
+checked7115:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -121899,9 +122311,9 @@ checked7079:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7080
+	JCC     negative7116
 
-checked7081:
+checked7117:
 	IMULQ   R9, R11
 	MOVLQZX 4(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -121909,9 +122321,9 @@ checked7081:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7082
+	JCC     negative7118
 
-checked7083:
+checked7119:
 	IMULQ   R9, R11
 	MOVLQZX 8(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -121919,9 +122331,9 @@ checked7083:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7084
+	JCC     negative7120
 
-checked7085:
+checked7121:
 	IMULQ   R9, R11
 	MOVLQZX 12(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -121932,16 +122344,16 @@ checked7085:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays7075
+	JGE     arrays7111
 	TESTQ   R10, R10
-	JZ      done7077
+	JZ      done7113
 
-single7076:
+single7112:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7086
+	JCC  negative7122
 
-checked7087:
+checked7123:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R12
 	MOVLQZX (SI)(R11*1), R13
@@ -121951,9 +122363,9 @@ checked7087:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single7076
+	JNZ     single7112
 
-done7077:
+done7113:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -121961,42 +122373,42 @@ done7077:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7074
+	JNZ  row7110
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7078:
+negative7114:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7079
-	JMP  failed7073
+	JCS  checked7115
+	JMP  failed7109
 
-negative7080:
+negative7116:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7081
-	JMP  failed7073
+	JCS  checked7117
+	JMP  failed7109
 
-negative7082:
+negative7118:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7083
-	JMP  failed7073
+	JCS  checked7119
+	JMP  failed7109
 
-negative7084:
+negative7120:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7085
-	JMP  failed7073
+	JCS  checked7121
+	JMP  failed7109
 
-negative7086:
+negative7122:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7087
+	JCS  checked7123
 
-failed7073:
+failed7109:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -122012,32 +122424,32 @@ TEXT ·scatterProductInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7089:
+row7125:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single7091
+	JNE     single7127
 	CMPQ    BX, $0x08
-	JNE     single7091
+	JNE     single7127
 	CMPQ    DI, $0x00
-	JNE     single7091
+	JNE     single7127
 	CMPQ    R10, $0x04
-	JL      single7091
+	JL      single7127
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7090:
+arrays7126:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7093
+	JCC        negative7129
 
-checked7094:
+checked7130:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -122045,9 +122457,9 @@ checked7094:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7095
+	JCC     negative7131
 
-checked7096:
+checked7132:
 	IMULQ   R9, R11
 	MOVLQZX 4(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -122055,9 +122467,9 @@ checked7096:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7097
+	JCC     negative7133
 
-checked7098:
+checked7134:
 	IMULQ   R9, R11
 	MOVLQZX 8(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -122065,9 +122477,9 @@ checked7098:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7099
+	JCC     negative7135
 
-checked7100:
+checked7136:
 	IMULQ   R9, R11
 	MOVLQZX 12(AX), R14
 	MOVLQZX (SI)(R11*1), R15
@@ -122078,16 +122490,16 @@ checked7100:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays7090
+	JGE     arrays7126
 	TESTQ   R10, R10
-	JZ      done7092
+	JZ      done7128
 
-single7091:
+single7127:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7101
+	JCC  negative7137
 
-checked7102:
+checked7138:
 	IMULQ   R9, R11
 	MOVLQZX (AX), R12
 	MOVLQZX (SI)(R11*1), R13
@@ -122097,9 +122509,9 @@ checked7102:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single7091
+	JNZ     single7127
 
-done7092:
+done7128:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -122107,42 +122519,42 @@ done7092:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7089
+	JNZ  row7125
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7093:
+negative7129:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7094
-	JMP  failed7088
+	JCS  checked7130
+	JMP  failed7124
 
-negative7095:
+negative7131:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7096
-	JMP  failed7088
+	JCS  checked7132
+	JMP  failed7124
 
-negative7097:
+negative7133:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7098
-	JMP  failed7088
+	JCS  checked7134
+	JMP  failed7124
 
-negative7099:
+negative7135:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7100
-	JMP  failed7088
+	JCS  checked7136
+	JMP  failed7124
 
-negative7101:
+negative7137:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7102
+	JCS  checked7138
 
-failed7088:
+failed7124:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -122158,32 +122570,32 @@ TEXT ·scatterMaxInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7104:
+row7140:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single7106
+	JNE     single7142
 	CMPQ    BX, $0x08
-	JNE     single7106
+	JNE     single7142
 	CMPQ    DI, $0x00
-	JNE     single7106
+	JNE     single7142
 	CMPQ    R10, $0x04
-	JL      single7106
+	JL      single7142
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7105:
+arrays7141:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7108
+	JCC        negative7144
 
-checked7109:
+checked7145:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -122192,9 +122604,9 @@ checked7109:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7110
+	JCC     negative7146
 
-checked7111:
+checked7147:
 	IMULQ   R9, R11
 	MOVLQSX 4(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -122203,9 +122615,9 @@ checked7111:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7112
+	JCC     negative7148
 
-checked7113:
+checked7149:
 	IMULQ   R9, R11
 	MOVLQSX 8(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -122214,9 +122626,9 @@ checked7113:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7114
+	JCC     negative7150
 
-checked7115:
+checked7151:
 	IMULQ   R9, R11
 	MOVLQSX 12(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -122228,16 +122640,16 @@ checked7115:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays7105
+	JGE     arrays7141
 	TESTQ   R10, R10
-	JZ      done7107
+	JZ      done7143
 
-single7106:
+single7142:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7116
+	JCC  negative7152
 
-checked7117:
+checked7153:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R12
 	MOVLQSX (SI)(R11*1), R13
@@ -122248,9 +122660,9 @@ checked7117:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single7106
+	JNZ     single7142
 
-done7107:
+done7143:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -122258,42 +122670,42 @@ done7107:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7104
+	JNZ  row7140
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7108:
+negative7144:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7109
-	JMP  failed7103
+	JCS  checked7145
+	JMP  failed7139
 
-negative7110:
+negative7146:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7111
-	JMP  failed7103
+	JCS  checked7147
+	JMP  failed7139
 
-negative7112:
+negative7148:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7113
-	JMP  failed7103
+	JCS  checked7149
+	JMP  failed7139
 
-negative7114:
+negative7150:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7115
-	JMP  failed7103
+	JCS  checked7151
+	JMP  failed7139
 
-negative7116:
+negative7152:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7117
+	JCS  checked7153
 
-failed7103:
+failed7139:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -122309,32 +122721,32 @@ TEXT ·scatterMinInt32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7119:
+row7155:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single7121
+	JNE     single7157
 	CMPQ    BX, $0x08
-	JNE     single7121
+	JNE     single7157
 	CMPQ    DI, $0x00
-	JNE     single7121
+	JNE     single7157
 	CMPQ    R10, $0x04
-	JL      single7121
+	JL      single7157
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7120:
+arrays7156:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7123
+	JCC        negative7159
 
-checked7124:
+checked7160:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -122343,9 +122755,9 @@ checked7124:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7125
+	JCC     negative7161
 
-checked7126:
+checked7162:
 	IMULQ   R9, R11
 	MOVLQSX 4(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -122354,9 +122766,9 @@ checked7126:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7127
+	JCC     negative7163
 
-checked7128:
+checked7164:
 	IMULQ   R9, R11
 	MOVLQSX 8(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -122365,9 +122777,9 @@ checked7128:
 	MOVL    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7129
+	JCC     negative7165
 
-checked7130:
+checked7166:
 	IMULQ   R9, R11
 	MOVLQSX 12(AX), R14
 	MOVLQSX (SI)(R11*1), R15
@@ -122379,16 +122791,16 @@ checked7130:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays7120
+	JGE     arrays7156
 	TESTQ   R10, R10
-	JZ      done7122
+	JZ      done7158
 
-single7121:
+single7157:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7131
+	JCC  negative7167
 
-checked7132:
+checked7168:
 	IMULQ   R9, R11
 	MOVLQSX (AX), R12
 	MOVLQSX (SI)(R11*1), R13
@@ -122399,9 +122811,9 @@ checked7132:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single7121
+	JNZ     single7157
 
-done7122:
+done7158:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -122409,42 +122821,42 @@ done7122:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7119
+	JNZ  row7155
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7123:
+negative7159:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7124
-	JMP  failed7118
+	JCS  checked7160
+	JMP  failed7154
 
-negative7125:
+negative7161:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7126
-	JMP  failed7118
+	JCS  checked7162
+	JMP  failed7154
 
-negative7127:
+negative7163:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7128
-	JMP  failed7118
+	JCS  checked7164
+	JMP  failed7154
 
-negative7129:
+negative7165:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7130
-	JMP  failed7118
+	JCS  checked7166
+	JMP  failed7154
 
-negative7131:
+negative7167:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7132
+	JCS  checked7168
 
-failed7118:
+failed7154:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -122460,56 +122872,56 @@ TEXT ·gatherInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7134:
+row7170:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single7136
+	JNE     single7172
 	CMPQ    BX, $0x08
-	JNE     single7136
+	JNE     single7172
 	CMPQ    DI, $0x00
-	JNE     single7136
+	JNE     single7172
 	CMPQ    R10, $0x04
-	JL      single7136
+	JL      single7172
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7135:
+arrays7171:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7138
+	JCC        negative7174
 
-checked7139:
+checked7175:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, (AX)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative7140
+	JCC   negative7176
 
-checked7141:
+checked7177:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, 8(AX)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative7142
+	JCC   negative7178
 
-checked7143:
+checked7179:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, 16(AX)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative7144
+	JCC   negative7180
 
-checked7145:
+checked7181:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, 24(AX)
@@ -122518,16 +122930,16 @@ checked7145:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays7135
+	JGE   arrays7171
 	TESTQ R10, R10
-	JZ    done7137
+	JZ    done7173
 
-single7136:
+single7172:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7146
+	JCC  negative7182
 
-checked7147:
+checked7183:
 	IMULQ R9, R11
 	MOVQ  (SI)(R11*1), R11
 	MOVQ  R11, (AX)
@@ -122535,9 +122947,9 @@ checked7147:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single7136
+	JNZ   single7172
 
-done7137:
+done7173:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -122545,42 +122957,42 @@ done7137:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7134
+	JNZ  row7170
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7138:
+negative7174:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7139
-	JMP  failed7133
+	JCS  checked7175
+	JMP  failed7169
 
-negative7140:
+negative7176:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7141
-	JMP  failed7133
+	JCS  checked7177
+	JMP  failed7169
 
-negative7142:
+negative7178:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7143
-	JMP  failed7133
+	JCS  checked7179
+	JMP  failed7169
 
-negative7144:
+negative7180:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7145
-	JMP  failed7133
+	JCS  checked7181
+	JMP  failed7169
 
-negative7146:
+negative7182:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7147
+	JCS  checked7183
 
-failed7133:
+failed7169:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -122596,56 +123008,56 @@ TEXT ·scatterInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7149:
+row7185:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single7151
+	JNE     single7187
 	CMPQ    BX, $0x08
-	JNE     single7151
+	JNE     single7187
 	CMPQ    DI, $0x00
-	JNE     single7151
+	JNE     single7187
 	CMPQ    R10, $0x04
-	JL      single7151
+	JL      single7187
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7150:
+arrays7186:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7153
+	JCC        negative7189
 
-checked7154:
+checked7190:
 	IMULQ R9, R11
 	MOVQ  (AX), R14
 	MOVQ  R14, (SI)(R11*1)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative7155
+	JCC   negative7191
 
-checked7156:
+checked7192:
 	IMULQ R9, R11
 	MOVQ  8(AX), R14
 	MOVQ  R14, (SI)(R11*1)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative7157
+	JCC   negative7193
 
-checked7158:
+checked7194:
 	IMULQ R9, R11
 	MOVQ  16(AX), R14
 	MOVQ  R14, (SI)(R11*1)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative7159
+	JCC   negative7195
 
-checked7160:
+checked7196:
 	IMULQ R9, R11
 	MOVQ  24(AX), R14
 	MOVQ  R14, (SI)(R11*1)
@@ -122654,16 +123066,16 @@ checked7160:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays7150
+	JGE   arrays7186
 	TESTQ R10, R10
-	JZ    done7152
+	JZ    done7188
 
-single7151:
+single7187:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7161
+	JCC  negative7197
 
-checked7162:
+checked7198:
 	IMULQ R9, R11
 	MOVQ  (AX), R12
 	MOVQ  R12, (SI)(R11*1)
@@ -122671,9 +123083,9 @@ checked7162:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single7151
+	JNZ   single7187
 
-done7152:
+done7188:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -122681,42 +123093,42 @@ done7152:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7149
+	JNZ  row7185
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7153:
+negative7189:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7154
-	JMP  failed7148
+	JCS  checked7190
+	JMP  failed7184
 
-negative7155:
+negative7191:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7156
-	JMP  failed7148
+	JCS  checked7192
+	JMP  failed7184
 
-negative7157:
+negative7193:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7158
-	JMP  failed7148
+	JCS  checked7194
+	JMP  failed7184
 
-negative7159:
+negative7195:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7160
-	JMP  failed7148
+	JCS  checked7196
+	JMP  failed7184
 
-negative7161:
+negative7197:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7162
+	JCS  checked7198
 
-failed7148:
+failed7184:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -122732,32 +123144,32 @@ TEXT ·scatterSumInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7164:
+row7200:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single7166
+	JNE     single7202
 	CMPQ    BX, $0x08
-	JNE     single7166
+	JNE     single7202
 	CMPQ    DI, $0x00
-	JNE     single7166
+	JNE     single7202
 	CMPQ    R10, $0x04
-	JL      single7166
+	JL      single7202
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7165:
+arrays7201:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7168
+	JCC        negative7204
 
-checked7169:
+checked7205:
 	IMULQ R9, R11
 	MOVQ  (AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -122765,9 +123177,9 @@ checked7169:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative7170
+	JCC   negative7206
 
-checked7171:
+checked7207:
 	IMULQ R9, R11
 	MOVQ  8(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -122775,9 +123187,9 @@ checked7171:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative7172
+	JCC   negative7208
 
-checked7173:
+checked7209:
 	IMULQ R9, R11
 	MOVQ  16(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -122785,9 +123197,9 @@ checked7173:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative7174
+	JCC   negative7210
 
-checked7175:
+checked7211:
 	IMULQ R9, R11
 	MOVQ  24(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -122798,16 +123210,16 @@ checked7175:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays7165
+	JGE   arrays7201
 	TESTQ R10, R10
-	JZ    done7167
+	JZ    done7203
 
-single7166:
+single7202:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7176
+	JCC  negative7212
 
-checked7177:
+checked7213:
 	IMULQ R9, R11
 	MOVQ  (AX), R12
 	MOVQ  (SI)(R11*1), R13
@@ -122817,9 +123229,9 @@ checked7177:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single7166
+	JNZ   single7202
 
-done7167:
+done7203:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -122827,42 +123239,42 @@ done7167:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7164
+	JNZ  row7200
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7168:
+negative7204:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7169
-	JMP  failed7163
+	JCS  checked7205
+	JMP  failed7199
 
-negative7170:
+negative7206:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7171
-	JMP  failed7163
+	JCS  checked7207
+	JMP  failed7199
 
-negative7172:
+negative7208:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7173
-	JMP  failed7163
+	JCS  checked7209
+	JMP  failed7199
 
-negative7174:
+negative7210:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7175
-	JMP  failed7163
+	JCS  checked7211
+	JMP  failed7199
 
-negative7176:
+negative7212:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7177
+	JCS  checked7213
 
-failed7163:
+failed7199:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -122878,32 +123290,32 @@ TEXT ·scatterProductInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7179:
+row7215:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single7181
+	JNE     single7217
 	CMPQ    BX, $0x08
-	JNE     single7181
+	JNE     single7217
 	CMPQ    DI, $0x00
-	JNE     single7181
+	JNE     single7217
 	CMPQ    R10, $0x04
-	JL      single7181
+	JL      single7217
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7180:
+arrays7216:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7183
+	JCC        negative7219
 
-checked7184:
+checked7220:
 	IMULQ R9, R11
 	MOVQ  (AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -122911,9 +123323,9 @@ checked7184:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  8(DX), R11
 	CMPQ  R11, R8
-	JCC   negative7185
+	JCC   negative7221
 
-checked7186:
+checked7222:
 	IMULQ R9, R11
 	MOVQ  8(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -122921,9 +123333,9 @@ checked7186:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  16(DX), R11
 	CMPQ  R11, R8
-	JCC   negative7187
+	JCC   negative7223
 
-checked7188:
+checked7224:
 	IMULQ R9, R11
 	MOVQ  16(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -122931,9 +123343,9 @@ checked7188:
 	MOVQ  R15, (SI)(R11*1)
 	MOVQ  24(DX), R11
 	CMPQ  R11, R8
-	JCC   negative7189
+	JCC   negative7225
 
-checked7190:
+checked7226:
 	IMULQ R9, R11
 	MOVQ  24(AX), R14
 	MOVQ  (SI)(R11*1), R15
@@ -122944,16 +123356,16 @@ checked7190:
 	ADDQ  R13, R12
 	SUBQ  $0x04, R10
 	CMPQ  R10, $0x04
-	JGE   arrays7180
+	JGE   arrays7216
 	TESTQ R10, R10
-	JZ    done7182
+	JZ    done7218
 
-single7181:
+single7217:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7191
+	JCC  negative7227
 
-checked7192:
+checked7228:
 	IMULQ R9, R11
 	MOVQ  (AX), R12
 	MOVQ  (SI)(R11*1), R13
@@ -122963,9 +123375,9 @@ checked7192:
 	ADDQ  BX, DX
 	ADDQ  DI, SI
 	DECQ  R10
-	JNZ   single7181
+	JNZ   single7217
 
-done7182:
+done7218:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -122973,42 +123385,42 @@ done7182:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7179
+	JNZ  row7215
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7183:
+negative7219:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7184
-	JMP  failed7178
+	JCS  checked7220
+	JMP  failed7214
 
-negative7185:
+negative7221:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7186
-	JMP  failed7178
+	JCS  checked7222
+	JMP  failed7214
 
-negative7187:
+negative7223:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7188
-	JMP  failed7178
+	JCS  checked7224
+	JMP  failed7214
 
-negative7189:
+negative7225:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7190
-	JMP  failed7178
+	JCS  checked7226
+	JMP  failed7214
 
-negative7191:
+negative7227:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7192
+	JCS  checked7228
 
-failed7178:
+failed7214:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -123024,32 +123436,32 @@ TEXT ·scatterMaxInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7194:
+row7230:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single7196
+	JNE     single7232
 	CMPQ    BX, $0x08
-	JNE     single7196
+	JNE     single7232
 	CMPQ    DI, $0x00
-	JNE     single7196
+	JNE     single7232
 	CMPQ    R10, $0x04
-	JL      single7196
+	JL      single7232
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7195:
+arrays7231:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7198
+	JCC        negative7234
 
-checked7199:
+checked7235:
 	IMULQ   R9, R11
 	MOVQ    (AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -123058,9 +123470,9 @@ checked7199:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7200
+	JCC     negative7236
 
-checked7201:
+checked7237:
 	IMULQ   R9, R11
 	MOVQ    8(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -123069,9 +123481,9 @@ checked7201:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7202
+	JCC     negative7238
 
-checked7203:
+checked7239:
 	IMULQ   R9, R11
 	MOVQ    16(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -123080,9 +123492,9 @@ checked7203:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7204
+	JCC     negative7240
 
-checked7205:
+checked7241:
 	IMULQ   R9, R11
 	MOVQ    24(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -123094,16 +123506,16 @@ checked7205:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays7195
+	JGE     arrays7231
 	TESTQ   R10, R10
-	JZ      done7197
+	JZ      done7233
 
-single7196:
+single7232:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7206
+	JCC  negative7242
 
-checked7207:
+checked7243:
 	IMULQ   R9, R11
 	MOVQ    (AX), R12
 	MOVQ    (SI)(R11*1), R13
@@ -123114,9 +123526,9 @@ checked7207:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single7196
+	JNZ     single7232
 
-done7197:
+done7233:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -123124,42 +123536,42 @@ done7197:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7194
+	JNZ  row7230
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7198:
+negative7234:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7199
-	JMP  failed7193
+	JCS  checked7235
+	JMP  failed7229
 
-negative7200:
+negative7236:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7201
-	JMP  failed7193
+	JCS  checked7237
+	JMP  failed7229
 
-negative7202:
+negative7238:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7203
-	JMP  failed7193
+	JCS  checked7239
+	JMP  failed7229
 
-negative7204:
+negative7240:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7205
-	JMP  failed7193
+	JCS  checked7241
+	JMP  failed7229
 
-negative7206:
+negative7242:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7207
+	JCS  checked7243
 
-failed7193:
+failed7229:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -123175,32 +123587,32 @@ TEXT ·scatterMinInt64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7209:
+row7245:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single7211
+	JNE     single7247
 	CMPQ    BX, $0x08
-	JNE     single7211
+	JNE     single7247
 	CMPQ    DI, $0x00
-	JNE     single7211
+	JNE     single7247
 	CMPQ    R10, $0x04
-	JL      single7211
+	JL      single7247
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7210:
+arrays7246:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7213
+	JCC        negative7249
 
-checked7214:
+checked7250:
 	IMULQ   R9, R11
 	MOVQ    (AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -123209,9 +123621,9 @@ checked7214:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    8(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7215
+	JCC     negative7251
 
-checked7216:
+checked7252:
 	IMULQ   R9, R11
 	MOVQ    8(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -123220,9 +123632,9 @@ checked7216:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    16(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7217
+	JCC     negative7253
 
-checked7218:
+checked7254:
 	IMULQ   R9, R11
 	MOVQ    16(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -123231,9 +123643,9 @@ checked7218:
 	MOVQ    R15, (SI)(R11*1)
 	MOVQ    24(DX), R11
 	CMPQ    R11, R8
-	JCC     negative7219
+	JCC     negative7255
 
-checked7220:
+checked7256:
 	IMULQ   R9, R11
 	MOVQ    24(AX), R14
 	MOVQ    (SI)(R11*1), R15
@@ -123245,16 +123657,16 @@ checked7220:
 	ADDQ    R13, R12
 	SUBQ    $0x04, R10
 	CMPQ    R10, $0x04
-	JGE     arrays7210
+	JGE     arrays7246
 	TESTQ   R10, R10
-	JZ      done7212
+	JZ      done7248
 
-single7211:
+single7247:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7221
+	JCC  negative7257
 
-checked7222:
+checked7258:
 	IMULQ   R9, R11
 	MOVQ    (AX), R12
 	MOVQ    (SI)(R11*1), R13
@@ -123265,9 +123677,9 @@ checked7222:
 	ADDQ    BX, DX
 	ADDQ    DI, SI
 	DECQ    R10
-	JNZ     single7211
+	JNZ     single7247
 
-done7212:
+done7248:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -123275,42 +123687,42 @@ done7212:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7209
+	JNZ  row7245
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7213:
+negative7249:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7214
-	JMP  failed7208
+	JCS  checked7250
+	JMP  failed7244
 
-negative7215:
+negative7251:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7216
-	JMP  failed7208
+	JCS  checked7252
+	JMP  failed7244
 
-negative7217:
+negative7253:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7218
-	JMP  failed7208
+	JCS  checked7254
+	JMP  failed7244
 
-negative7219:
+negative7255:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7220
-	JMP  failed7208
+	JCS  checked7256
+	JMP  failed7244
 
-negative7221:
+negative7257:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7222
+	JCS  checked7258
 
-failed7208:
+failed7244:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -123329,7 +123741,7 @@ TEXT ·gatherArraysOf(SB), NOSPLIT, $0-121
 	MOVQ height+104(FP), R9
 	MOVQ values_2+40(FP), DI
 
-repeat7226:
+repeat7262:
 	MOVQ    CX, R10
 	LEAQ    (CX)(DI*8), R11
 	CMPQ    R9, $0x08
@@ -123339,20 +123751,20 @@ repeat7226:
 	ADDQ    DX, R10
 	MOVQ    (CX), BX
 	CMPQ    BX, size+72(FP)
-	JCC     negative7223
+	JCC     negative7259
 
-checked7224:
+checked7260:
 	IMULQ R8, BX
 	ADDQ  DX, BX
 	XORQ  R11, R11
 
-vectors7225:
+vectors7261:
 	PREFETCHT0 (R10)(R11*1)
 	VMOVUPS    (BX)(R11*1), Y0
 	VMOVUPS    Y0, (AX)(R11*1)
 	ADDQ       $0x20, R11
 	CMPQ       R11, SI
-	JL         vectors7225
+	JL         vectors7261
 	PREFETCHT0 (R10)(SI*1)
 	VMOVUPS    (BX)(SI*1), Y0
 	VMOVUPS    Y0, (AX)(SI*1)
@@ -123360,16 +123772,16 @@ vectors7225:
 	ADDQ       DI, CX
 	ADDQ       indexed_2+64(FP), DX
 	SUBQ       $0x01, R9
-	JG         repeat7226
+	JG         repeat7262
 	MOVQ       $0x00000000, bad+112(FP)
 	MOVB       $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7223:
+negative7259:
 	ADDQ wrap+88(FP), BX
 	CMPQ BX, wrap+88(FP)
-	JCS  checked7224
+	JCS  checked7260
 	SUBQ wrap+88(FP), BX
 	MOVQ BX, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -123385,59 +123797,59 @@ TEXT ·scatterSumFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7228:
+row7264:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single7230
+	JNE     single7266
 	CMPQ    BX, $0x08
-	JNE     single7230
+	JNE     single7266
 	CMPQ    DI, $0x00
-	JNE     single7230
+	JNE     single7266
 	CMPQ    R10, $0x04
-	JL      single7230
+	JL      single7266
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7229:
+arrays7265:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7232
+	JCC        negative7268
 
-checked7233:
+checked7269:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VADDSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative7234
+	JCC    negative7270
 
-checked7235:
+checked7271:
 	IMULQ  R9, R11
 	VMOVSS 4(AX), X0
 	VADDSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative7236
+	JCC    negative7272
 
-checked7237:
+checked7273:
 	IMULQ  R9, R11
 	VMOVSS 8(AX), X0
 	VADDSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative7238
+	JCC    negative7274
 
-checked7239:
+checked7275:
 	IMULQ  R9, R11
 	VMOVSS 12(AX), X0
 	VADDSS (SI)(R11*1), X0, X0
@@ -123447,16 +123859,16 @@ checked7239:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays7229
+	JGE    arrays7265
 	TESTQ  R10, R10
-	JZ     done7231
+	JZ     done7267
 
-single7230:
+single7266:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7240
+	JCC  negative7276
 
-checked7241:
+checked7277:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VADDSS (SI)(R11*1), X0, X0
@@ -123465,9 +123877,9 @@ checked7241:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single7230
+	JNZ    single7266
 
-done7231:
+done7267:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -123475,42 +123887,42 @@ done7231:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7228
+	JNZ  row7264
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7232:
+negative7268:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7233
-	JMP  failed7227
+	JCS  checked7269
+	JMP  failed7263
 
-negative7234:
+negative7270:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7235
-	JMP  failed7227
+	JCS  checked7271
+	JMP  failed7263
 
-negative7236:
+negative7272:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7237
-	JMP  failed7227
+	JCS  checked7273
+	JMP  failed7263
 
-negative7238:
+negative7274:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7239
-	JMP  failed7227
+	JCS  checked7275
+	JMP  failed7263
 
-negative7240:
+negative7276:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7241
+	JCS  checked7277
 
-failed7227:
+failed7263:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -123526,59 +123938,59 @@ TEXT ·scatterProductFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7243:
+row7279:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single7245
+	JNE     single7281
 	CMPQ    BX, $0x08
-	JNE     single7245
+	JNE     single7281
 	CMPQ    DI, $0x00
-	JNE     single7245
+	JNE     single7281
 	CMPQ    R10, $0x04
-	JL      single7245
+	JL      single7281
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7244:
+arrays7280:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7247
+	JCC        negative7283
 
-checked7248:
+checked7284:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VMULSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative7249
+	JCC    negative7285
 
-checked7250:
+checked7286:
 	IMULQ  R9, R11
 	VMOVSS 4(AX), X0
 	VMULSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative7251
+	JCC    negative7287
 
-checked7252:
+checked7288:
 	IMULQ  R9, R11
 	VMOVSS 8(AX), X0
 	VMULSS (SI)(R11*1), X0, X0
 	VMOVSS X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative7253
+	JCC    negative7289
 
-checked7254:
+checked7290:
 	IMULQ  R9, R11
 	VMOVSS 12(AX), X0
 	VMULSS (SI)(R11*1), X0, X0
@@ -123588,16 +124000,16 @@ checked7254:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays7244
+	JGE    arrays7280
 	TESTQ  R10, R10
-	JZ     done7246
+	JZ     done7282
 
-single7245:
+single7281:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7255
+	JCC  negative7291
 
-checked7256:
+checked7292:
 	IMULQ  R9, R11
 	VMOVSS (AX), X0
 	VMULSS (SI)(R11*1), X0, X0
@@ -123606,9 +124018,9 @@ checked7256:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single7245
+	JNZ    single7281
 
-done7246:
+done7282:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -123616,42 +124028,42 @@ done7246:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7243
+	JNZ  row7279
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7247:
+negative7283:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7248
-	JMP  failed7242
+	JCS  checked7284
+	JMP  failed7278
 
-negative7249:
+negative7285:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7250
-	JMP  failed7242
+	JCS  checked7286
+	JMP  failed7278
 
-negative7251:
+negative7287:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7252
-	JMP  failed7242
+	JCS  checked7288
+	JMP  failed7278
 
-negative7253:
+negative7289:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7254
-	JMP  failed7242
+	JCS  checked7290
+	JMP  failed7278
 
-negative7255:
+negative7291:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7256
+	JCS  checked7292
 
-failed7242:
+failed7278:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -123667,32 +124079,32 @@ TEXT ·scatterMaxFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7258:
+row7294:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single7260
+	JNE     single7296
 	CMPQ    BX, $0x08
-	JNE     single7260
+	JNE     single7296
 	CMPQ    DI, $0x00
-	JNE     single7260
+	JNE     single7296
 	CMPQ    R10, $0x04
-	JL      single7260
+	JL      single7296
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7259:
+arrays7295:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7262
+	JCC        negative7298
 
-checked7263:
+checked7299:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -123701,9 +124113,9 @@ checked7263:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative7264
+	JCC       negative7300
 
-checked7265:
+checked7301:
 	IMULQ     R9, R11
 	VMOVSS    4(AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -123712,9 +124124,9 @@ checked7265:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative7266
+	JCC       negative7302
 
-checked7267:
+checked7303:
 	IMULQ     R9, R11
 	VMOVSS    8(AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -123723,9 +124135,9 @@ checked7267:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative7268
+	JCC       negative7304
 
-checked7269:
+checked7305:
 	IMULQ     R9, R11
 	VMOVSS    12(AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -123737,16 +124149,16 @@ checked7269:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays7259
+	JGE       arrays7295
 	TESTQ     R10, R10
-	JZ        done7261
+	JZ        done7297
 
-single7260:
+single7296:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7270
+	JCC  negative7306
 
-checked7271:
+checked7307:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMAXSS    (SI)(R11*1), X0, X1
@@ -123757,9 +124169,9 @@ checked7271:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single7260
+	JNZ       single7296
 
-done7261:
+done7297:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -123767,42 +124179,42 @@ done7261:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7258
+	JNZ  row7294
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7262:
+negative7298:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7263
-	JMP  failed7257
+	JCS  checked7299
+	JMP  failed7293
 
-negative7264:
+negative7300:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7265
-	JMP  failed7257
+	JCS  checked7301
+	JMP  failed7293
 
-negative7266:
+negative7302:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7267
-	JMP  failed7257
+	JCS  checked7303
+	JMP  failed7293
 
-negative7268:
+negative7304:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7269
-	JMP  failed7257
+	JCS  checked7305
+	JMP  failed7293
 
-negative7270:
+negative7306:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7271
+	JCS  checked7307
 
-failed7257:
+failed7293:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -123818,32 +124230,32 @@ TEXT ·scatterMinFloat32(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7273:
+row7309:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x04
-	JNE     single7275
+	JNE     single7311
 	CMPQ    BX, $0x08
-	JNE     single7275
+	JNE     single7311
 	CMPQ    DI, $0x00
-	JNE     single7275
+	JNE     single7311
 	CMPQ    R10, $0x04
-	JL      single7275
+	JL      single7311
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000010, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7274:
+arrays7310:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7277
+	JCC        negative7313
 
-checked7278:
+checked7314:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -123852,9 +124264,9 @@ checked7278:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative7279
+	JCC       negative7315
 
-checked7280:
+checked7316:
 	IMULQ     R9, R11
 	VMOVSS    4(AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -123863,9 +124275,9 @@ checked7280:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative7281
+	JCC       negative7317
 
-checked7282:
+checked7318:
 	IMULQ     R9, R11
 	VMOVSS    8(AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -123874,9 +124286,9 @@ checked7282:
 	VMOVSS    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative7283
+	JCC       negative7319
 
-checked7284:
+checked7320:
 	IMULQ     R9, R11
 	VMOVSS    12(AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -123888,16 +124300,16 @@ checked7284:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays7274
+	JGE       arrays7310
 	TESTQ     R10, R10
-	JZ        done7276
+	JZ        done7312
 
-single7275:
+single7311:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7285
+	JCC  negative7321
 
-checked7286:
+checked7322:
 	IMULQ     R9, R11
 	VMOVSS    (AX), X0
 	VMINSS    (SI)(R11*1), X0, X1
@@ -123908,9 +124320,9 @@ checked7286:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single7275
+	JNZ       single7311
 
-done7276:
+done7312:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -123918,42 +124330,42 @@ done7276:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7273
+	JNZ  row7309
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7277:
+negative7313:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7278
-	JMP  failed7272
+	JCS  checked7314
+	JMP  failed7308
 
-negative7279:
+negative7315:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7280
-	JMP  failed7272
+	JCS  checked7316
+	JMP  failed7308
 
-negative7281:
+negative7317:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7282
-	JMP  failed7272
+	JCS  checked7318
+	JMP  failed7308
 
-negative7283:
+negative7319:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7284
-	JMP  failed7272
+	JCS  checked7320
+	JMP  failed7308
 
-negative7285:
+negative7321:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7286
+	JCS  checked7322
 
-failed7272:
+failed7308:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -123969,59 +124381,59 @@ TEXT ·scatterSumFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7288:
+row7324:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single7290
+	JNE     single7326
 	CMPQ    BX, $0x08
-	JNE     single7290
+	JNE     single7326
 	CMPQ    DI, $0x00
-	JNE     single7290
+	JNE     single7326
 	CMPQ    R10, $0x04
-	JL      single7290
+	JL      single7326
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7289:
+arrays7325:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7292
+	JCC        negative7328
 
-checked7293:
+checked7329:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VADDSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative7294
+	JCC    negative7330
 
-checked7295:
+checked7331:
 	IMULQ  R9, R11
 	VMOVSD 8(AX), X0
 	VADDSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative7296
+	JCC    negative7332
 
-checked7297:
+checked7333:
 	IMULQ  R9, R11
 	VMOVSD 16(AX), X0
 	VADDSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative7298
+	JCC    negative7334
 
-checked7299:
+checked7335:
 	IMULQ  R9, R11
 	VMOVSD 24(AX), X0
 	VADDSD (SI)(R11*1), X0, X0
@@ -124031,16 +124443,16 @@ checked7299:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays7289
+	JGE    arrays7325
 	TESTQ  R10, R10
-	JZ     done7291
+	JZ     done7327
 
-single7290:
+single7326:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7300
+	JCC  negative7336
 
-checked7301:
+checked7337:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VADDSD (SI)(R11*1), X0, X0
@@ -124049,9 +124461,9 @@ checked7301:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single7290
+	JNZ    single7326
 
-done7291:
+done7327:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -124059,42 +124471,42 @@ done7291:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7288
+	JNZ  row7324
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7292:
+negative7328:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7293
-	JMP  failed7287
+	JCS  checked7329
+	JMP  failed7323
 
-negative7294:
+negative7330:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7295
-	JMP  failed7287
+	JCS  checked7331
+	JMP  failed7323
 
-negative7296:
+negative7332:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7297
-	JMP  failed7287
+	JCS  checked7333
+	JMP  failed7323
 
-negative7298:
+negative7334:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7299
-	JMP  failed7287
+	JCS  checked7335
+	JMP  failed7323
 
-negative7300:
+negative7336:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7301
+	JCS  checked7337
 
-failed7287:
+failed7323:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -124110,59 +124522,59 @@ TEXT ·scatterProductFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7303:
+row7339:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single7305
+	JNE     single7341
 	CMPQ    BX, $0x08
-	JNE     single7305
+	JNE     single7341
 	CMPQ    DI, $0x00
-	JNE     single7305
+	JNE     single7341
 	CMPQ    R10, $0x04
-	JL      single7305
+	JL      single7341
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7304:
+arrays7340:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7307
+	JCC        negative7343
 
-checked7308:
+checked7344:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VMULSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   8(DX), R11
 	CMPQ   R11, R8
-	JCC    negative7309
+	JCC    negative7345
 
-checked7310:
+checked7346:
 	IMULQ  R9, R11
 	VMOVSD 8(AX), X0
 	VMULSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   16(DX), R11
 	CMPQ   R11, R8
-	JCC    negative7311
+	JCC    negative7347
 
-checked7312:
+checked7348:
 	IMULQ  R9, R11
 	VMOVSD 16(AX), X0
 	VMULSD (SI)(R11*1), X0, X0
 	VMOVSD X0, (SI)(R11*1)
 	MOVQ   24(DX), R11
 	CMPQ   R11, R8
-	JCC    negative7313
+	JCC    negative7349
 
-checked7314:
+checked7350:
 	IMULQ  R9, R11
 	VMOVSD 24(AX), X0
 	VMULSD (SI)(R11*1), X0, X0
@@ -124172,16 +124584,16 @@ checked7314:
 	ADDQ   R13, R12
 	SUBQ   $0x04, R10
 	CMPQ   R10, $0x04
-	JGE    arrays7304
+	JGE    arrays7340
 	TESTQ  R10, R10
-	JZ     done7306
+	JZ     done7342
 
-single7305:
+single7341:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7315
+	JCC  negative7351
 
-checked7316:
+checked7352:
 	IMULQ  R9, R11
 	VMOVSD (AX), X0
 	VMULSD (SI)(R11*1), X0, X0
@@ -124190,9 +124602,9 @@ checked7316:
 	ADDQ   BX, DX
 	ADDQ   DI, SI
 	DECQ   R10
-	JNZ    single7305
+	JNZ    single7341
 
-done7306:
+done7342:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -124200,42 +124612,42 @@ done7306:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7303
+	JNZ  row7339
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7307:
+negative7343:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7308
-	JMP  failed7302
+	JCS  checked7344
+	JMP  failed7338
 
-negative7309:
+negative7345:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7310
-	JMP  failed7302
+	JCS  checked7346
+	JMP  failed7338
 
-negative7311:
+negative7347:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7312
-	JMP  failed7302
+	JCS  checked7348
+	JMP  failed7338
 
-negative7313:
+negative7349:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7314
-	JMP  failed7302
+	JCS  checked7350
+	JMP  failed7338
 
-negative7315:
+negative7351:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7316
+	JCS  checked7352
 
-failed7302:
+failed7338:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -124251,32 +124663,32 @@ TEXT ·scatterMaxFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7318:
+row7354:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single7320
+	JNE     single7356
 	CMPQ    BX, $0x08
-	JNE     single7320
+	JNE     single7356
 	CMPQ    DI, $0x00
-	JNE     single7320
+	JNE     single7356
 	CMPQ    R10, $0x04
-	JL      single7320
+	JL      single7356
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7319:
+arrays7355:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7322
+	JCC        negative7358
 
-checked7323:
+checked7359:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -124285,9 +124697,9 @@ checked7323:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative7324
+	JCC       negative7360
 
-checked7325:
+checked7361:
 	IMULQ     R9, R11
 	VMOVSD    8(AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -124296,9 +124708,9 @@ checked7325:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative7326
+	JCC       negative7362
 
-checked7327:
+checked7363:
 	IMULQ     R9, R11
 	VMOVSD    16(AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -124307,9 +124719,9 @@ checked7327:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative7328
+	JCC       negative7364
 
-checked7329:
+checked7365:
 	IMULQ     R9, R11
 	VMOVSD    24(AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -124321,16 +124733,16 @@ checked7329:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays7319
+	JGE       arrays7355
 	TESTQ     R10, R10
-	JZ        done7321
+	JZ        done7357
 
-single7320:
+single7356:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7330
+	JCC  negative7366
 
-checked7331:
+checked7367:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMAXSD    (SI)(R11*1), X0, X1
@@ -124341,9 +124753,9 @@ checked7331:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single7320
+	JNZ       single7356
 
-done7321:
+done7357:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -124351,42 +124763,42 @@ done7321:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7318
+	JNZ  row7354
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7322:
+negative7358:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7323
-	JMP  failed7317
+	JCS  checked7359
+	JMP  failed7353
 
-negative7324:
+negative7360:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7325
-	JMP  failed7317
+	JCS  checked7361
+	JMP  failed7353
 
-negative7326:
+negative7362:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7327
-	JMP  failed7317
+	JCS  checked7363
+	JMP  failed7353
 
-negative7328:
+negative7364:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7329
-	JMP  failed7317
+	JCS  checked7365
+	JMP  failed7353
 
-negative7330:
+negative7366:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7331
+	JCS  checked7367
 
-failed7317:
+failed7353:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)
@@ -124402,32 +124814,32 @@ TEXT ·scatterMinFloat64(SB), NOSPLIT, $0-121
 	MOVQ size+72(FP), R8
 	MOVQ step+80(FP), R9
 
-row7333:
+row7369:
 	MOVQ    dense_0+0(FP), AX
 	MOVQ    values_0+24(FP), DX
 	MOVQ    indexed_0+48(FP), SI
 	MOVQ    width+96(FP), R10
 	CMPQ    CX, $0x08
-	JNE     single7335
+	JNE     single7371
 	CMPQ    BX, $0x08
-	JNE     single7335
+	JNE     single7371
 	CMPQ    DI, $0x00
-	JNE     single7335
+	JNE     single7371
 	CMPQ    R10, $0x04
-	JL      single7335
+	JL      single7371
 	MOVQ    indexed_2+64(FP), R12
 	MOVQ    $0x00000020, R13
 	TESTQ   R12, R12
 	CMOVQEQ R12, R13
 	ADDQ    SI, R12
 
-arrays7334:
+arrays7370:
 	PREFETCHT0 (R12)
 	MOVQ       (DX), R11
 	CMPQ       R11, R8
-	JCC        negative7337
+	JCC        negative7373
 
-checked7338:
+checked7374:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -124436,9 +124848,9 @@ checked7338:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      8(DX), R11
 	CMPQ      R11, R8
-	JCC       negative7339
+	JCC       negative7375
 
-checked7340:
+checked7376:
 	IMULQ     R9, R11
 	VMOVSD    8(AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -124447,9 +124859,9 @@ checked7340:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      16(DX), R11
 	CMPQ      R11, R8
-	JCC       negative7341
+	JCC       negative7377
 
-checked7342:
+checked7378:
 	IMULQ     R9, R11
 	VMOVSD    16(AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -124458,9 +124870,9 @@ checked7342:
 	VMOVSD    X1, (SI)(R11*1)
 	MOVQ      24(DX), R11
 	CMPQ      R11, R8
-	JCC       negative7343
+	JCC       negative7379
 
-checked7344:
+checked7380:
 	IMULQ     R9, R11
 	VMOVSD    24(AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -124472,16 +124884,16 @@ checked7344:
 	ADDQ      R13, R12
 	SUBQ      $0x04, R10
 	CMPQ      R10, $0x04
-	JGE       arrays7334
+	JGE       arrays7370
 	TESTQ     R10, R10
-	JZ        done7336
+	JZ        done7372
 
-single7335:
+single7371:
 	MOVQ (DX), R11
 	CMPQ R11, R8
-	JCC  negative7345
+	JCC  negative7381
 
-checked7346:
+checked7382:
 	IMULQ     R9, R11
 	VMOVSD    (AX), X0
 	VMINSD    (SI)(R11*1), X0, X1
@@ -124492,9 +124904,9 @@ checked7346:
 	ADDQ      BX, DX
 	ADDQ      DI, SI
 	DECQ      R10
-	JNZ       single7335
+	JNZ       single7371
 
-done7336:
+done7372:
 	MOVQ dense_2+16(FP), R10
 	ADDQ R10, dense_0+0(FP)
 	MOVQ values_2+40(FP), R10
@@ -124502,42 +124914,42 @@ done7336:
 	MOVQ indexed_2+64(FP), R10
 	ADDQ R10, indexed_0+48(FP)
 	DECQ height+104(FP)
-	JNZ  row7333
+	JNZ  row7369
 	MOVQ $0x00000000, bad+112(FP)
 	MOVB $0x00, found+120(FP)
 	VZEROUPPER
 	RET
 
-negative7337:
+negative7373:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7338
-	JMP  failed7332
+	JCS  checked7374
+	JMP  failed7368
 
-negative7339:
+negative7375:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7340
-	JMP  failed7332
+	JCS  checked7376
+	JMP  failed7368
 
-negative7341:
+negative7377:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7342
-	JMP  failed7332
+	JCS  checked7378
+	JMP  failed7368
 
-negative7343:
+negative7379:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7344
-	JMP  failed7332
+	JCS  checked7380
+	JMP  failed7368
 
-negative7345:
+negative7381:
 	ADDQ wrap+88(FP), R11
 	CMPQ R11, wrap+88(FP)
-	JCS  checked7346
+	JCS  checked7382
 
-failed7332:
+failed7368:
 	SUBQ wrap+88(FP), R11
 	MOVQ R11, bad+112(FP)
 	MOVB $0x01, found+120(FP)

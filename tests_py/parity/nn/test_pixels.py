@@ -19,6 +19,7 @@ LAYERS = [
     "F.avg_pool2d(x, (5, 2), (3, 2), (2, 0), True, False)",
     "F.max_pool2d(x, 2)",
     "F.max_pool2d(x, 3, 1, 1)",
+    "F.max_pool3d(x.unflatten(3, (2, 7)), 2, (1, 2, 3), 1)",
     "F.group_norm(x, 4)",
     "F.group_norm(x, 2, x[0, :, 0, 0], x[1, :, 1, 1])",
 ]

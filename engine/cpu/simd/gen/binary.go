@@ -39,6 +39,7 @@ func onTruths(op operation) []operation {
 func binaries() {
 	anySize := func(op operation) []operation { return []operation{op, op, op, op} }
 	greater := by(VPCMPGTQ)
+	extreme := func(op func(vector, Op) vector) operation { return func(a, b vector) vector { return op(a, b) } }
 	for _, family := range []struct {
 		name   string
 		bySize []operation
@@ -53,6 +54,8 @@ func binaries() {
 		{"unsignedMax", []operation{by(VPMAXUB)}}, {"unsignedMin", []operation{by(VPMINUB)}},
 		{"floatAdd", []operation{2: by(VADDPS), by(VADDPD)}}, {"floatSub", []operation{2: by(VSUBPS), by(VSUBPD)}},
 		{"floatMul", []operation{2: by(VMULPS), by(VMULPD)}}, {"floatDiv", []operation{2: by(VDIVPS), by(VDIVPD)}},
+		{"floatMax", []operation{2: extreme(single().maximum), extreme(double().maximum)}},
+		{"floatMin", []operation{2: extreme(single().minimum), extreme(double().minimum)}},
 		{"truthAnd", onTruths(by(VANDPS))}, {"truthOr", onTruths(by(VORPS))}, {"truthXor", onTruths(by(VXORPS))},
 		{"truthEq", onTruths(by(VPCMPEQB))}, {"truthGt", onTruths(by(VPCMPGTB))},
 		{"truthGe", onTruths(func(a, b vector) vector { return apply(VPCMPEQB, or(a, b), a) })},
