@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"cmp"
+	"sync/atomic"
 	"unsafe"
 
 	"gotensor/engine/cpu/pool"
@@ -16,7 +17,7 @@ import (
 // Each stage is a pass along the rows. A set that needs more care is then done again, gathered.
 
 const (
-	// Short rows are joined, up to this length.
+	// Short rows are joined, up to this length, or if there are very many up to a strip's.
 	joinedRow = 256
 	// A block has the rows that add to one running total, and is cut into strips.
 	blockRows, stripWidth = 64, 1024
@@ -34,6 +35,10 @@ type columnPasses[T floating] struct {
 	matrices, area, setsEach, width, wide, blocks int
 	// span is how many columns a channel has.
 	span int
+	// isSingleRow means that each set has one total and one factor.
+	isSingleRow bool
+	// hasHardSets spares most calls the search for them.
+	hasHardSets atomic.Bool
 	// totals have a joined row for each block, and factors one for each matrix.
 	totals  [2][]T
 	factors [4][]T
@@ -46,8 +51,9 @@ func newColumnPasses[T floating](j *normalization[T]) *columnPasses[T] {
 		k.setsEach, k.span, rows = j.groups, 1, j.length
 	}
 	k.matrices, k.width = j.sets/k.setsEach, k.setsEach*j.channels*k.span
-	k.area, k.wide = rows*k.width, k.width*max(min(joinedRow/k.width, rows/32), 1)
+	k.area, k.wide = rows*k.width, k.width*max(min(joinedRow/k.width, rows/32), min(stripWidth/k.width, rows/256), 1)
 	k.blocks = strides.CeilDiv(k.area, blockRows*k.wide)
+	k.isSingleRow = k.blocks == 1 && k.wide == k.setsEach
 	// The gap keeps the arrays out of each other's places in the cache.
 	const gap = 80
 	each := k.matrices*k.wide + gap
@@ -111,6 +117,9 @@ func (k *columnPasses[T]) eachSet(c *device.Context, visit func(columnSet)) {
 
 // total adds up the totals of some of a set's channels.
 func (k *columnPasses[T]) total(which int, s columnSet, first, last int) (sum float64) {
+	if k.isSingleRow {
+		return float64(k.totals[which][s.set])
+	}
 	totals := k.totals[which][s.matrix*k.blocks*k.wide:][:k.blocks*k.wide]
 	for start := s.column; start < len(totals); start += k.width {
 		for _, total := range totals[start+first*k.span : start+last*k.span] {
@@ -122,6 +131,13 @@ func (k *columnPasses[T]) total(which int, s columnSet, first, last int) (sum fl
 
 // setFactors gives each channel of a set a value, times its weight unless weights is nil.
 func (k *columnPasses[T]) setFactors(which int, s columnSet, value T, weights *T) {
+	if k.isSingleRow {
+		if weights != nil {
+			value *= *simd.Offset(weights, s.parameter)
+		}
+		k.factors[which][s.set] = value
+		return
+	}
 	factors := k.factors[which][s.matrix*k.wide:][:k.wide]
 	for channel := range k.channels {
 		factor := value
@@ -138,6 +154,9 @@ func (k *columnPasses[T]) setFactors(which int, s columnSet, value T, weights *T
 
 // redo runs a job on each hard set.
 func (k *columnPasses[T]) redo(c *device.Context, job pool.Job, isHard func(set int) bool) {
+	if !k.hasHardSets.Load() {
+		return
+	}
 	var sets []int
 	for set := range k.sets {
 		if isHard(set) {
@@ -169,13 +188,17 @@ func (j *normalization[T]) byColumns(c *device.Context) {
 	})
 	k.pass(c, k.steps.Spread, nil, nil)
 	k.eachSet(c, func(s columnSet) {
-		j.setVariance(s.set, k.total(0, s, 0, j.channels)/count)
+		if j.setVariance(s.set, k.total(0, s, 0, j.channels)/count); j.isHard(s.set) {
+			k.hasHardSets.Store(true)
+		}
 		k.setFactors(centredGains, s, j.inverseDeviation(s.set), j.weight)
 		k.setFactors(shifts, s, 1, j.bias)
 	})
 	k.pass(c, k.steps.Rescale, j.out, nil)
-	k.redo(c, j, func(set int) bool { return j.isHuge(set) || j.needsCare(set) })
+	k.redo(c, j, j.isHard)
 }
+
+func (j *normalization[T]) isHard(set int) bool { return j.isHuge(set) || j.needsCare(set) }
 
 func (j *normalizationGradient[T]) byColumns(c *device.Context) {
 	k, means := newColumnPasses(&j.normalization), unsafe.Slice(j.mean, j.sets)
@@ -183,6 +206,9 @@ func (j *normalizationGradient[T]) byColumns(c *device.Context) {
 	k.eachSet(c, func(s columnSet) { k.setFactors(centres, s, means[s.set], nil) })
 	k.pass(c, k.steps.Moments, nil, j.grad)
 	k.eachSet(c, func(s columnSet) {
+		if j.isHuge(s.set) {
+			k.hasHardSets.Store(true)
+		}
 		var setSum, setMoment float64
 		factor := j.inverseDeviation(s.set)
 		for channel, w := range unsafe.Slice(simd.Offset(j.weight, s.parameter), j.channels) {

@@ -65,7 +65,8 @@ func multiplyDeep[T Field](w *Worker, c Matrix[T], how update, a, b Matrix[T]) {
 	sign, imaginarySign := 1.0, 1.0
 	if how == subtracting {
 		sign = -1
-	} else if how == replacing {
+	}
+	if how == replacing {
 		c.clear()
 	}
 	if a.conjugated {
