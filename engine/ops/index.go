@@ -88,7 +88,9 @@ func scaledAlike(s *Scope, t *Tensor, factor dtype.Scalar) *Tensor {
 
 func addSlicesToZeros(s *Scope, values *Tensor, shape []int, dim int, index *Tensor) *Tensor {
 	if addsSlicesByTaps(values, shape, dim, index) {
-		dim, places := strides.Dim(dim, len(shape)), Reshape(s, s.Cast(index, dtype.Int64), []int{1, -1})
+		dim := strides.Dim(dim, len(shape))
+		// The look-up checks the index, which a write to its data can have changed since the forward pass.
+		places := Unsqueeze(s, IndexSelect(s, positions(s, shape[dim], values), 0, Reshape(s, index, []int{-1})), 0)
 		return mixTapsOp(s, values, dim, places, Ones(s, places.Shape(), values.Options()), shape[dim], true, false)
 	}
 	return IndexAddInPlace(s, s.Zeros(shape, values.Options()), dim, index, values, one)

@@ -82,3 +82,13 @@ def test_watching_for_new_data_makes_no_write_an_error():
     target.zero_()
     loss.backward()
     assert x.grad.tolist() == [-0.5, -0.5]
+
+
+@pytest.mark.parametrize("shape", [(1, 10, 1), (8, 10, 32)])
+@pytest.mark.parametrize("place", [-1, 10, 10**9])
+def test_an_index_that_has_since_left_its_range_is_refused(shape, place):
+    x, index = gotensor.ones(shape, requires_grad=True), gotensor.tensor([1, 2, 3])
+    total = x.index_select(1, index).sum()
+    index.data[0] = place
+    with pytest.raises(IndexError, match=f"index {place} is out of range"):
+        total.backward()
