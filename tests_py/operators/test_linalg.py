@@ -149,3 +149,13 @@ def test_transforms_of_any_layout(order, dims):
     ]:
         expected = theirs(signal.numpy(), axes=dims)
         np.testing.assert_allclose(ours(signal, dim=dims).numpy(), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("shape", [(40, 90), (40, 40), (90, 40)])
+@pytest.mark.parametrize("rank", [0, 7, 40])
+def test_lstsq_finds_the_shortest_solution_for_many_right_hand_sides(shape, rank):
+    rng = np.random.default_rng(0)
+    a = rng.normal(size=(shape[0], rank)) @ rng.normal(size=(rank, shape[1]))
+    b = rng.normal(size=(shape[0], 500))
+    solution = linalg.lstsq(T.tensor(a), T.tensor(b), rcond=1e-10).solution
+    np.testing.assert_allclose(solution.numpy(), np.linalg.lstsq(a, b, rcond=1e-10)[0], atol=1e-8)

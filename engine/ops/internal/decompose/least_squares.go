@@ -32,12 +32,13 @@ func LeastSquares[T Field](w *Worker, x, a, b Matrix[T], rcond float64) (rank in
 		a, b = r, b.block(0, 0, n, b.Cols)
 	}
 	rank = triangularisePivoting(w, a, tau, order, rcond)
+	r := newTrapezoid(w, a.block(0, 0, rank, n))
 	solve := func(w *Worker, x, b Matrix[T], left int) {
 		defer w.release(w.mark())
 		solution := newColumns[T](w, n, b.Cols)
 		if solution.clear(); rank > 0 {
 			applyAdjoint(w, b, a, tau[:rank])
-			solveTrapezoid(w, solution, a.block(0, 0, rank, n), b.block(0, 0, rank, b.Cols))
+			r.solve(w, solution, b.block(0, 0, rank, b.Cols))
 		}
 		for j := range x.Cols {
 			found, first, step := solution.col(j), x.cell(0, j), x.RowStep
@@ -55,21 +56,34 @@ func LeastSquares[T Field](w *Worker, x, a, b Matrix[T], rcond float64) (rank in
 	return rank, nil
 }
 
-// solveTrapezoid stores the shortest x of r @ x = b in column-major zeros. It reads the upper part of r, which isn't tall.
-func solveTrapezoid[T Field](w *Worker, x, r, b Matrix[T]) {
-	k := r.Rows
-	if k == r.Cols {
-		solveStrip(w, x, r, b, true, false)
-		return
+// trapezoid is the upper part of a matrix that isn't tall, as a triangle times reflectors.
+type trapezoid[T Field] struct {
+	// factors is the matrix itself if that is square, and otherwise what QR leaves of its adjoint.
+	factors Matrix[T]
+	tau     []T
+}
+
+func newTrapezoid[T Field](w *Worker, r Matrix[T]) trapezoid[T] {
+	if r.Rows == r.Cols || r.Rows == 0 {
+		return trapezoid[T]{factors: r}
 	}
-	defer w.release(w.mark())
-	flipped, tau := columnsOf(w, r.adjoint()), newVector[T](w, k)
-	for j := range k {
+	flipped, tau := columnsOf(w, r.adjoint()), newVector[T](w, r.Rows)
+	for j := range tau {
 		clear(flipped.col(j)[:j])
 	}
 	triangularise(w, flipped, tau)
-	solveStrip(w, x.block(0, 0, k, x.Cols), flipped.block(0, 0, k, k).adjoint(), b, false, false)
-	applyReflectors(w, x, flipped, tau, false)
+	return trapezoid[T]{flipped, tau}
+}
+
+// solve stores the shortest x of t @ x = b in column-major zeros.
+func (t *trapezoid[T]) solve(w *Worker, x, b Matrix[T]) {
+	k := len(t.tau)
+	if k == 0 {
+		solveStrip(w, x, t.factors, b, true, false)
+		return
+	}
+	solveStrip(w, x.block(0, 0, k, x.Cols), t.factors.block(0, 0, k, k).adjoint(), b, false, false)
+	applyReflectors(w, x, t.factors, t.tau, false)
 }
 
 // triangularisePivoting is triangularise that takes the longest remaining column at each step, and stops at the rank.
