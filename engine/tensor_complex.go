@@ -59,8 +59,15 @@ func (s *Scope) ViewAsComplex(t *Tensor) *Tensor {
 func (s *Scope) viewAs(t *Tensor, d dtype.DType, g Geometry) *Tensor {
 	strides.Validate(g.Shape)
 	view := s.Internal().View(t, g)
-	if view.dtype = d; s.Tracks(t) {
-		view.deriveFrom(t)
+	if view.dtype = d; !s.Tracks(t) {
+		return view
 	}
+	move := newRelayout(view, t)
+	if shape := move.to.Shape; !t.IsDense() {
+		// Each element keeps its own gradient, even if it shares its memory, and the gaps need no room.
+		move.to = Geometry{shape, strides.Contiguous(shape), 0}
+		move.from = move.to
+	}
+	view.deriveBy(t, move)
 	return view
 }

@@ -50,9 +50,10 @@ func (s *Scope) AsStrided(t *Tensor, g Geometry) *Tensor {
 }
 
 // deriveFrom gives a view the node that maps its gradient back to source, whose memory it shares.
-func (t *Tensor) deriveFrom(source *Tensor) {
+func (t *Tensor) deriveFrom(source *Tensor) { t.deriveBy(source, newRelayout(t, source)) }
+
+func (t *Tensor) deriveBy(source *Tensor, move relayout) {
 	node := newNode("AsStridedBackward0", source)
-	move := newRelayout(t, source)
 	move.shared = move.to
 	node.Backward = func(s *Scope, b *Backward) { b.Set(0, move.apply(s, b.Grad(0))) }
 	node.Attach(t)

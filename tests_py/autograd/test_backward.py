@@ -195,3 +195,20 @@ def test_a_gradient_of_results_ignores_the_history_before_them(w):
     assert autograd.grad(loss, new, retain_graph=True)[0].tolist() == [12, 48, 108]
     found = autograd.grad(loss, [new, old])
     assert found[1].tolist() == [48, 384, 1296]
+
+
+@pytest.mark.parametrize(
+    ("view", "dtype", "undo"),
+    [
+        (gotensor.view_as_real, gotensor.complex64, gotensor.view_as_complex),
+        (gotensor.view_as_complex, gotensor.float32, gotensor.view_as_real),
+    ],
+)
+@pytest.mark.parametrize("lay_out", [lambda x: x[:1].expand(3, 4, 2), lambda x: x[:, ::2]])
+def test_complex_and_real_views_give_each_element_its_own_gradient(view, dtype, undo, lay_out):
+    x = lay_out(gotensor.zeros(3, 4, 2, dtype=dtype, requires_grad=True))
+    y = view(x)
+    seed = gotensor.arange(y.numel()).view(y.shape).to(y.dtype)
+    (gradient,) = autograd.grad(y, x, seed)
+    assert gradient.tolist() == undo(seed).tolist()
+    assert gradient.is_contiguous()
