@@ -121,6 +121,26 @@ func (z standardizer) fusedBackward(s *Scope, b *engine.Backward, n device.Norma
 	b.Set(2, biases)
 }
 
+// fusedTotals returns the parameters' gradients for given statistics of each channel, from one pass on the CPU.
+// It returns nils if the kernel doesn't take the tensors.
+func (z standardizer) fusedTotals(s *Scope, grad, self, mean, variance *Tensor) (ofWeight, ofBias *Tensor) {
+	if !self.Device().OnHost() || !fusesWidening(grad, self) || !fuses(mean, variance) || mean.DType() != self.DType().Compute() ||
+		!slices.Equal(grad.Shape(), self.Shape()) || !slices.Equal(grad.Strides(), self.Strides()) || self.Rank() < 2 || self.Size(0) < 2 ||
+		!slices.Equal(mean.Shape(), channelShape(self)) {
+		return nil, nil
+	}
+	z.dims = without(upTo(self.Rank()), 1)
+	n, fits := z.layout(self, mean)
+	if !fits {
+		return nil, nil
+	}
+	ofWeight, ofBias = s.Empty(mean.Shape(), mean.Options()), s.Empty(mean.Shape(), mean.Options())
+	launchLayer(s, "normalize_gradient", 3, func(k device.Layers, c *device.Context, o layerOperands) {
+		k.NormalizeGradient(c, o[0], o[1], o[2], o[3], placed(n, o[4:]))
+	}, nil, ofWeight, ofBias, grad, s.Contiguous(mean), s.Contiguous(variance), self)
+	return ofWeight, ofBias
+}
+
 // savedAsLaidOut reports whether the saved tensors still fit the kernel. A leaf may have been given other data.
 func (z standardizer) savedAsLaidOut(s *Scope, b *engine.Backward, n device.Normalization, self, weight *Tensor) bool {
 	inOrder := self.IsContiguous()

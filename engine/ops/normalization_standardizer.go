@@ -147,7 +147,11 @@ func (z standardizer) applyFixed(s *Scope, self, mean, variance, weight, bias, g
 		if !isPlain {
 			grad = s.Cast(grad, mean.DType())
 		}
-		if b.Needs(1) {
+		var ofWeight, ofBias *Tensor
+		if b.Needs(1) && isPlain {
+			ofWeight, ofBias = z.fusedTotals(s, grad, b.Saved(0), mean, statistic(1))
+		}
+		if b.Needs(1) && (ofWeight == nil || isBeyond(s, ofWeight, math.MaxFloat32)) {
 			sum := func(mean *Tensor) *Tensor {
 				return s.SumTo(centreAndScaleOp(s, b.Saved(0), mean, grad, zero), mean.Shape())
 			}
@@ -155,15 +159,15 @@ func (z standardizer) applyFixed(s *Scope, self, mean, variance, weight, bias, g
 			if isBeyond(s, moments, math.MaxFloat32) {
 				moments = sum(inDouble(s, mean))
 			}
-			ofWeight := Mul(s, moments, factor)
-			if z.guarded {
-				ofWeight = orElse(s, ofWeight, s.SumTo(Mul(s, z.centred(s, b.Saved(0), mean, factor, zero), grad), mean.Shape()))
-			}
-			b.Set(1, ofWeight)
+			ofWeight = Mul(s, moments, factor)
 		}
-		if b.Needs(2) {
-			b.Set(2, SumDim(s, grad, slices.Delete(upTo(grad.Rank()), 1, 2), true, mean.DType()))
+		if b.Needs(1) && z.guarded {
+			ofWeight = orElse(s, ofWeight, s.SumTo(Mul(s, z.centred(s, b.Saved(0), mean, factor, zero), grad), mean.Shape()))
 		}
+		if b.Set(1, ofWeight); b.Needs(2) && ofBias == nil {
+			ofBias = SumDim(s, grad, slices.Delete(upTo(grad.Rank()), 1, 2), true, mean.DType())
+		}
+		b.Set(2, ofBias)
 		if !b.Needs(0) {
 			return
 		}

@@ -33,6 +33,7 @@ CALLS = [
     "F.group_norm(x, 5, x[0, :, 0, 0], x[1, :, 1, 1])",
     "F.instance_norm(x)",
     "F.batch_norm(x, None, None, x[0, :, 0, 0], x[1, :, 1, 1], True)",
+    "F.batch_norm(x, *x.detach()[0, :, 0, :2].T.exp(), x[0, :, 0, 0], x[1, :, 1, 1])",
     "F.pixel_shuffle(x, 2)",
     "F.pixel_unshuffle(x, 2)",
     "F.pad(x, (1, 2, 3, 0), 'reflect')",
