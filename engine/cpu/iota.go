@@ -1,11 +1,12 @@
 package cpu
 
 import (
+	"math"
+
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
-	"math"
 )
 
 func (backend) Iota(c *device.Context, out device.Operand, start, step dtype.Scalar) {

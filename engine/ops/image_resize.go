@@ -210,7 +210,8 @@ func interpolateImpl(s *Scope, self *Tensor, size []int, scales []float64, mode 
 	}
 	// Where most of each row is dropped, it doesn't pay to copy the rows first.
 	const fewPlanes = 4
-	if filterWidths[mode] == 1 && (suggestsChannelsLast(self) || 2*size[n-1] <= self.Size(-1) && self.Size(0)*self.Size(1) >= fewPlanes) {
+	picksFew := self.IsContiguous() && 2*size[n-1] <= self.Size(-1) && self.Size(0)*self.Size(1) >= fewPlanes
+	if filterWidths[mode] == 1 && (suggestsChannelsLast(self) || picksFew) {
 		return nearestPixels(s, self, size, scales, mode)
 	}
 	return inImageLayout(s, self, suggestsChannelsLast(self), func(image *Tensor) *Tensor {

@@ -163,7 +163,7 @@ func maxPoolBy(s *Scope, n int, self *Tensor, w *device.Window) (values, indices
 	places := w.Places[3-n:]
 	leading, spatial := self.Shape()[:self.Rank()-n], self.Shape()[self.Rank()-n:]
 	shape, planes := slices.Concat(leading, places), strides.Count(leading)
-	if (n == 2 || n == 3 && self.DType() == self.DType().Compute()) && channelsLast(self, n) && poolsPixels(self) {
+	if n > 1 && channelsLast(self, n) && poolsPixels(self, n, w) {
 		return maxPoolPixels(s, packedImage(s, self, true), shape, w)
 	}
 	values, indices = s.Empty(shape, self.Options()), s.Empty(shape, indexOptions(self))
@@ -181,8 +181,12 @@ func maxPoolBy(s *Scope, n int, self *Tensor, w *device.Window) (values, indices
 	return packedImage(s, values, last), packedImage(s, indices, last)
 }
 
-func poolsPixels(t *Tensor) bool {
+func poolsPixels(t *Tensor, n int, w *device.Window) bool {
 	const fewChannels = 8
+	// A half type is widened by whole lines, so its windows shouldn't skip most of each.
+	if t.DType() != t.DType().Compute() && (n > 2 || w.Stride[2] > 2*w.Size[2]) {
+		return false
+	}
 	_, able := operandOf(t).Storage.Backend.(device.PixelPooler)
 	return able && t.DType().IsFloat() && t.Size(1) >= fewChannels && t.Numel() > 0
 }

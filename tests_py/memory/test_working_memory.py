@@ -62,6 +62,7 @@ CASES = {
         "F.grid_sample(x, g, 'bicubic', align_corners=False).sum().backward()",
         50,
     ),
+    "thumbnail of a crop": ("x = randn(4, 3, 900, 900)[..., 1:, 1:]", "F.interpolate(x, 10)", 12),
     "grouped attention": (
         "q, k = randn(1, 32, 4, 64), randn(1, 2, 8192, 64)",
         "F.scaled_dot_product_attention(q, k, k, enable_gqa=True)",
