@@ -561,7 +561,7 @@ var compiledFormulas = []Formula{
 	{device.KernelIgammac, dtype.Float32, 0, formulaIgammacFloat32, 95, true},
 	{device.KernelIgammac, dtype.Float64, 0, formulaIgammacFloat64, 95, true},
 	{device.KernelSpecialZeta, dtype.Float32, 0, formulaSpecialZetaFloat32, 33, true},
-	{device.KernelSpecialZeta, dtype.Float64, 0, formulaSpecialZetaFloat64, 201, true},
+	{device.KernelSpecialZeta, dtype.Float64, 0, formulaSpecialZetaFloat64, 200, true},
 	{device.KernelSpecialEntr, dtype.Float32, 0, formulaSpecialEntrFloat32, 6, false},
 	{device.KernelSpecialEntr, dtype.Float64, 0, formulaSpecialEntrFloat64, 7, false},
 	{device.KernelSpecialXlog1py, dtype.Float32, 0, formulaSpecialXlog1pyFloat32, 7, false},

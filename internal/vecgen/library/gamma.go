@@ -142,11 +142,12 @@ func inversePower(x, power float64) float64 {
 	return precisePow(x, -power)
 }
 
-// Zeta mirrors a float64's terms below 0, which makes them the difference of two more zetas. One by one, their rounding errors would show.
+// Zeta mirrors a float64's terms below 0, which makes them the difference of two more zetas. With an odd power they
+// cancel the others and magnify each rounding, so the Go loop takes those.
 func Zeta(power, offset float64) float64 {
 	if !single && offset < 0 {
 		mirrored := hurwitz(power, Ceil(offset)-offset) - hurwitz(power, 1-offset)
-		return leave(!isSmallWhole(power), hurwitz(power, offset-Floor(offset))+Where(isOdd(power), -mirrored, mirrored))
+		return leave(!isSmallWhole(power) || isOdd(power), hurwitz(power, offset-Floor(offset))+mirrored)
 	}
 	return hurwitz(power, offset)
 }
