@@ -35,7 +35,7 @@ func Suits[T simd.Float](v *device.Convolution) bool {
 	if reach > mostReach || v.Batch*volume(v.Places) < simd.TileRows {
 		return false
 	}
-	filled := func(columns int) float64 { return float64(columns) / float64(roundUp(columns, simd.TileColumns[T]())) }
+	filled := func(columns int) float64 { return float64(columns) / float64(roundUp(columns, simd.PanelColumns[T]())) }
 	switch {
 	case v.Pass == device.ToImage && phases > mostPhases:
 		return false
@@ -80,7 +80,7 @@ type problem[T simd.Float] struct {
 	multiply simd.Gathered[T]
 	// together is the most panels that one call multiplies.
 	together int
-	// lanes is the columns in a tile. A panel is so many of the target's channels.
+	// lanes is how many of the target's channels a panel has.
 	lanes int
 	// A group has so many channels in the source, and so many columns, the channels of the target.
 	// A depthwise convolution has a group for each panel, with one channel whose elements are
@@ -95,7 +95,7 @@ type problem[T simd.Float] struct {
 
 func newProblem[T simd.Float](v *device.Convolution) *problem[T] {
 	p := &problem[T]{
-		Linear: simd.LinearOf[T](), multiply: simd.LinearOf[T]().Gathered, together: 1, lanes: simd.TileColumns[T](),
+		Linear: simd.LinearOf[T](), multiply: simd.LinearOf[T]().Gathered, together: 1, lanes: simd.PanelColumns[T](),
 		groups: v.Groups, channels: v.Channels, columns: v.Filters, cell: 1, batch: v.Batch,
 		source: v.Image, target: v.Places, taps: volume(v.Size), backward: v.Pass == device.ToImage, channelsLast: v.ChannelsLast,
 	}

@@ -50,7 +50,7 @@ func cost[T simd.Number](rows, columns, depth int) int {
 	return products / 4
 }
 
-func tileColumns[T simd.Number]() int { return simd.TilePanels() * simd.TileColumns[T]() }
+func tileColumns[T simd.Number]() int { return simd.TilePanels() * simd.PanelColumns[T]() }
 
 // share returns the size of parts that cover total about evenly, as a multiple of unit.
 func share(total, parts, unit int) int {
@@ -114,7 +114,7 @@ type workspace[T simd.Number] struct {
 func (j blocks[T]) Run(from, to int) {
 	w, band, panels := workspace[T]{Linear: simd.LinearOf[T]()}, 0, 0
 	if j.packsA() {
-		band = share(bandHeight*j.depth, 1, simd.TileColumns[T]())
+		band = share(bandHeight*j.depth, 1, simd.PanelColumns[T]())
 	}
 	if j.packsB() {
 		panels = j.width * j.depth
@@ -149,7 +149,7 @@ func (j blocks[T]) Run(from, to int) {
 
 // packsA reports whether A's rows are so scattered, and so often read, that a copy pays.
 func (j *blocks[T]) packsA() bool {
-	return j.width > simd.TileColumns[T]() && !fitsCache[T](j.depth, j.A.ColumnStep)
+	return j.width > simd.PanelColumns[T]() && !fitsCache[T](j.depth, j.A.ColumnStep)
 }
 
 // packsMostlyA reports whether blocks side by side would repeat more packing than blocks one above another.
@@ -162,7 +162,7 @@ func (j *blocks[T]) packsB() bool {
 
 // multiply computes one block to one depth.
 func (w *workspace[T]) multiply(p *Product[T]) {
-	columns, strip := simd.TileColumns[T](), w.Strip
+	columns, strip := simd.PanelColumns[T](), w.Strip
 	if p.Subtracts {
 		strip = w.NegatedStrip
 	}

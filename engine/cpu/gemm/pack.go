@@ -14,7 +14,7 @@ type panels[T simd.Number] struct {
 
 // packPanels copies B's columns from first on into contiguous panels.
 func (w *workspace[T]) packPanels(p *Product[T], first int) {
-	columns := simd.TileColumns[T]()
+	columns := simd.PanelColumns[T]()
 	// Short columns that follow one another are read in a zigzag, which the processor doesn't foresee.
 	const shortPanel = 4096
 	bytes := columns * p.B.ColumnStep * int(unsafe.Sizeof(T(0)))

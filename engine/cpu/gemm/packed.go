@@ -18,7 +18,7 @@ type Packed[T simd.Number] struct {
 
 // Pack copies b, which is k × n. Call Free after the last product.
 func Pack[T simd.Number](b Matrix[T], k, n int) Packed[T] {
-	bytes := k * share(n, 1, simd.TileColumns[T]()) * int(unsafe.Sizeof(T(0)))
+	bytes := k * share(n, 1, simd.PanelColumns[T]()) * int(unsafe.Sizeof(T(0)))
 	p := Packed[T]{memory.Allocate(bytes), bytes, k, n}
 	w := workspace[T]{Linear: simd.LinearOf[T](), panels: (*T)(device.Pointer(p.addr))}
 	w.packPanels(&Product[T]{B: b, K: k, N: n}, 0)
@@ -47,7 +47,7 @@ type packedProduct[T simd.Number] struct {
 }
 
 func (j packedProduct[T]) Run(from, to int) {
-	strip, columns, tile := simd.LinearOf[T]().Strip, simd.TileColumns[T](), tileColumns[T]()
+	strip, columns, tile := simd.LinearOf[T]().Strip, simd.PanelColumns[T](), tileColumns[T]()
 	// These tiles' panels stay in a near cache while all the rows pass over them.
 	together := max(firstLevelCache/(64*simd.TilePanels()*j.k), 1)
 	for item := from; item < to; item += together {

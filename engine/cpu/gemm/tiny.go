@@ -28,7 +28,7 @@ func (p strips[T]) Run(from, to int) {
 			y = &packed[0]
 		}
 		for row := 0; row < p.M; row += simd.TileRows {
-			strip(min(simd.TileRows, p.M-row), p.N, p.K, simd.Offset(x, row*a.RowStep), a.RowStep, a.ColumnStep, y, rowStep, simd.TileColumns[T](), nil,
+			strip(min(simd.TileRows, p.M-row), p.N, p.K, simd.Offset(x, row*a.RowStep), a.RowStep, a.ColumnStep, y, rowStep, simd.PanelColumns[T](), nil,
 				simd.Offset(out, row*p.Out.RowStep), p.Out.RowStep, p.Addend.from(i, row, 0).Data, p.Addend.RowStep)
 		}
 	}

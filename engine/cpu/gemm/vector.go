@@ -136,7 +136,7 @@ type mixes[T simd.Number] struct {
 // and then adds up the results.
 func (p *Product[T]) mix(c *device.Context) {
 	across := strides.CeilDiv(p.N, mixWidth)
-	j := mixes[T]{*p, share(p.N, across, 4*simd.TileColumns[T]()), p.K}
+	j := mixes[T]{*p, share(p.N, across, 4*simd.PanelColumns[T]()), p.K}
 	depth := max(mixDepth, mixArea/j.width)
 	if p.Batch > 1 || p.K < 2*depth {
 		pool.For(c, j, p.Batch*strides.CeilDiv(p.N, j.width), p.K*min(p.N, j.width))

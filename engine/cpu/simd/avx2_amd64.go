@@ -13,10 +13,10 @@ var useAVX512 bool
 
 // setAVX512 chooses between the two instruction sets, which give the same results. No routine may be running.
 func setAVX512(use bool) {
-	useAVX512, features, tilePanels = false, "AVX2, FMA, F16C", 1
+	useAVX512, features, tilePanels = use, "AVX2, FMA, F16C", 1
 	linear32.GatheredPair, linear64.GatheredPair = nil, nil
-	if use {
-		useAVX512, features, tilePanels = true, "AVX-512, "+features, 4
+	if useAVX512 {
+		features, tilePanels = "AVX-512, "+features, 4
 		linear32.GatheredPair, linear64.GatheredPair = gatheredPair32, gatheredPair64
 	}
 }

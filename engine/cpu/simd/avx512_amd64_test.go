@@ -63,7 +63,7 @@ func TestProductsGiveTheSameBitsInBothSets(t *testing.T) {
 
 func testProductsInBothSets[T Float](t *testing.T, r *rand.Rand) {
 	const depth = 7
-	l, width := LinearOf[T](), TileColumns[T]()
+	l, width := LinearOf[T](), PanelColumns[T]()
 	draw := func(n int) *T { return &samples[T](r, n, []float64{0})[guard] }
 	for columns := 1; columns <= 9*width; columns++ {
 		a, b, bias := draw(TileRows*depth), draw(depth*columns), draw(columns)

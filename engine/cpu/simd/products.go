@@ -5,8 +5,8 @@ import "unsafe"
 // TileRows is the most rows in a tile of a matrix product.
 const TileRows = 6
 
-// TileColumns returns the columns in a panel of a matrix product, which fill a cache line.
-func TileColumns[T Number]() int { return 64 / int(unsafe.Sizeof(T(0))) }
+// PanelColumns returns the columns in a panel of a matrix product, which fill a cache line.
+func PanelColumns[T Number]() int { return 64 / int(unsafe.Sizeof(T(0))) }
 
 var tilePanels = 1
 
@@ -17,7 +17,7 @@ func TilePanels() int { return tilePanels }
 // that is nil. There are at most TileRows rows. The addend may be c itself.
 //
 // The elements in a row of c or the addend are adjacent. Those of b are so within a panel of
-// TileColumns columns. Unless panels is nil, it receives the panels of b's whole tiles, without gaps.
+// PanelColumns columns. Unless panels is nil, it receives the panels of b's whole tiles, without gaps.
 type Strip[T Number] func(rows, columns, depth int, a *T, aRowStep, aColumnStep int,
 	b *T, bRowStep, bPanelStep int, panels *T, c *T, cRowStep int, addend *T, addendRowStep int)
 
@@ -44,7 +44,7 @@ func GatheredHalf[T Float]() Gathered[T] {
 func strip[T Number](sign T) Strip[T] {
 	return func(rows, columns, depth int, a *T, aRowStep, aColumnStep int,
 		b *T, bRowStep, bPanelStep int, panels *T, c *T, cRowStep int, addend *T, addendRowStep int) {
-		width := TileColumns[T]()
+		width := PanelColumns[T]()
 		for left := 0; left < columns; left += width {
 			panel, count := Offset(b, left/width*bPanelStep), min(width, columns-left)
 			if panels != nil && left < columns-columns%(tilePanels*width) {
@@ -66,7 +66,7 @@ func strip[T Number](sign T) Strip[T] {
 }
 
 func gathered[T Number](laneStep int) Gathered[T] {
-	width := TileColumns[T]()
+	width := PanelColumns[T]()
 	return func(c *T, rows int, places *[2]int, a *T, depth int, offsets *int, b *T, addend *T) {
 		for _, place := range unsafe.Slice(places, rows) {
 			var totals [16]T

@@ -12,7 +12,7 @@ import (
 func TestStripMatchesItsTwin(t *testing.T) { forBoth(t, testStrip[float32], testStrip[float64]) }
 
 func testStrip[T Float](t *testing.T, r *rand.Rand) {
-	width := TileColumns[T]()
+	width := PanelColumns[T]()
 	for range 1000 {
 		rows, columns, depth := 1+r.IntN(TileRows), 1+r.IntN(10*width), 1+r.IntN(20)
 		aRow, aColumn, bRow, bPanel, cRow := r.IntN(9), r.IntN(9), r.IntN(20), width+r.IntN(30), columns+r.IntN(3)
@@ -36,7 +36,7 @@ func TestGatheredProductsMatchTheirTwins(t *testing.T) {
 }
 
 func testGathered[T Float](t *testing.T, r *rand.Rand) {
-	width := TileColumns[T]()
+	width := PanelColumns[T]()
 	for range 200 {
 		places, offsets, depth := make([][2]int, TileRows*(1+r.IntN(3))), r.Perm(20), r.IntN(20)
 		for i, to := range r.Perm(len(places)) {

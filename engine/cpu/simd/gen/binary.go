@@ -73,7 +73,7 @@ func binaries() {
 
 // binaryRows emits a routine that reads the first so many inputs.
 func binaryRows(name string, size, reads int, op operation) {
-	TEXT(fmt.Sprint(name, 8*size), NOSPLIT, "func(bytes, height int, out, outStep, a, aStep, b, bStep uintptr, repeats uint8)")
+	begin(fmt.Sprint(name, 8*size), "func(bytes, height int, out, outStep, a, aStep, b, bStep uintptr, repeats uint8)")
 	broadcast := []instruction{VPBROADCASTB, VPBROADCASTW, VPBROADCASTD, VPBROADCASTQ}[bits.TrailingZeros(uint(size))]
 	out, outStep, inputs, steps := integer("out"), integer("outStep"), []reg.Register{integer("a"), integer("b")}, []reg.Register{integer("aStep"), integer("bStep")}
 	last, height, repeats := integer("bytes"), integer("height"), Load(Param("repeats"), GP8())

@@ -73,7 +73,7 @@ func logic() {
 	names := []string{"andVectors", "orVectors", "xorVectors", "norVectors"}
 	nor := func(a vector, b Op) vector { return xor(or(a, b), ones) }
 	for i, combine := range []func(vector, Op) vector{and, or, xor, nor} {
-		TEXT(names[i], NOSPLIT, "func(n int, out, a, b *byte)")
+		begin(names[i], "func(n int, out, a, b *byte)")
 		Pragma("noescape")
 		out, a, b, one := integer("out"), integer("a"), integer("b"), value(ones)
 		repeat(integer("n"), vectorBytes, func() {

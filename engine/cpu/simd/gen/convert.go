@@ -8,7 +8,7 @@ import (
 // converter emits a simd.Converter, with body for each eight elements.
 func converter(name string, outSize, inSize int, body func(out, in Mem)) {
 	const width = 8
-	TEXT(name, NOSPLIT, "func(n int, out, in *byte)")
+	begin(name, "func(n int, out, in *byte)")
 	Pragma("noescape")
 	out, in, n := integer("out"), integer("in"), integer("n")
 	for _, unroll := range []int{4, 1} {

@@ -79,7 +79,7 @@ func (p *precision) floatIndexers() {
 // indexer emits a simd.Indexer, with visit for each element. The state of the rows stays in the arguments.
 func indexer(name string, size int, visit func(dense, place Mem)) {
 	const unroll, start, along, across = 4, 0, 1, 2
-	TEXT(name, NOSPLIT, "func(dense, values, indexed [3]int, size, step, wrap, width, height int) (bad int, found bool)")
+	begin(name, "func(dense, values, indexed [3]int, size, step, wrap, width, height int) (bad int, found bool)")
 	names := []string{"dense", "values", "indexed"}
 	field := func(operand, i int) Mem { return addressOf(Param(names[operand]).Index(i)) }
 	var at, steps [3]reg.Register
@@ -163,7 +163,7 @@ func indexer(name string, size int, visit func(dense, place Mem)) {
 // gatherArrays emits simd.GatherArrays.
 func gatherArrays() {
 	const rowsAhead = 8
-	TEXT("gatherArraysOf", NOSPLIT, "func(dense, values, indexed [3]int, size, step, wrap, width, height int) (bad int, found bool)")
+	begin("gatherArraysOf", "func(dense, values, indexed [3]int, size, step, wrap, width, height int) (bad int, found bool)")
 	field := func(name string, i int) Mem { return addressOf(Param(name).Index(i)) }
 	dense, values, indexed, index, last := GP64(), GP64(), GP64(), GP64(), integer("width")
 	MOVQ(field("dense", 0), dense)

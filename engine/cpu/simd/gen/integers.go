@@ -37,7 +37,7 @@ func greaterInteger(x, best vector) { VBLENDVPD(apply(VPCMPGTQ, x, best), x, bes
 func lesserInteger(x, best vector)  { VBLENDVPD(apply(VPCMPGTQ, best, x), x, best, best) }
 
 func extremeInteger(name string, into func(x, best vector)) {
-	TEXT(name, NOSPLIT, "func(n int, x *int64) int64")
+	begin(name, "func(n int, x *int64) int64")
 	Pragma("noescape")
 	x := integer("x")
 	first := unaryOf(VPBROADCASTQ, Mem{Base: x})
@@ -54,7 +54,7 @@ func extremeInteger(name string, into func(x, best vector)) {
 }
 
 func findInteger(name string, hits func(x, bound vector) vector) {
-	TEXT(name, NOSPLIT, "func(n int, x *int64, bound int64) int")
+	begin(name, "func(n int, x *int64, bound int64) int")
 	Pragma("noescape")
 	bound := unaryOf(VPBROADCASTQ, addressOf(Param("bound")))
 	double().search(func(x vector) vector { return hits(x, bound) })
@@ -62,7 +62,7 @@ func findInteger(name string, hits func(x, bound vector) vector) {
 
 func countLess() {
 	const vectors = 4
-	TEXT("countLessOf", NOSPLIT, "func(n int, counts, x *int64)")
+	begin("countLessOf", "func(n int, counts, x *int64)")
 	Pragma("noescape")
 	n, counts, x := integer("n"), integer("counts"), integer("x")
 	these := clone(x)
@@ -91,7 +91,7 @@ func countLess() {
 }
 
 func findOutside() {
-	TEXT("findOutsideOf", NOSPLIT, "func(n int, x *int64, low, high int64) int")
+	begin("findOutsideOf", "func(n int, x *int64, low, high int64) int")
 	Pragma("noescape")
 	low, high := unaryOf(VPBROADCASTQ, addressOf(Param("low"))), unaryOf(VPBROADCASTQ, addressOf(Param("high")))
 	double().search(func(x vector) vector { return or(apply(VPCMPGTQ, low, x), apply(VPCMPGTQ, x, high)) })

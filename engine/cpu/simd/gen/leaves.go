@@ -110,7 +110,7 @@ func extremes(s source, both ...folding) {
 	for _, f := range both {
 		f.leaf(s)
 	}
-	TEXT("bound"+s.name, NOSPLIT, "func(out, in uintptr, n int)")
+	begin("bound"+s.name, "func(out, in uintptr, n int)")
 	in, lanes, totals := integer("in"), vectorBytes/both[0].size, [2][]vector{}
 	for i := range totals {
 		for range 4 {
@@ -137,7 +137,7 @@ func extremes(s source, both ...folding) {
 }
 
 func scaleWidened() {
-	TEXT("scaleWidenedOf", NOSPLIT, "func(n int, out, in *float32, factor float64)")
+	begin("scaleWidenedOf", "func(n int, out, in *float32, factor float64)")
 	Pragma("noescape")
 	out, in, factor := integer("out"), integer("in"), unaryOf(VBROADCASTSD, addressOf(Param("factor")))
 	scaled := func(x Op) reg.Register {
@@ -162,7 +162,7 @@ func scaleWidened() {
 
 // leaf emits the Fold of a simd.Leaf.
 func (f folding) leaf(s source) {
-	TEXT(f.name+s.name+"Leaf", NOSPLIT, "func(out, in uintptr, rowBytes, width, height int, down bool)")
+	begin(f.name+s.name+"Leaf", "func(out, in uintptr, rowBytes, width, height int, down bool)")
 	out, in, rowBytes, width, height := integer("out"), integer("in"), integer("rowBytes"), integer("width"), integer("height")
 	down, columns := Load(Param("down"), GP8()), newLabel("columns")
 	TESTB(down, down)
@@ -301,7 +301,7 @@ func (f folding) storeTotal(totals []vector, to Mem) {
 
 // mixPicked emits a simd.PickedMixer.
 func (p *precision) mixPicked(s source) {
-	TEXT("mixPicked"+s.name, NOSPLIT, "func(out, rows, weights uintptr, width, count int)")
+	begin("mixPicked"+s.name, "func(out, rows, weights uintptr, width, count int)")
 	out, rows, weights, width, count := integer("out"), integer("rows"), integer("weights"), integer("width"), integer("count")
 	lanes := vectorBytes / p.size
 	strips(width, lanes, []int{8, 4, 1}, func(column reg.Register, vectors int) {

@@ -30,13 +30,13 @@ func moves() {
 		body(to)
 	}
 
-	TEXT("copyVectors", NOSPLIT, "func(bytes int, out, in *byte)")
+	begin("copyVectors", "func(bytes int, out, in *byte)")
 	Pragma("noescape")
 	in := integer("in")
 	overlapping(integer("out"), func(to Mem) { VMOVUPS(value(Mem{Base: in, Index: to.Index, Scale: 1}), to) })
 	finish()
 
-	TEXT("reverseVectors", NOSPLIT, "func(bytes, height int, out, in *byte, order *[16]byte)")
+	begin("reverseVectors", "func(bytes, height int, out, in *byte, order *[16]byte)")
 	Pragma("noescape")
 	out, end, bytes, order := integer("out"), integer("in"), integer("bytes"), YMM()
 	VBROADCASTI128(Mem{Base: integer("order")}, order)
@@ -53,7 +53,7 @@ func moves() {
 	})
 	finish()
 
-	TEXT("repeatVectors", NOSPLIT, "func(bytes int, out *byte, word float64)")
+	begin("repeatVectors", "func(bytes int, out *byte, word float64)")
 	Pragma("noescape")
 	word := double().number("word")
 	overlapping(integer("out"), func(to Mem) { VMOVUPS(word, to) })
@@ -62,7 +62,7 @@ func moves() {
 
 // shuffleRuns emits a loop that rearranges 16 bytes at a time. The steps may be shorter, or negative.
 func shuffleRuns() {
-	TEXT("shuffleRuns", NOSPLIT, "func(count int, out *byte, outStep int, in *byte, inStep int, order *[16]byte)")
+	begin("shuffleRuns", "func(count int, out *byte, outStep int, in *byte, inStep int, order *[16]byte)")
 	Pragma("noescape")
 	out, outStep, in, inStep, order, run := integer("out"), integer("outStep"), integer("in"), integer("inStep"), XMM(), XMM()
 	VMOVUPS(Mem{Base: integer("order")}, order)
@@ -91,7 +91,7 @@ func weaves(lines int) {
 	}
 	sources := make([]vector, lines)
 
-	TEXT(fmt.Sprint("weave", lines), NOSPLIT, "func(count int, out, in uintptr, lineBytes int, orders *byte)")
+	begin(fmt.Sprint("weave", lines), "func(count int, out, in uintptr, lineBytes int, orders *byte)")
 	Pragma("noescape")
 	out, in, lineBytes, orders := integer("out"), integer("in"), integer("lineBytes"), integer("orders")
 	repeat(integer("count"), 1, func() {
@@ -110,7 +110,7 @@ func weaves(lines int) {
 	})
 	finish()
 
-	TEXT(fmt.Sprint("unweave", lines), NOSPLIT, "func(count int, out, in uintptr, orders *byte)")
+	begin(fmt.Sprint("unweave", lines), "func(count int, out, in uintptr, orders *byte)")
 	Pragma("noescape")
 	out, in, orders = integer("out"), integer("in"), integer("orders")
 	apart := GP64()

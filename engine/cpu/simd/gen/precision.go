@@ -74,7 +74,7 @@ func choose[T any](p *precision, forSingle, forDouble T) T {
 // function starts a routine. T in the signature stands for the element type.
 func (p *precision) function(name, signature string) {
 	width := fmt.Sprint(8 * p.size)
-	TEXT(name+width, NOSPLIT, strings.ReplaceAll(signature, "T", "float"+width))
+	begin(name+width, strings.ReplaceAll(signature, "T", "float"+width))
 	Pragma("noescape")
 }
 

@@ -8,7 +8,7 @@ import (
 // ramp emits simd.Ramp.
 func ramp() {
 	p := double()
-	TEXT("rampVectors", NOSPLIT, "func(n int, out *float64, first, step, start float64)")
+	begin("rampVectors", "func(n int, out *float64, first, step, start float64)")
 	Pragma("noescape")
 	lanes := GLOBL("laneNumbers", RODATA|NOPTR)
 	for i := range 4 {

@@ -8,7 +8,7 @@ import (
 // scanner emits a simd.Scanner for float32. In Go's own code each conversion waits for the one before it,
 // whose register it partly keeps.
 func scanner(name string, op instruction) {
-	TEXT(name, NOSPLIT, "func(totals []float64, out, in *float32, outApart, inApart, step, end int)")
+	begin(name, "func(totals []float64, out, in *float32, outApart, inApart, step, end int)")
 	Pragma("noescape")
 	p, totals, lanes, done := single(), Load(Param("totals").Base(), GP64()), Load(Param("totals").Len(), GP64()), newLabel("scanned")
 	out, in, outApart, inApart := integer("out"), integer("in"), p.bytes("outApart"), p.bytes("inApart")

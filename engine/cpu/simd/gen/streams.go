@@ -51,7 +51,7 @@ func (p *precision) streams(name string, weighted bool) {
 
 func prefetch() {
 	const line = 64
-	TEXT("prefetch", NOSPLIT, "func(addr uintptr, bytes int)")
+	begin("prefetch", "func(addr uintptr, bytes int)")
 	addr := integer("addr")
 	repeat(integer("bytes"), line, func() {
 		PREFETCHT0(Mem{Base: addr})

@@ -127,7 +127,7 @@ func stepped(base, step reg.Register, steps int) Mem {
 }
 
 func (f factor) dots() {
-	TEXT("thinDots"+f.name, NOSPLIT, fmt.Sprintf("func(rows, depth int, totals, a *%s, aStep int, b *byte, bStep, ahead, pace int)", f.sum))
+	begin("thinDots"+f.name, fmt.Sprintf("func(rows, depth int, totals, a *%s, aStep int, b *byte, bStep, ahead, pace int)", f.sum))
 	Pragma("noescape")
 	// A window onto zeros and then ones keeps the last lanes of a vector.
 	lastLanes := GLOBL("lastLanes"+f.name, RODATA|NOPTR)
@@ -234,7 +234,7 @@ func (f factor) addAcross(v []vector, to Mem) {
 }
 
 func (f factor) mixes() {
-	TEXT("thinMixes"+f.name, NOSPLIT, fmt.Sprintf("func(rows, depth, tiles int, totals, a *%s, aStep int, b *byte, bStep int)", f.sum))
+	begin("thinMixes"+f.name, fmt.Sprintf("func(rows, depth, tiles int, totals, a *%s, aStep int, b *byte, bStep int)", f.sum))
 	Pragma("noescape")
 	const line, tilesAhead = 64, 2
 	out, aStep, b, bStep, tileBytes := integer("totals"), f.sumBytes("aStep"), integer("b"), integer("bStep"), thinWidth*f.lanes()*f.size

@@ -38,7 +38,7 @@ func tempered(word vector) vector {
 // firstWordsBelow emits a loop that compares the 21 bits that a pair's first word gives with a bound, and reports
 // whether any equalled it. There are at least eight pairs.
 func firstWordsBelow() {
-	TEXT("firstWordsBelow", NOSPLIT, "func(n int, out *bool, state *uint32, bound uint32) bool")
+	begin("firstWordsBelow", "func(n int, out *bool, state *uint32, bound uint32) bool")
 	Pragma("noescape")
 	p := single()
 	// Picking the first words leaves the pairs 0, 1, 4 and 5 in the lower half. This puts a byte of each in its place.

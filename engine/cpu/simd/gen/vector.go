@@ -134,6 +134,12 @@ func (p *precision) compare(a vector, predicate uint8, b Op) vector {
 
 var labels int
 
+// begin starts a routine. Its labels are numbered afresh, so that a change to it leaves the others' text alone.
+func begin(name, signature string) {
+	TEXT(name, NOSPLIT, signature)
+	labels = 0
+}
+
 func newLabel(name string) string {
 	labels++
 	return fmt.Sprint(name, labels)
