@@ -18,7 +18,7 @@ func pow(x, y float64) float64 {
 	if !single {
 		size = Where(x == 0, Where(y > 0, 0, nan), precisePow(Abs(x), y))
 	}
-	return leave(x < 0 && y != Trunc(y), Where(y == Trunc(y) && isOdd(y), Copysign(size, x), size))
+	return Where(y == Trunc(y), Where(isOdd(y), Copysign(size, x), size), Where(x < 0 && x > -inf, nan, size))
 }
 
 // precisePow keeps numbers as a sum of two, as the scalar pow does, and so is nearly always correctly rounded.
