@@ -152,7 +152,7 @@ var compiledFormulas = []Formula{
 	{device.KernelFmod, dtype.Float32, 0, formulaFmodFloat32, 3, true},
 	{device.KernelFmod, dtype.Float64, 0, formulaFmodFloat64, 3, true},
 	{device.KernelFmod, dtype.Int64, 0, formulaFmodInt64, 4, true},
-	{device.KernelPow, dtype.Float32, 0, formulaPowFloat32, 13, false},
+	{device.KernelPow, dtype.Float32, 0, formulaPowFloat32, 14, false},
 	{device.KernelPow, dtype.Float64, 0, formulaPowFloat64, 37, true},
 	{device.KernelPow, dtype.Complex128, 0, formulaPowComplex128, 50, true},
 	{device.KernelPow, dtype.Int64, 0, formulaPowInt64, 12, true},

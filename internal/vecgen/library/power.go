@@ -14,7 +14,7 @@ func Power[T float](x, y T) T {
 }
 
 func pow(x, y float64) float64 {
-	size := Exp(y * Log(Abs(x)))
+	size := Where(y == 0 || Abs(x) == 1, 1, Exp(y*Log(Abs(x))))
 	if !single {
 		size = Where(x == 0, Where(y > 0, 0, nan), precisePow(Abs(x), y))
 	}
