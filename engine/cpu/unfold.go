@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"slices"
+
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
@@ -142,11 +144,35 @@ func (j folding[T]) Run(from, to int) {
 		}
 	}
 	for plane := from; plane < to; plane++ {
-		j.taps(plane, addTap)
+		if j.repeatsAlongLine() {
+			j.addWindows(at[T](frame.addr), plane)
+		} else {
+			j.taps(plane, addTap)
+		}
 		for depth := range j.size[0] {
 			inImage, inFrame, e := j.slice(plane, depth, frame.addr, compute)
 			move(inImage, inFrame, e)
 		}
 		clear(device.Slice[byte](frame.addr, frame.bytes))
+	}
+}
+
+// repeatsAlongLine reports whether wide windows lie apart on one line, and all of a window's taps hold one value.
+func (j folding[T]) repeatsAlongLine() bool {
+	const leastWidth = 16
+	return j.tapStep == 0 && j.dtype == dtype.Of[T]() && j.Stride[2] > 1 && j.Dilation[2] == 1 && j.Size[2] >= leastWidth &&
+		volume(j.Size) == j.Size[2] && volume(j.Places) == j.Places[2]
+}
+
+// addWindows adds a window at a time. Going backwards gives each element its terms in the order of the taps.
+func (j folding[T]) addWindows(line *T, plane int) {
+	memory := newScratch(j.Size[2] * j.dtype.Size())
+	defer memory.free()
+	window, addRows := device.Slice[T](memory.addr, j.Size[2]), simd.LinearOf[T]().AddRows
+	values := device.Slice[T](advance(j.columns, j.dtype, plane/j.channels*j.sampleStep), j.Places[2])
+	for place, value := range slices.Backward(values) {
+		pool.Heed()
+		fill(window, value)
+		addRows(simd.Offset(line, place*j.Stride[2]), 0, &window[0], 0, len(window), 1)
 	}
 }
