@@ -156,10 +156,10 @@ def test_fractions_are_refused_as_positions_and_change_nothing():
     ("size", "stride", "padding"), [(16, 2, 0), (16, 40, 8), (32, 7, 3), (64, 64, 5), (128, 3, 64)]
 )
 def test_a_wide_windows_gradient_reaches_each_element_that_it_covers(size, stride, padding):
-    signal = gotensor.zeros(2, 3, 201, requires_grad=True)
+    signal = T.zeros(2, 3, 201, requires_grad=True)
     means = F.avg_pool1d(signal, size, stride, padding)
-    upstream = gotensor.randint(-9, 9, means.shape).float()
+    upstream = T.randint(-9, 9, means.shape).float()
     means.backward(upstream)
-    offsets = gotensor.arange(201) + padding - stride * gotensor.arange(means.size(-1))[:, None]
+    offsets = T.arange(201) + padding - stride * T.arange(means.size(-1))[:, None]
     covers = ((offsets >= 0) & (offsets < size)).float()
     assert signal.grad.equal(upstream @ covers / size)
