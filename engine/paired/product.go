@@ -4,7 +4,6 @@ import (
 	"slices"
 	"unsafe"
 
-	"gotensor/engine/cpu/memory"
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
@@ -46,23 +45,24 @@ func (b Backend) product(c *device.Context, out, in device.Operand) {
 	if in.DType == dtype.Complex64 {
 		multiply = multiplyRun[complex64]
 	}
-	// A long lane is cut into parts, for the threads to share.
-	const longestPart = 1 << 14
+	// A few long lanes are cut into parts, for the threads to share.
+	const longestRun, enoughParts = 1 << 14, 1 << 10
 	count, length := strides.Count(out.Shape), strides.Count(folded)
-	parts := max(strides.CeilDiv(length, longestPart), 1)
+	part := max(longestRun, strides.CeilDiv(length, strides.CeilDiv(enoughParts, max(count, 1))))
+	parts := max(strides.CeilDiv(length, part), 1)
 	var partial []complex128
 	if parts > 1 {
-		memory.Require(count*parts, 16)
 		partial = make([]complex128, count*parts)
 	}
 	pool.For(c, rangeJob(func(from, to int) {
 		var lane, factor [2]int
 		for item := from; item < to; item++ {
 			lanes.Offsets(item/parts, lane[:])
-			total, first := complex128(1), item%parts*longestPart
-			for end := min(first+longestPart, length); first < end; {
+			total, first := complex128(1), item%parts*part
+			for end := min(first+part, length); first < end; {
+				pool.Heed()
 				factors.Offsets(first, factor[:1])
-				n := min(factors.Sizes[0]-first%factors.Sizes[0], end-first)
+				n := min(factors.Sizes[0]-first%factors.Sizes[0], end-first, longestRun)
 				total, first = multiply(total, element(in, lane[1]+factor[0]), factors.Steps(0)[0], n), first+n
 			}
 			if parts > 1 {
@@ -71,7 +71,7 @@ func (b Backend) product(c *device.Context, out, in device.Operand) {
 				dtype.Complex(total).Store(out.DType, element(out, lane[0]))
 			}
 		}
-	}), count*parts, min(length, longestPart)*termCost+64)
+	}), count*parts, min(length, part, 1<<40)*termCost+64)
 	var lane [2]int
 	for i := range len(partial) / parts {
 		lanes.Offsets(i, lane[:])

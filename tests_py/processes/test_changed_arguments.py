@@ -12,11 +12,11 @@ UNDER_WAY = """
     import sys, threading, gotensor as g
 
     sys.setswitchinterval(1000)
-    large, shared = g.ones(COUNT, 1 << 22), g.ones(1)
+    large, shared, longer = g.ones(COUNT, 1 << 22), g.ones(1), g.ones(1000)
     parts, ready, resume = [*large, shared], threading.Event(), threading.Event()
 
     def traced(_):
-        shared.data = g.ones(1000)
+        shared.data = longer
         ready.set()
         resume.wait()
         return ()
