@@ -91,7 +91,7 @@ func foldRowsByPlace(c *device.Context, x *device.Indexing, action simd.IndexAct
 		rows[ends[place+1]] = int(j.origins[0].from(0, row).addr)
 		ends[place+1]++
 	}
-	pool.For(c, rangeJob(func(from, to int) {
+	pool.For(c, pool.Func(func(from, to int) {
 		floats, row := newScratch(4*(e.width+max(longest, e.width))), extent{e.width, 1}
 		defer floats.free()
 		// After the totals come a sum's weights, or else the next row.

@@ -77,7 +77,7 @@ func (k *columnPasses[T]) pass(c *device.Context, step simd.ColumnStep[T], out, 
 	for i, operand := range []*T{out, k.in, grad} {
 		operands[i] = (*byte)(unsafe.Pointer(cmp.Or(operand, k.in)))
 	}
-	pool.For(c, rangeJob(func(from, to int) {
+	pool.For(c, pool.Func(func(from, to int) {
 		for item := from; item < to; item++ {
 			block, left := item/strips, item%strips*stripWidth
 			matrix, top, n := block/k.blocks, block%k.blocks*blockRows*k.wide, min(most, k.wide-left)
@@ -101,7 +101,7 @@ func (k *columnPasses[T]) pass(c *device.Context, step simd.ColumnStep[T], out, 
 type columnSet struct{ set, matrix, column, parameter int }
 
 func (k *columnPasses[T]) eachSet(c *device.Context, visit func(columnSet)) {
-	pool.For(c, rangeJob(func(from, to int) {
+	pool.For(c, pool.Func(func(from, to int) {
 		matrix, place, group := from/k.setsEach, from%k.setsEach, from%k.groups
 		for set := from; set < to; set++ {
 			visit(columnSet{set, matrix, place * k.channels * k.span, group * k.channels})
@@ -163,7 +163,7 @@ func (k *columnPasses[T]) redo(c *device.Context, job pool.Job, isHard func(set 
 			sets = append(sets, set)
 		}
 	}
-	pool.For(c, rangeJob(func(from, to int) {
+	pool.For(c, pool.Func(func(from, to int) {
 		for _, set := range sets[from:to] {
 			job.Run(set, set+1)
 		}

@@ -28,12 +28,8 @@ func (t team) each(n int, work func(part, from, to int)) {
 		parts(0, 1)
 		return
 	}
-	pool.For(new(device.Context), rangeJob(parts), int(t), n*pool.ScalarCost)
+	pool.For(new(device.Context), pool.Func(parts), int(t), n*pool.ScalarCost)
 }
-
-type rangeJob func(from, to int)
-
-func (job rangeJob) Run(from, to int) { job(from, to) }
 
 // mostBits is the width of a digit.
 const mostBits = 11

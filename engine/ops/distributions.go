@@ -75,7 +75,7 @@ func drawOnHost(s *Scope, operator string, g *engine.Generator, sample func(*ran
 		for i, t := range tensors {
 			values[i] = elementsOf[float64](t)
 		}
-		pool.InOrder(s.Internal().Context(), rangeJob(func(from, to int) {
+		pool.InOrder(s.Internal().Context(), pool.Func(func(from, to int) {
 			parts := make([][]float64, len(values))
 			for i, all := range values {
 				parts[i] = all[from:to]

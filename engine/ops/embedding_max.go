@@ -71,7 +71,7 @@ func keepGreatest[T float32 | float64](s *Scope, t []*Tensor) {
 	}
 	memory.Require(rows.cols, 2*8)
 	best, places := make([]T, rows.cols), make([]int64, rows.cols)
-	pool.InOrder(s.Internal().Context(), rangeJob(func(from, to int) {
+	pool.InOrder(s.Internal().Context(), pool.Func(func(from, to int) {
 		for start, end := from, from; start < to; start = end {
 			bag := int(bags[start])
 			if bag < 0 || bag >= len(begun) {

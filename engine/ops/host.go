@@ -73,7 +73,3 @@ func matricesOf[T any](t *Tensor) hostBatch[T] {
 func vectorsOf[T any](t *Tensor) hostBatch[T] {
 	return hostBatch[T]{elementsOf[T](t), 1, t.Size(-1)}
 }
-
-type rangeJob func(from, to int)
-
-func (job rangeJob) Run(from, to int) { job(from, to) }

@@ -54,7 +54,7 @@ func padRows[T any](s *Scope, p padding, word int, t []*Tensor) {
 	columns, rows, layers := places[0], places[1], places[2]
 	width, first := len(columns)*pixel, min(p.before, len(columns))
 	end := max(len(columns)-p.after, first)
-	pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+	pool.For(s.Internal().Context(), pool.Func(func(from, to int) {
 		for row := from; row < to; {
 			plane, y := row/len(rows), row%len(rows)
 			source := in[(plane/len(layers)*p.sizes[2]+layers[plane%len(layers)])*p.sizes[1]*p.sizes[0]*pixel:]

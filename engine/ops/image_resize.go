@@ -113,7 +113,7 @@ func (r *resizing) nearest(s *Scope) *Tensor {
 		shift = 0.5
 	}
 	at := elementsOf[int](places)
-	pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+	pool.For(s.Internal().Context(), pool.Func(func(from, to int) {
 		for i := from; i < to; i++ {
 			at[i] = min(max(int(r.round(r.scale*(float64(i)+shift))), 0), r.from-1)
 		}
@@ -128,7 +128,7 @@ func (r *resizing) tables(s *Scope) (places, weights *Tensor) {
 	weights = s.Empty(shape, engine.Options{DType: dtype.Float64, Device: engine.CPU()})
 	at, by := elementsOf[int64](places), device.Slice[float64](weights.Internal().Address(), places.Numel())
 	const tapCost = 8 * pool.ScalarCost
-	pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+	pool.For(s.Internal().Context(), pool.Func(func(from, to int) {
 		for tap := range r.width() {
 			clear(by[tap*r.to:][from:to])
 		}

@@ -99,7 +99,7 @@ func placeSlopes[T float32 | float64](s *Scope, t []*Tensor, ignored int) {
 		classWeights = elementsOf[T](t[3])
 	}
 	classes, inner, gradStep := t[0].Size(1), len(labels)/t[0].Size(0), min(len(grads)-1, 1)
-	pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+	pool.For(s.Internal().Context(), pool.Func(func(from, to int) {
 		for i := from; i < to; i++ {
 			label, slope := labels[i], -grads[i*gradStep]
 			switch {
@@ -122,7 +122,7 @@ func pickLosses[T float32 | float64](s *Scope, t []*Tensor, ignored int) {
 		classWeights = elementsOf[T](t[4])
 	}
 	classes, inner := t[2].Size(1), len(labels)/t[2].Size(0)
-	pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+	pool.For(s.Internal().Context(), pool.Func(func(from, to int) {
 		at, left := from/inner*classes*inner+from%inner, inner-from%inner
 		for i := from; i < to; i++ {
 			switch label := labels[i]; {

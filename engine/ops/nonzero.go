@@ -20,7 +20,7 @@ func nonzeroImpl(s *Scope, self *Tensor) *Tensor {
 	if shape := slices.Clone(self.Shape()); self.Device().OnHost() && result.Numel() > 0 {
 		s.Internal().WithValues("unravel", 1, func(s *Scope, t []*Tensor) {
 			coordinates, places := elementsOf[int64](t[0]), elementsOf[int64](t[1])
-			pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+			pool.For(s.Internal().Context(), pool.Func(func(from, to int) {
 				first := coordinates[from:to]
 				copy(first, places[from:to])
 				for dim := len(shape) - 1; dim > 0; dim-- {
@@ -116,7 +116,7 @@ func keepMarked(s *Scope, chosen, elements *Tensor) *Tensor {
 		}
 		bounds = append(bounds, count)
 		out, in := t[0].Internal().Address(), t[len(t)-1].Internal().Address()
-		pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+		pool.For(s.Internal().Context(), pool.Func(func(from, to int) {
 			for i := from; i < to; i++ {
 				keep(out, in, marks[:min((i+1)*piece, len(marks))], i*piece, bounds[i], bounds[i+1])
 			}

@@ -67,7 +67,7 @@ func runAverages[T float32 | float64](s *Scope, w unevenWindows, result, source 
 	if w.transposed {
 		images.data, means.data, visit = means.data, images.data, spreadRow[T]
 	}
-	pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+	pool.For(s.Internal().Context(), pool.Func(func(from, to int) {
 		for item := from; item < to; item++ {
 			image, rows := images.item(item), means.item(item)
 			for i := range w.count {

@@ -53,7 +53,7 @@ func rowDotsEach[T float32 | float64](s *Scope, dots, x, y *Tensor) {
 		// A view whose values the scope had to work out may have come back in another layout.
 		xs, ys = batchOf[T](s.Contiguous(x), x), batchOf[T](s.Contiguous(y), x)
 	}
-	pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+	pool.For(s.Internal().Context(), pool.Func(func(from, to int) {
 		dot := simd.LinearOf[T]().Dot
 		for i := from; i < to; i++ {
 			out[i] = pairwiseDot(dot, length, xs.Start(i), ys.Start(i))
@@ -102,7 +102,7 @@ func dotParts[T simd.Float](s *Scope, routines *simd.ComplexFactors[T], sums, a,
 	first := func(t *Tensor) (*T, int) { return (*T)(device.Pointer(t.Internal().Address())), 2 * t.Strides()[0] }
 	xs, xStep := first(a)
 	ys, yStep := first(b)
-	pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+	pool.For(s.Internal().Context(), pool.Func(func(from, to int) {
 		var conjugates []T
 		if conjugatesFirst {
 			conjugates = make([]T, 2*min(length, dotPart))
@@ -160,7 +160,7 @@ func addOuterRows[T simd.Float](s *Scope, result, addend, a, b *Tensor, beta flo
 	if len(addends) == len(out) {
 		step = width
 	}
-	pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+	pool.For(s.Internal().Context(), pool.Func(func(from, to int) {
 		for i := from; i < to; i++ {
 			sums, terms := &out[i*width], &addends[i*step]
 			if beta != 1 {
@@ -193,7 +193,7 @@ func crossAlongImpl(s *Scope, a, b *Tensor, dim int) *Tensor {
 // crossEach takes contiguous tensors in which a vector's elements lie inner apart.
 func crossEach[T decompose.Field](s *Scope, result, a, b *Tensor, inner int) {
 	out, x, y := elementsOf[T](result), elementsOf[T](a), elementsOf[T](b)
-	pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+	pool.For(s.Internal().Context(), pool.Func(func(from, to int) {
 		i, left := from/inner*3*inner+from%inner, inner-from%inner
 		for range to - from {
 			j, k := i+inner, i+2*inner

@@ -238,7 +238,7 @@ func boundsOf(s *Scope, self *Tensor) (least, greatest *Tensor) {
 	pairs := s.Empty([]int{self.Numel() / boundedPiece, 2}, engine.Options{DType: routine.Total, Device: self.Device()})
 	s.Internal().WithValues("bounds", 1, func(s *Scope, t []*Tensor) {
 		out, in, pieces, size, total := t[0].Internal().Address(), t[1].Internal().Address(), t[0].Size(0), t[1].DType().Size(), t[1].Numel()
-		pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+		pool.For(s.Internal().Context(), pool.Func(func(from, to int) {
 			for i := from; i < to; i++ {
 				count := boundedPiece
 				if i == pieces-1 {

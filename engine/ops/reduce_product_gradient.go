@@ -80,7 +80,7 @@ func multiplyOthers(s *Scope, products, self *Tensor, dim int) {
 	out, factors := elementsOf[float32](products), elementsOf[float32](self)
 	length, inner := self.Size(dim), strides.Count(self.Shape()[dim+1:])
 	groups, lanes := strides.CeilDiv(inner, mostLanes), min(inner, mostLanes)
-	pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+	pool.For(s.Internal().Context(), pool.Func(func(from, to int) {
 		room := memory.AllocateScratch(8 * length * lanes)
 		defer memory.FreeScratch(room, 8*length*lanes)
 		for item, held := from, device.Slice[float64](room, length*lanes); item < to; item++ {
@@ -190,7 +190,7 @@ func discountBackward[T float32 | float64](s *Scope, t []*Tensor, dim int) {
 	out, grad, factors, products := elementsOf[T](t[0]), elementsOf[T](t[1]), elementsOf[T](t[2]), elementsOf[T](t[3])
 	length, inner := t[0].Size(dim), strides.Count(t[0].Shape()[dim+1:])
 	groups := strides.CeilDiv(inner, mostLanes)
-	pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+	pool.For(s.Internal().Context(), pool.Func(func(from, to int) {
 		var room [mostLanes]float64
 		for item := from; item < to; item++ {
 			left := item % groups * mostLanes

@@ -26,7 +26,7 @@ func insertionPointsOnHost(s *Scope, sorted, values *Tensor, right bool) *Tensor
 func bisect[T float32 | float64 | int32 | int64](s *Scope, t []*Tensor, right bool) {
 	points, sorted, values := elementsOf[int](t[0]), elementsOf[T](t[1]), elementsOf[T](t[2])
 	size, width := t[1].Size(-1), t[2].Size(-1)
-	pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+	pool.For(s.Internal().Context(), pool.Func(func(from, to int) {
 		// Each step serves this many values, so that their reads of the sequence overlap.
 		const together = 64
 		for from < to {

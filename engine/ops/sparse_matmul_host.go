@@ -76,7 +76,7 @@ func mixRowsOnHost(s *Scope, values, dense, rows, columns *Tensor, height int) *
 func mixSparseRows[T simd.Float](s *Scope, sums, values, dense *Tensor, rows, columns []int) {
 	out, in := matricesOf[T](sums), matricesOf[T](dense)
 	e := matrixEntries[T]{rows, columns, elementsOf[T](values)}.inOrderOfRows(s, sums, out.rows)
-	pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+	pool.For(s.Internal().Context(), pool.Func(func(from, to int) {
 		if out.cols == 1 {
 			clear(out.data[from:to])
 			e.within(from, to).timesVector(out.data, in.data)
@@ -139,7 +139,7 @@ func sampleOnHost(s *Scope, samples, left, right, rows, columns *Tensor) *Tensor
 
 func sampleDots[T simd.Float](s *Scope, samples, left, right *Tensor, rows, columns []int) {
 	out, x, y := elementsOf[T](samples), matricesOf[T](left), matricesOf[T](right)
-	pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+	pool.For(s.Internal().Context(), pool.Func(func(from, to int) {
 		dot := simd.LinearOf[T]().Dot
 		for i := from; i < to; i++ {
 			if uint(rows[i]) >= uint(x.rows) {

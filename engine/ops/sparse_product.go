@@ -124,7 +124,7 @@ func (p pairing) each(visit func(entry int, first, end int64)) {
 	for i, first := range firsts {
 		pairs += int(max(ends[i]-first, 0))
 	}
-	pool.InOrder(p.context, rangeJob(func(from, to int) {
+	pool.InOrder(p.context, pool.Func(func(from, to int) {
 		for i := from; i < to; i++ {
 			visit(i, firsts[i], max(firsts[i], ends[i]))
 		}

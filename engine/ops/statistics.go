@@ -114,7 +114,7 @@ func scaleSlices(s *Scope, t, factors *Tensor, dim int, d dtype.DType) *Tensor {
 	result := s.Empty(t.Shape(), t.Options())
 	s.Internal().WithValues("scale_slices", 1, func(s *Scope, t []*Tensor) {
 		out, in, factors := elementsOf[float32](t[0]), elementsOf[float32](t[1]), elementsOf[float64](t[2])
-		pool.For(s.Internal().Context(), rangeJob(func(from, to int) {
+		pool.For(s.Internal().Context(), pool.Func(func(from, to int) {
 			for row := from; row < to; row++ {
 				simd.ScaleWidened(length, &out[row*length], &in[row*length], factors[row%len(factors)])
 			}

@@ -54,7 +54,7 @@ func (b Backend) product(c *device.Context, out, in device.Operand) {
 	if parts > 1 {
 		partial = make([]complex128, count*parts)
 	}
-	pool.For(c, rangeJob(func(from, to int) {
+	pool.For(c, pool.Func(func(from, to int) {
 		var lane, factor [2]int
 		for item := from; item < to; item++ {
 			lanes.Offsets(item/parts, lane[:])
@@ -107,7 +107,7 @@ func (b Backend) runningProduct(c *device.Context, out, in device.Operand, dim i
 	if in.DType == dtype.Complex64 {
 		multiply = multiplyRunning[complex64]
 	}
-	pool.For(c, rangeJob(func(from, to int) {
+	pool.For(c, pool.Func(func(from, to int) {
 		var lane [2]int
 		for item := from; item < to; item++ {
 			lanes.Offsets(item, lane[:])
@@ -133,7 +133,3 @@ func (b Backend) multipliable(c *device.Context, in device.Operand) (device.Oper
 	b.copy(c, wide, in)
 	return wide, free
 }
-
-type rangeJob func(from, to int)
-
-func (j rangeJob) Run(from, to int) { j(from, to) }

@@ -16,6 +16,12 @@ type Job interface {
 	Run(from, to int)
 }
 
+// Func is a function as a Job.
+type Func func(from, to int)
+
+// Run calls f.
+func (f Func) Run(from, to int) { f(from, to) }
+
 // A cost counts elements of a simple vector loop, which take about a quarter of a nanosecond each.
 const (
 	// ScalarCost is the cost of an element in a plain Go loop.

@@ -26,12 +26,8 @@ func (im Images[T]) plane(image, channel int) []T {
 	return im.Data[(image*im.Channels+channel)*size:][:size]
 }
 
-type rangeJob func(from, to int)
-
-func (job rangeJob) Run(from, to int) { job(from, to) }
-
 // inParallel runs work over ranges of items, each of which takes about so many steps of a plain loop.
-func inParallel(c *device.Context, items, steps int, work rangeJob) {
+func inParallel(c *device.Context, items, steps int, work pool.Func) {
 	if items > 0 {
 		pool.For(c, work, items, max(steps, 1)*pool.ScalarCost)
 	}

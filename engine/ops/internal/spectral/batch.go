@@ -30,7 +30,7 @@ func (p *tilePlan[T]) eachTile(c *device.Context, groups, signals, width int, wo
 	// A real signal's spectrum has a row more. With an odd number of lines, the tiles use other sets of the cache.
 	const line = 64
 	across, room := strides.CeilDiv(signals, width), (strides.CeilDiv((p.height()+1)*width*sizeOf[T](), line)|1)*line/sizeOf[T]()
-	pool.For(c, job(func(from, to int) {
+	pool.For(c, pool.Func(func(from, to int) {
 		memory := borrow[T](2 * room)
 		defer giveBack(memory)
 		t := tiles[T]{in: memory[:room], out: memory[room:], width: width}
@@ -100,7 +100,7 @@ func eachRow[T simd.Float](c *device.Context, rows, n int, work func(c *device.C
 		}
 		return
 	}
-	pool.For(c, job(func(from, to int) {
+	pool.For(c, pool.Func(func(from, to int) {
 		own := new(device.Context)
 		for row := from; row < to; row++ {
 			work(own, row)

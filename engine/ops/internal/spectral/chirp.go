@@ -31,7 +31,7 @@ func newChirp[T simd.Float](c *device.Context, n int, inverse bool) *chirp[T] {
 	m := paddedLength(n)
 	memory.Require(n+m, sizeOf[T]())
 	weights, filter := make([]simd.Complex[T], n), make([]simd.Complex[T], m)
-	pool.For(c, job(func(from, to int) {
+	pool.For(c, pool.Func(func(from, to int) {
 		for k := from; k < to; k++ {
 			z := root(k*k, 2*n, inverse)
 			weights[k], filter[k] = simd.Complex[T]{T(real(z)), T(imag(z))}, simd.Complex[T]{T(real(z)), T(-imag(z))}
@@ -58,7 +58,7 @@ func (p *longPlan[T]) convolve(c *device.Context, out, in []simd.Complex[T], sca
 	defer giveBack(signal)
 	defer giveBack(spectrum)
 	multiply := func(out, a, b []simd.Complex[T]) {
-		pool.For(c, job(func(from, to int) { simd.FourierOf[T]().Multiply(to-from, &out[from], &a[from], &b[from]) }), len(b), 4)
+		pool.For(c, pool.Func(func(from, to int) { simd.FourierOf[T]().Multiply(to-from, &out[from], &a[from], &b[from]) }), len(b), 4)
 	}
 	multiply(signal, in, p.chirp.weights)
 	clear(signal[p.n:])

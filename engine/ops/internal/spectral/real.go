@@ -41,7 +41,7 @@ func (u *untangler[T]) rows(tile []simd.Complex[T], width int) {
 // long untangles all but the ends of one signal. Out may be in.
 func (u *untangler[T]) long(c *device.Context, out, in []simd.Complex[T]) {
 	f, lanes := simd.FourierOf[T](), simd.ComplexLanes[T]()
-	pool.For(c, job(func(from, to int) {
+	pool.For(c, pool.Func(func(from, to int) {
 		weights := borrow[T](len(u.fine))
 		defer giveBack(weights)
 		for run := from; run < to; run++ {
@@ -228,7 +228,7 @@ func (t Transform[T]) WholeFromReal(out []simd.Complex[T], signal []T) {
 			part.mirroredFromReal(out, signal)
 		}
 		if values := parts(out); t.Inverse {
-			pool.For(c, job(func(from, to int) {
+			pool.For(c, pool.Func(func(from, to int) {
 				for i := from; i < to; i++ {
 					values[2*i+1] = 0 - values[2*i+1]
 				}
@@ -248,7 +248,7 @@ func (t Transform[T]) mirroredFromReal(out []simd.Complex[T], signal []T) {
 	// A part is a run of a row. No part reads what another writes.
 	const run = 1 << 14
 	runs := strides.CeilDiv(n-kept, run)
-	pool.For(t.Context, job(func(from, to int) {
+	pool.For(t.Context, pool.Func(func(from, to int) {
 		for part := from; part < to; part++ {
 			row, first := part, 1
 			if runs > 1 {

@@ -193,7 +193,3 @@ func planned[Tables any](n int, inverse bool, build func() Tables) Tables {
 	recent.plans[int(recent.count.Add(1))%len(recent.plans)].Store(new(weak.Make(&plan{n, inverse, tables})))
 	return tables
 }
-
-type job func(from, to int)
-
-func (j job) Run(from, to int) { j(from, to) }
