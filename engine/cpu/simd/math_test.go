@@ -15,7 +15,7 @@ import (
 
 // The generator takes AVX-512's registers, without a word, once a routine has used up the sixteen.
 func TestAVX2CodeUsesOnlyItsOwnRegisters(t *testing.T) {
-	text, err := os.ReadFile("zz_avx2_amd64.s")
+	text, err := os.ReadFile("zz_routines_amd64.s")
 	require.NoError(t, err)
 	assert.Empty(t, regexp.MustCompile(`\b[XY](1[6-9]|[23]\d)\b`).FindAllString(string(text), 5))
 }

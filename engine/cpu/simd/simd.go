@@ -5,7 +5,7 @@
 // It is not a promised package.
 package simd
 
-//go:generate go run -C gen . -out ../zz_avx2_amd64.s -stubs ../zz_avx2_amd64.go -pkg simd
+//go:generate go run -C gen . -out ../zz_routines_amd64.s -stubs ../zz_routines_amd64.go -pkg simd
 
 // Float lists the floating compute types.
 type Float interface{ float32 | float64 }
