@@ -39,8 +39,11 @@ func (z standardizer) layout(self, parameter *Tensor) (n device.Normalization, o
 		length /= channels
 	}
 	n.In.Shape = []int{samples, strides.Count(shape[first:lead]), channels, length}
+	// The CPU's kernel finds each channel's factors on its own. For many short columns, operators do that faster.
+	const leastRows, fewChannels = 48, 512
+	paysOnHost := samples*length >= leastRows || n.In.Shape[1] <= fewChannels
 	switch {
-	case first == 1 && samples*length > 1 && hasChannelsInside(self):
+	case first == 1 && samples*length > 1 && hasChannelsInside(self) && (paysOnHost || !self.Device().OnHost()):
 		n.In.Shape = []int{samples * length, shape[1], 1, 1}
 		return n, true
 	case z.shape != nil && self.Device().OnHost() && hasPixelsOfGroups(self):
