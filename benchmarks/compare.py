@@ -118,7 +118,7 @@ def print_memory(args: argparse.Namespace) -> None:
 
 def machine_peaks() -> tuple[float, float]:
     with tempfile.TemporaryDirectory() as folder:
-        program, options = f"{folder}/machine", ["-O2", "-mavx2", "-mfma", "-fopenmp"]
+        program, options = f"{folder}/machine", ["-O2", "-march=native", "-fopenmp"]
         subprocess.run(["cc", *options, HERE / "machine.c", "-lm", "-o", program], check=True)
         flops, bandwidth = map(float, subprocess.check_output([program, str(cases.BYTES)]).split())
     print(

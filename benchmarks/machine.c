@@ -1,4 +1,4 @@
-// Prints the most float32 operations that the machine does in a second with AVX2's fused
+// Prints the most float32 operations that the machine does in a second with its widest fused
 // multiply-add, and the bytes that it reads and writes in a second when it copies a block.
 // Usage: machine BYTES, with OMP_NUM_THREADS set.
 #include <immintrin.h>
@@ -10,21 +10,30 @@
 // Twelve sums hide the instruction's latency, and still fit in registers.
 enum { SUMS = 12, ROUNDS = 1000000, TRIES = 200 };
 
+#ifdef __AVX512F__
+typedef __m512 vector;
+#define VECTOR(operation) _mm512_##operation
+#else
+typedef __m256 vector;
+#define VECTOR(operation) _mm256_##operation
+#endif
+
 static volatile float seed = 1, sink;
 
 static double multiply_add(void) {
     double start = omp_get_wtime();
 #pragma omp parallel
     {
-        __m256 factor = _mm256_set1_ps(seed), sums[SUMS];
-        for (int k = 0; k < SUMS; k++) sums[k] = _mm256_set1_ps(seed + k);
+        vector factor = VECTOR(set1_ps)(seed), sums[SUMS];
+        for (int k = 0; k < SUMS; k++) sums[k] = VECTOR(set1_ps)(seed + k);
         for (int round = 0; round < ROUNDS; round++) {
 #pragma GCC unroll 12
-            for (int k = 0; k < SUMS; k++) sums[k] = _mm256_fmadd_ps(factor, factor, sums[k]);
+            for (int k = 0; k < SUMS; k++) sums[k] = VECTOR(fmadd_ps)(factor, factor, sums[k]);
         }
-        for (int k = 0; k < SUMS; k++) sink = _mm256_cvtss_f32(sums[k]);
+        for (int k = 0; k < SUMS; k++) sink = VECTOR(cvtss_f32)(sums[k]);
     }
-    return 16.0 * SUMS * ROUNDS * omp_get_max_threads() / (omp_get_wtime() - start);
+    double lanes = sizeof(vector) / sizeof(float);
+    return 2 * lanes * SUMS * ROUNDS * omp_get_max_threads() / (omp_get_wtime() - start);
 }
 
 static double copy(char *to, const char *from, size_t bytes) {
