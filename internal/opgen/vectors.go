@@ -36,7 +36,7 @@ var (
 	}
 )
 
-// vectorFormulas compiles the kernels to AVX2, and returns the assembly and its Go declarations.
+// vectorFormulas compiles the kernels, and returns the assembly and its Go declarations.
 func vectorFormulas(s *schema) (assembly, declarations []byte) {
 	compiler := must(vecgen.New())
 	for _, o := range s.kernels() {

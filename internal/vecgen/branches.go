@@ -34,7 +34,7 @@ func (p *program) fixedNode(r role, text string, args ...*node) *node {
 
 func (p *program) newLabel() string {
 	p.labels++
-	return fmt.Sprint("label", p.labels)
+	return fmt.Sprint(p.set.name, "label", p.labels)
 }
 
 // cell is a variable in the frame, which carries a value across a jump.
@@ -61,7 +61,7 @@ func (p *program) store(c cell, v value) {
 		p.store(part, asComplex(v).pair[i])
 	}
 	for i := range c.like.parts {
-		p.fixedNode(fixed, "VMOVUPS {0}, "+slotAddress(c.first+i), p.in(c.like.lane, v).parts[i])
+		p.fixedNode(fixed, "VMOVUPS {0}, "+p.slotAddress(c.first+i), p.in(c.like.lane, v).parts[i])
 	}
 }
 
@@ -71,7 +71,7 @@ func (p *program) read(c cell) value {
 		v.pair = append(v.pair, p.read(part))
 	}
 	for i := range c.like.parts {
-		v.parts = append(v.parts, p.fixedNode(fixed, "VMOVUPS "+slotAddress(c.first+i)+", {r}"))
+		v.parts = append(v.parts, p.fixedNode(fixed, "VMOVUPS "+p.slotAddress(c.first+i)+", {r}"))
 	}
 	return v
 }

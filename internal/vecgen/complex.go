@@ -8,7 +8,7 @@ import (
 )
 
 // A complex kernel calculates in float64, with a vector of real parts and one of imaginary parts. Their
-// elements are in the order 0, 2, 1, 3, which needs no moves between the halves of a register.
+// elements are in an order (0, 2, 1, 3 in AVX2) that needs no moves between the 16-byte parts of a register.
 
 func (p *program) isComplex() bool { return strings.HasPrefix(p.kernel.DType, "Complex") }
 
@@ -40,8 +40,9 @@ func (p *program) loadComplex(register string) value {
 	if p.kernel.DType == "Complex64" {
 		instruction = "VCVTPS2PD"
 	}
-	for i := range p.step / 2 {
-		halves[i%2].parts = append(halves[i%2].parts, p.node(fmt.Sprintf("%s %d(%s), {r}", instruction, 2*i*p.inSize, register)))
+	each := p.set.bytes / (2 * f64.size)
+	for i := range p.step / each {
+		halves[i%2].parts = append(halves[i%2].parts, p.node(fmt.Sprintf("%s %d(%s), {r}", instruction, each*i*p.inSize, register)))
 	}
 	return complexOf(p.unpack(halves[0], halves[1]))
 }

@@ -14,30 +14,38 @@ import (
 // scope holds the variables of a call.
 type scope map[string]value
 
-// translate returns the body of a kernel's loop. As a rule two vectors go through it together: more would
+// translate returns the body of a kernel's loop in AVX2. As a rule two vectors go through it together: more would
 // add much code, and spill registers.
 func (c *Compiler) translate(k Kernel) *program {
 	if strings.HasPrefix(k.DType, "Complex") {
 		callComplexFunctions(k.Value)
 	}
-	p := c.translateFor(k, vectorBytes)
+	p := c.translateFor(k, avx2, avx2.bytes)
 	switch {
 	case p.outSize < p.lane.size:
 		return p // Its narrow results fill whole vectors.
 	case p.isComplex():
-		return c.translateFor(k, vectorBytes/f64.size)
+		return c.translateFor(k, avx2, avx2.bytes/f64.size)
 	case p.widens && p.labels <= 2 && len(p.needed()) < 110*p.step/4:
 		// A short formula in float64 would spend its time waiting for each link of the chain.
-		return c.translateFor(k, 4*vectorBytes/f64.size)
+		return c.translateFor(k, avx2, 4*avx2.bytes/f64.size)
 	case p.widens:
-		return c.translateFor(k, 2*vectorBytes/f64.size)
+		return c.translateFor(k, avx2, 2*avx2.bytes/f64.size)
 	}
-	return c.translateFor(k, 2*vectorBytes/p.lane.size)
+	return c.translateFor(k, avx2, 2*avx2.bytes/p.lane.size)
 }
 
-func (c *Compiler) translateFor(k Kernel, step int) *program {
+// widened returns the same loop in AVX-512, or nil for one that waits for memory anyway: that of a comparison or of integers.
+func (p *program) widened() *program {
+	if !p.lane.isFloat || p.outSize != p.inSize {
+		return nil
+	}
+	return p.translateFor(p.kernel, avx512, 2*p.step)
+}
+
+func (c *Compiler) translateFor(k Kernel, set instructionSet, step int) *program {
 	l := lanes[k.DType]
-	p := &program{Compiler: c, kernel: k, lane: l, step: step, known: map[node]*node{}, left: truth(false), active: truth(true), single: l == f32}
+	p := &program{Compiler: c, kernel: k, set: set, lane: l, step: step, known: map[node]*node{}, left: truth(false), active: truth(true), single: l == f32}
 	p.inSize = cmp.Or(storedSizes[k.DType], l.size)
 	p.outSize = p.inSize
 	result := p.evaluate(k.Value, p.operands())

@@ -7,8 +7,6 @@ import (
 	"slices"
 )
 
-const vectorBytes = 32
-
 // lane is the type of a vector's elements.
 type lane struct {
 	size              int
@@ -73,6 +71,7 @@ func truth(holds bool) value {
 type program struct {
 	*Compiler
 	kernel Kernel
+	set    instructionSet
 	lane   lane
 	// step counts the elements of one pass. Their vectors' instructions alternate, so none waits for the last.
 	step    int
@@ -107,7 +106,7 @@ func (p *program) node(text string, args ...*node) *node {
 
 // spread makes a value with the same load for each part.
 func (p *program) spread(l lane, load string) value {
-	return value{lane: l, parts: slices.Repeat([]*node{p.node(load)}, p.step*l.size/vectorBytes)}
+	return value{lane: l, parts: slices.Repeat([]*node{p.node(load)}, p.step*l.size/p.set.bytes)}
 }
 
 // pattern makes a value with the given bits in each element.
@@ -119,7 +118,7 @@ func (p *program) pattern(l lane, bits uint64) value {
 	return p.spread(l, fmt.Sprintf("%s %d", constantLoad, word))
 }
 
-// constantLoad and fused begin the texts that emit.go writes out itself.
+// constantLoad and fused begin the texts that become instructions only once registers are chosen.
 const constantLoad, fused = "constant", "fused"
 
 // in returns v as vectors.
@@ -147,7 +146,7 @@ func (p *program) laneOf(operands ...value) lane {
 
 // apply runs an instruction on each part of the operands.
 func (p *program) apply(l lane, text string, operands ...value) value {
-	result, count := value{lane: l}, p.step*l.size/vectorBytes
+	result, count := value{lane: l}, p.step*l.size/p.set.bytes
 	for _, v := range operands {
 		if !v.isConstant() {
 			// A value that is viewed in a wider lane has no more vectors than before.
@@ -181,15 +180,14 @@ func (p *program) convert(v value, to lane) value {
 	result := value{lane: to}
 	for i, part := range v.parts {
 		if offset, register := 0, ""; to == f64 && isPlainLoad(part, &offset, &register) {
-			for _, at := range []int{offset, offset + vectorBytes/2} {
+			for _, at := range []int{offset, offset + p.set.bytes/2} {
 				result.parts = append(result.parts, p.node(fmt.Sprintf("VCVTPS2PD %d%s {r}", at, register)))
 			}
 		} else if to == f64 {
 			const widen = "VCVTPS2PD {x0}, {r}"
 			result.parts = append(result.parts, p.node(widen, part), p.node(widen, p.node("VEXTRACTF128 $1, {0}, {xr}", part)))
 		} else if i%2 == 1 {
-			const narrow = "VCVTPD2PSY {0}, {xr}"
-			result.parts = append(result.parts, p.node("VINSERTF128 $1, {x1}, {0}, {r}", p.node(narrow, v.parts[i-1]), p.node(narrow, part)))
+			result.parts = append(result.parts, p.joined("VCVTPD2PSY {0}, {xr}", v.parts[i-1], part))
 		}
 	}
 	return result

@@ -11,23 +11,23 @@ import (
 // allocator gives nodes registers. When none is free, it takes the one whose next use is furthest off.
 type allocator struct {
 	*program
-	holders [16]*node
+	holders []*node
 	// uses lists the places, still to come, of the instructions that read a node.
 	uses  map[*node][]int
 	slots []*node
 	lines []string
 	// forks has the holders at each fork that has yet to join.
-	forks [][16]*node
+	forks [][]*node
 }
 
 func allocate(p *program) *allocator {
-	a, instructions := &allocator{program: p, uses: map[*node][]int{}}, p.needed()
+	a, instructions := &allocator{program: p, holders: make([]*node, p.set.registers), uses: map[*node][]int{}}, p.needed()
 	for _, mask := range p.left.parts {
 		instructions = append(instructions, &node{text: "VPMOVMSKB {0}, AX; ORL AX, BX", args: [3]*node{mask}})
 	}
 	// The stores come after every load, since the result may be an input.
 	for i, result := range p.results {
-		instructions = append(instructions, &node{text: fmt.Sprintf("VMOVUPS {0}, %d(DI)", i*vectorBytes), args: [3]*node{result}})
+		instructions = append(instructions, &node{text: fmt.Sprintf("VMOVUPS {0}, %d(DI)", i*p.set.bytes), args: [3]*node{result}})
 	}
 	a.findUses(instructions)
 	for place, n := range instructions {
@@ -65,11 +65,12 @@ func (a *allocator) findUses(instructions []*node) {
 // writeJump writes a jump or a label. All that is needed later is in the frame before the paths part.
 func (a *allocator) writeJump(n *node, place int) {
 	var registers []int
-	var kept [16]*node
+	kept := make([]*node, len(a.holders))
 	switch n.role {
 	case fork:
 		registers, a.uses[n.args[0]] = []int{a.fetch(n.args[0], nil)}, a.uses[n.args[0]][1:]
-		kept, a.forks = a.holders, append(a.forks, a.holders)
+		kept = slices.Clone(a.holders)
+		a.forks = append(a.forks, kept)
 	case join:
 		kept, a.forks = a.forks[len(a.forks)-1], a.forks[:len(a.forks)-1]
 	default:
@@ -84,15 +85,11 @@ func (a *allocator) writeJump(n *node, place int) {
 			a.holders[register] = nil
 		}
 	}
-	a.lines = append(a.lines, withRegisters(n.text, 0, registers))
+	a.instruction(a.set.spell(n.text, -1), 0, registers...)
 }
 
 func (n *node) arguments() []*node {
 	return slices.DeleteFunc(slices.Clone(n.args[:]), func(arg *node) bool { return arg == nil })
-}
-
-func (a *allocator) line(format string, args ...any) {
-	a.lines = append(a.lines, fmt.Sprintf(format, args...))
 }
 
 func (a *allocator) write(n *node) {
@@ -113,38 +110,32 @@ func (a *allocator) write(n *node) {
 		result = a.vacate(args)
 	}
 	a.holders[result] = n
-	text := n.text
-	if suffix, isFused := strings.CutPrefix(text, fused); isFused {
-		text = fmt.Sprintf([...]string{
-			"VMOVAPS {2}, {r}; VFMADD231%s {1}, {0}, {r}",
-			"VFMADD213%s {2}, {1}, {r}", "VFMADD213%s {2}, {0}, {r}", "VFMADD231%s {1}, {0}, {r}",
-		}[dying+1], suffix)
-	}
-	a.lines = append(a.lines, withRegisters(text, result, registers))
+	a.instruction(a.set.spell(n.text, dying), result, registers...)
 }
 
-func withRegisters(text string, result int, arguments []int) string {
-	pairs := []string{"{r}", fmt.Sprint("Y", result), "{xr}", fmt.Sprint("X", result)}
+// instruction adds a line, with the given registers in it.
+func (a *allocator) instruction(text string, result int, arguments ...int) {
+	pairs := []string{"{r}", fmt.Sprint(a.set.whole, result), "{xr}", fmt.Sprint(a.set.half, result)}
 	for i, register := range arguments {
-		pairs = append(pairs, fmt.Sprintf("{%d}", i), fmt.Sprint("Y", register), fmt.Sprintf("{x%d}", i), fmt.Sprint("X", register))
+		pairs = append(pairs, fmt.Sprintf("{%d}", i), fmt.Sprint(a.set.whole, register), fmt.Sprintf("{x%d}", i), fmt.Sprint(a.set.half, register))
 	}
-	return strings.NewReplacer(pairs...).Replace(text)
+	a.lines = append(a.lines, strings.NewReplacer(pairs...).Replace(text))
 }
 
 // fetch returns the register of a node, which it loads if need be.
 func (a *allocator) fetch(n *node, keep []*node) int {
-	if register := slices.Index(a.holders[:], n); register >= 0 {
+	if register := slices.Index(a.holders, n); register >= 0 {
 		return register
 	}
 	register := a.vacate(keep)
 	a.holders[register] = n
 	if word, isConstant := strings.CutPrefix(n.text, constantLoad+" "); isConstant {
 		bits, _ := strconv.ParseUint(word, 10, 64)
-		a.line("VBROADCASTSD %s, Y%d", a.addressOf(bits), register)
+		a.instruction("VBROADCASTSD "+a.addressOf(bits)+", {r}", register)
 	} else if n.isLoad() {
-		a.line("%s", withRegisters(n.text, register, nil))
+		a.instruction(n.text, register)
 	} else {
-		a.line("VMOVUPS %s, Y%d", slotAddress(a.cells+slices.Index(a.slots, n)), register)
+		a.instruction("VMOVUPS "+a.slotAddress(a.cells+slices.Index(a.slots, n))+", {r}", register)
 	}
 	return register
 }
@@ -176,5 +167,5 @@ func (a *allocator) spill(register int) {
 		slot, a.slots = len(a.slots), append(a.slots, nil)
 	}
 	a.slots[slot] = n
-	a.line("VMOVUPS Y%d, %s", register, slotAddress(a.cells+slot))
+	a.instruction("VMOVUPS {r}, "+a.slotAddress(a.cells+slot), register)
 }

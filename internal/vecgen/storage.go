@@ -19,7 +19,7 @@ func (p *program) load(register string) value {
 		return p.loadComplex(register)
 	}
 	input := value{lane: p.lane}
-	for element := 0; element < p.step; element += vectorBytes / p.lane.size {
+	for element := 0; element < p.step; element += p.set.bytes / p.lane.size {
 		input.parts = append(input.parts, p.loadVector(register, element))
 	}
 	return input
@@ -42,9 +42,8 @@ func (p *program) stored(result value) (vectors []*node) {
 	case "Complex64", "Complex128":
 		return p.storedComplex(asComplex(result))
 	case "Float16":
-		const narrow = "VCVTPS2PH $0, {0}, {xr}"
 		for pair := range slices.Chunk(result.parts, 2) {
-			vectors = append(vectors, p.node("VINSERTF128 $1, {x1}, {0}, {r}", p.node(narrow, pair[0]), p.node(narrow, pair[1])))
+			vectors = append(vectors, p.joined("VCVTPS2PH $0, {0}, {xr}", pair[0], pair[1]))
 		}
 	case "BFloat16":
 		// Adding just under half a step, and the last bit that is kept, rounds a tie to the even side.
@@ -56,7 +55,7 @@ func (p *program) stored(result value) (vectors []*node) {
 			rounded = upper(bits)
 		}
 		for pair := range slices.Chunk(rounded.parts, 2) {
-			vectors = append(vectors, p.node("VPERMQ $0xd8, {0}, {r}", p.node("VPACKUSDW {1}, {0}, {r}", pair...)))
+			vectors = append(vectors, p.lowHalves(pair[0], pair[1]))
 		}
 	default:
 		return result.parts

@@ -1,4 +1,4 @@
-// Package vecgen compiles the expressions of pointwise operators to AVX2 assembly, for opgen.
+// Package vecgen compiles the expressions of pointwise operators to assembly in AVX2 and AVX-512, for opgen.
 //
 // It interprets an expression, and the functions of package library that it calls, on symbolic values.
 // That gives a list of instructions, which emit.go puts in registers and in a loop.

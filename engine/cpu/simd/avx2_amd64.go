@@ -21,7 +21,9 @@ func setAVX512(use bool) {
 	}
 }
 
-func hasAVX512() bool { return cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ }
+func hasAVX512() bool {
+	return cpu.X86.HasAVX512F && cpu.X86.HasAVX512DQ && cpu.X86.HasAVX512BW && cpu.X86.HasAVX512VL
+}
 
 func init() {
 	if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA {

@@ -3,6 +3,7 @@
 package simd
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"reflect"
@@ -14,6 +15,8 @@ import (
 
 	"gotensor/engine/dtype"
 )
+
+var rare = []float64{0, math.Copysign(0, -1), 1, -1, 1e-42, 1e-310, 88.5, -100, 709.5, -740, 1e30, math.Inf(1), math.Inf(-1), math.NaN()}
 
 func needAVX512(t *testing.T) {
 	if !hasAVX512() {
@@ -35,24 +38,134 @@ func requireSameBits[T Float](t *testing.T, name string, out []T, routine func(o
 	require.True(t, slices.Equal(results[0], results[1]), name)
 }
 
-func TestFormulasGiveTheSameBitsInBothSets(t *testing.T) {
+func TestPointwiseRoutinesGiveTheSameBitsInBothSets(t *testing.T) {
 	needAVX512(t)
-	forBoth(t, testFormulasInBothSets[float32], testFormulasInBothSets[float64])
+	forBoth(t, testPointwiseInBothSets[float32], testPointwiseInBothSets[float64])
 }
 
-func testFormulasInBothSets[T Float](t *testing.T, r *rand.Rand) {
-	rare := []float64{0, math.Copysign(0, -1), 1, -1, 1e-42, 1e-310, 88.5, -100, 709.5, -740, 1e30, math.Inf(1), math.Inf(-1), math.NaN()}
-	table := reflect.ValueOf(*MathOf[T]())
-	for n := 1; n <= 140; n += 1 + n/40 {
-		a, b, c, out := &samples[T](r, n, rare)[guard], &samples[T](r, n, rare)[guard], &samples[T](r, n, rare)[guard], guarded[T](r, n)
-		for _, field := range reflect.VisibleFields(table.Type()) {
-			switch routine := table.FieldByIndex(field.Index).Interface().(type) {
-			case Pointwise[T]:
-				requireSameBits(t, field.Name, out, func(out *T) { routine(n, out, a, b, c, 0.3) })
-			case Parametric[T]:
-				requireSameBits(t, field.Name, out, func(out *T) { routine(n, out, a, 1.5, 2, 0.7) })
+func testPointwiseInBothSets[T Float](t *testing.T, r *rand.Rand) {
+	for _, table := range []reflect.Value{reflect.ValueOf(*MathOf[T]()), reflect.ValueOf(*LayersOf[T]())} {
+		for n := 1; n <= 140; n += 1 + n/40 {
+			a, b, c, out := &samples[T](r, n, rare)[guard], &samples[T](r, n, rare)[guard], &samples[T](r, n, rare)[guard], guarded[T](r, n)
+			for _, field := range reflect.VisibleFields(table.Type()) {
+				switch routine := table.FieldByIndex(field.Index).Interface().(type) {
+				case Pointwise[T]:
+					requireSameBits(t, field.Name, out, func(out *T) { routine(n, out, a, b, c, 0.3) })
+				case Parametric[T]:
+					requireSameBits(t, field.Name, out, func(out *T) { routine(n, out, a, 1.5, 2, 0.7) })
+				}
 			}
 		}
+	}
+}
+
+func TestRowRoutinesGiveTheSameBitsInBothSets(t *testing.T) {
+	needAVX512(t)
+	forBoth(t, testRowsInBothSets[float32], testRowsInBothSets[float64])
+}
+
+func testRowsInBothSets[T Float](t *testing.T, r *rand.Rand) {
+	const height = 3
+	l, layers := LinearOf[T](), LayersOf[T]()
+	for n := 1; n <= 300; n += 1 + n/40 {
+		draw := func() *T { return &samples[T](r, height*n, []float64{0, -100, math.Inf(-1)})[guard] }
+		a, b, c, d, out := draw(), draw(), draw(), draw(), samples[T](r, height*n+height, []float64{0})
+		routines := map[string]func(out *T){
+			"SumRows":     func(out *T) { l.SumRows(out, a, n, n, height) },
+			"MixRows":     func(out *T) { l.MixRows(out, a, n, n, height, b, 1) },
+			"Powers":      func(out *T) { *Offset(out, n) = layers.Powers(n, out, a, 0, 3) },
+			"WeighRows":   func(out *T) { layers.WeighRows(height, n, out, n, a, n, Offset(out, height*n), 0.3) },
+			"Tally":       func(out *T) { layers.Tally(n, out, Offset(out, n), a, b, 0.3, 2) },
+			"RescaleEach": func(out *T) { layers.RescaleEach(n, out, a, b, c, d) },
+			"Standardize": func(out *T) { layers.Standardize(n, out, a, b, c, 0, 0.3, 2) },
+			"Recentre":    func(out *T) { layers.Recentre(n, out, a, b, 0.3, 2, 1.5, 0.7) },
+			"Adam": func(out *T) {
+				layers.Adam(n, out, Offset(out, n), Offset(out, 2*n), a, 0.9, 0.1, 0.99, 0.01, 0.3, 1e-8, -0.1)
+			},
+		}
+		for name, rows := range map[string]Rows[T]{"CopyRows": l.CopyRows, "AddRows": l.AddRows, "MaxRows": l.MaxRows, "MinRows": l.MinRows, "FillRows": l.FillRows} {
+			routines[name] = func(out *T) { rows(out, n, a, n, n, height) }
+		}
+		for i, distance := range DistancesOf[T]() {
+			routines[fmt.Sprint("distance ", i)] = func(out *T) { distance.Add(out, a, n, n, height, b, 1) }
+		}
+		for name, routine := range routines {
+			requireSameBits(t, name, out, routine)
+		}
+	}
+}
+
+// stored returns n samples in a dtype, which may be complex.
+func stored(r *rand.Rand, d dtype.DType, n int, rare []float64) *byte {
+	all, re, im := make([]byte, n*d.Size()), samples[float64](r, n, rare), samples[float64](r, n, rare)
+	for i := range n {
+		x := dtype.Float(re[guard+i])
+		if d.IsComplex() {
+			x = dtype.Complex(complex(re[guard+i], im[guard+i]))
+		}
+		x.Store(d, unsafe.Pointer(&all[i*d.Size()]))
+	}
+	return &all[0]
+}
+
+func bytesAt(out *float64) *byte { return (*byte)(unsafe.Pointer(out)) }
+
+func TestFormulasGiveTheSameBitsInBothSets(t *testing.T) {
+	needAVX512(t)
+	const n = 171
+	r := rand.New(rand.NewPCG(1, 2))
+	// A polynomial's degree, which is its second input, has a limit.
+	degrees := slices.DeleteFunc(slices.Clone(rare), func(x float64) bool { return x == 1e30 })
+	for _, f := range Formulas {
+		number := math.Float64bits(2)
+		if f.DType.Compute() == dtype.Float32 {
+			number = uint64(math.Float32bits(2))
+		}
+		for range 4 {
+			a, b, c, d := stored(r, f.DType, n, rare), stored(r, f.DType, n, degrees), stored(r, f.DType, n, rare), stored(r, f.DType, n, rare)
+			requireSameBits(t, fmt.Sprint(f.Kernel, f.DType), guarded[float64](r, 2*n+1), func(out *float64) {
+				if f.Run(n, bytesAt(Offset(out, 1)), a, b, c, d, number, number, number, number) {
+					*out = 100
+				}
+			})
+		}
+	}
+}
+
+func TestRoutinesOnStoredElementsGiveTheSameBitsInBothSets(t *testing.T) {
+	needAVX512(t)
+	r := rand.New(rand.NewPCG(1, 2))
+	for d := range dtype.Float64 + 1 {
+		for n := VectorBytes; n < 200 && d != dtype.None; n += 13 {
+			a, b, out := stored(r, d, 2*n, rare), stored(r, d, 2*n, rare), guarded[float64](r, 2*n)
+			address, step := func(p *byte) uintptr { return uintptr(unsafe.Pointer(p)) }, uintptr(n*d.Size())
+			for kernel, routine := range binaries[d] {
+				for repeats := uint8(RepeatsNone); routine != nil && repeats <= RepeatsB; repeats++ {
+					requireSameBits(t, fmt.Sprint(kernel, d), out, func(out *float64) {
+						routine(n*d.Size(), 2, address(bytesAt(out)), step, address(a), step, address(b), step, repeats)
+					})
+				}
+			}
+			for to := range converters {
+				if convert := converters[to][d]; convert != nil {
+					requireSameBits(t, fmt.Sprint(d, dtype.DType(to)), out, func(out *float64) { convert(n-n%ConverterWidth, bytesAt(out), a) })
+				}
+			}
+			if d.Compute() == dtype.Float32 {
+				testColumnStepsInBothSets[float32](t, r, d, n, a, b)
+			} else if d == dtype.Float64 {
+				testColumnStepsInBothSets[float64](t, r, d, n, a, b)
+			}
+		}
+	}
+}
+
+func testColumnStepsInBothSets[T Float](t *testing.T, r *rand.Rand, d dtype.DType, n int, x, grad *byte) {
+	for field, value := range reflect.ValueOf(*ColumnStepsFor[T](d)).Fields() {
+		step, _ := reflect.TypeAssert[ColumnStep[T]](value)
+		requireSameBits(t, field.Name, samples[T](r, 5*n, []float64{0}), func(out *T) {
+			step(n, (*byte)(unsafe.Pointer(out)), x, grad, Offset(out, n), Offset(out, 2*n), Offset(out, 3*n), Offset(out, 4*n))
+		})
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -14,10 +15,23 @@ import (
 )
 
 // The generator takes AVX-512's registers, without a word, once a routine has used up the sixteen.
+// A processor that has them would not notice.
 func TestAVX2CodeUsesOnlyItsOwnRegisters(t *testing.T) {
-	text, err := os.ReadFile("zz_routines_amd64.s")
-	require.NoError(t, err)
-	assert.Empty(t, regexp.MustCompile(`\b[XY](1[6-9]|[23]\d)\b`).FindAllString(string(text), 5))
+	branch, wide := regexp.MustCompile(`useAVX512.*\s+JEQ +(\w+)`), regexp.MustCompile(`\b([XY](1[6-9]|[23]\d)|[ZK]\d+)\b`)
+	for _, file := range []string{"zz_routines_amd64.s", "zz_formulas_amd64.s"} {
+		text, err := os.ReadFile(file)
+		require.NoError(t, err)
+		for routine := range strings.SplitSeq(string(text), "\nTEXT ·") {
+			name, _, _ := strings.Cut(routine, "(")
+			for found := branch.FindStringSubmatchIndex(routine); found != nil; found = branch.FindStringSubmatchIndex(routine) {
+				_, rest, _ := strings.Cut(routine[found[1]:], "\n"+routine[found[2]:found[3]]+":")
+				routine = routine[:found[0]] + rest
+			}
+			if !strings.HasPrefix(name, "gatheredPair") {
+				assert.Empty(t, wide.FindString(routine), name)
+			}
+		}
+	}
 }
 
 // samples returns n numbers between guards: small ones, larger ones, and a few of the given.

@@ -29,22 +29,22 @@ func (p *precision) activations() {
 		rest := p.ordinaryLog1p(p.exp(or(x, p.signBit())))
 		return p.sub(p.atMost(x, 0), rest)
 	})
-	p.parametric("softplus", 2, func(x vector, beta, threshold, _ Mem) vector {
+	p.parametric("softplus", 2, func(x vector, beta, threshold, _ Op) vector {
 		// max(z, 0) + log(1 + exp(-|z|)) keeps the logarithm away from its limits.
 		rest := p.ordinaryLog1p(p.exp(or(p.mul(x, beta), p.signBit())))
 		y := p.div(p.add(p.atLeast(p.mul(x, beta), 0), rest), beta)
 		return where(p.compare(p.mul(x, beta), greater, threshold), x, y)
 	})
-	p.parametric("elu", 2, func(x vector, below, above, inner Mem) vector {
+	p.parametric("elu", 2, func(x vector, below, above, inner Op) vector {
 		y := p.mul(p.expm1(p.mul(x, inner)), below)
 		return where(p.compare(x, greater, zero()), p.mul(x, above), y)
 	})
-	p.parametric("softplusSlope", 2, func(x vector, beta, threshold, _ Mem) vector {
+	p.parametric("softplusSlope", 2, func(x vector, beta, threshold, _ Op) vector {
 		z := p.mul(x, beta)
 		y := p.softGate(p.one(), z)
 		return where(p.compare(z, greater, threshold), p.constant(1), y)
 	})
-	p.parametric("eluSlope", 2, func(x vector, below, above, inner Mem) vector {
+	p.parametric("eluSlope", 2, func(x vector, below, above, inner Op) vector {
 		y := p.mul(p.exp(p.mul(x, inner)), below)
 		return where(p.compare(x, greater, zero()), above, y)
 	})

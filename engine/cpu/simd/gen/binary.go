@@ -31,14 +31,15 @@ func multiplyQuads(a, b vector) vector {
 func onTruths(op operation) []operation {
 	return []operation{func(a, b vector) vector {
 		ones := single().pattern(0x01010101)
-		return and(op(apply(VPMINUB, a, ones), apply(VPMINUB, b, ones)), ones)
+		return op(apply(VPMINUB, a, ones), apply(VPMINUB, b, ones))
 	}}
 }
 
 // binaries emits the simd.Binary routines.
 func binaries() {
 	anySize := func(op operation) []operation { return []operation{op, op, op, op} }
-	greater := by(VPCMPGTQ)
+	greater := func(a, b vector) vector { return target.greaterQuads(a, b) }
+	not := func(x vector) vector { return xor(x, single().pattern(0x01010101)) }
 	extreme := func(op func(vector, Op) vector) operation { return func(a, b vector) vector { return op(a, b) } }
 	for _, family := range []struct {
 		name   string
@@ -57,8 +58,9 @@ func binaries() {
 		{"floatMax", []operation{2: extreme(single().maximum), extreme(double().maximum)}},
 		{"floatMin", []operation{2: extreme(single().minimum), extreme(double().minimum)}},
 		{"truthAnd", onTruths(by(VANDPS))}, {"truthOr", onTruths(by(VORPS))}, {"truthXor", onTruths(by(VXORPS))},
-		{"truthEq", onTruths(by(VPCMPEQB))}, {"truthGt", onTruths(by(VPCMPGTB))},
-		{"truthGe", onTruths(func(a, b vector) vector { return apply(VPCMPEQB, or(a, b), a) })},
+		{"truthEq", onTruths(func(a, b vector) vector { return not(xor(a, b)) })},
+		{"truthGt", onTruths(func(a, b vector) vector { return andNot(b, a) })},
+		{"truthGe", onTruths(func(a, b vector) vector { return not(andNot(a, b)) })},
 	} {
 		for shift, op := range family.bySize {
 			if op != nil {
@@ -74,10 +76,21 @@ func binaries() {
 // binaryRows emits a routine that reads the first so many inputs.
 func binaryRows(name string, size, reads int, op operation) {
 	begin(fmt.Sprint(name, 8*size), "func(bytes, height int, out, outStep, a, aStep, b, bStep uintptr, repeats uint8)")
+	ifAVX512(func() {
+		narrow := newLabel("narrow")
+		CMPQ(integer("bytes"), U8(target.bytes()))
+		JL(LabelRef(narrow))
+		binaryBody(size, reads, op)
+		Label(narrow)
+	})
+	binaryBody(size, reads, op)
+}
+
+func binaryBody(size, reads int, op operation) {
 	broadcast := []instruction{VPBROADCASTB, VPBROADCASTW, VPBROADCASTD, VPBROADCASTQ}[bits.TrailingZeros(uint(size))]
 	out, outStep, inputs, steps := integer("out"), integer("outStep"), []reg.Register{integer("a"), integer("b")}, []reg.Register{integer("aStep"), integer("bStep")}
 	last, height, repeats := integer("bytes"), integer("height"), Load(Param("repeats"), GP8())
-	SUBQ(U8(vectorBytes), last)
+	SUBQ(U8(target.bytes()), last)
 	for repeated := range reads + 1 {
 		other := newLabel("other")
 		if repeated < reads {
@@ -89,22 +102,23 @@ func binaryRows(name string, size, reads int, op operation) {
 			if repeated > 0 {
 				x[repeated-1] = unaryOf(broadcast, Mem{Base: inputs[repeated-1]})
 			}
-			resultAt := func(offset reg.Register) vector {
+			resultAt := func(offset reg.Register) (result vector) {
 				for i, base := range inputs[:reads] {
 					if i != repeated-1 {
 						x[i] = value(Mem{Base: base, Index: offset, Scale: 1})
 					}
 				}
-				return op(x[0], x[1])
+				sharingConstants(func() { result = op(x[0], x[1]) })
+				return result
 			}
 			// The last vector overlaps the one before. It is calculated first, since out may be an input.
 			tail, offset, top := resultAt(last), GP64(), newLabel("vector")
 			to := Mem{Base: out, Index: offset, Scale: 1}
 			XORQ(offset, offset)
 			Label(top)
-			PREFETCHT0(to.Offset(1024))
+			target.willStore(to)
 			VMOVUPS(resultAt(offset), to)
-			ADDQ(U8(vectorBytes), offset)
+			ADDQ(U8(target.bytes()), offset)
 			CMPQ(offset, last)
 			JL(LabelRef(top))
 			VMOVUPS(tail, Mem{Base: out, Index: last, Scale: 1})

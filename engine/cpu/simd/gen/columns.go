@@ -28,10 +28,7 @@ func bfloat16Storage() storage {
 		func(out Mem, x vector) {
 			odd := and(apply(p.vpsrl, x, U8(16)), p.pattern(1))
 			rounded := apply(p.vpsrl, apply(p.vpadd, apply(p.vpadd, x, p.pattern(0x7fff)), odd), U8(16))
-			rounded = where(p.compare(x, unordered, x), p.pattern(0x7fc0), rounded)
-			upper := upperHalf(rounded).AsX()
-			VPACKUSDW(upper, rounded.AsX(), upper)
-			VMOVUPS(upper, out)
+			target.storeLowHalves(where(p.compare(x, unordered, x), p.pattern(0x7fc0), rounded), out)
 		},
 	}
 }
@@ -51,9 +48,12 @@ func (p *precision) columnSteps() {
 			out, x, grad = at("out", s.size), at("x", s.size), at("grad", s.size)
 			a, b, c, d = at("a", p.size), at("b", p.size), at("c", p.size), at("d", p.size)
 			XORQ(i, i)
-			repeat(integer("n"), vectorBytes/p.size, func() {
-				body()
-				ADDQ(U8(vectorBytes/p.size), i)
+			n := integer("n")
+			widestFirst(func() {
+				whileLeft(n, target.bytes()/p.size, func() {
+					body()
+					ADDQ(U8(target.bytes()/p.size), i)
+				})
 			})
 			finish()
 		}

@@ -7,27 +7,31 @@ import (
 
 // converter emits a simd.Converter, with body for each eight elements.
 func converter(name string, outSize, inSize int, body func(out, in Mem)) {
-	const width = 8
+	convertIn(func(loop func()) { loop() }, name, outSize, inSize, body)
+}
+
+// convertIn is converter for some sets. In AVX-512, body takes sixteen elements.
+func convertIn(sets func(loop func()), name string, outSize, inSize int, body func(out, in Mem)) {
 	begin(name, "func(n int, out, in *byte)")
 	Pragma("noescape")
 	out, in, n := integer("out"), integer("in"), integer("n")
-	for _, unroll := range []int{4, 1} {
-		top, done := newLabel("convert"), newLabel("converted")
-		Label(top)
-		CMPQ(n, U8(unroll*width))
-		JL(LabelRef(done))
-		for offset := 0; unroll > 1 && offset < unroll*width*outSize; offset += 64 {
-			PREFETCHT0(Mem{Base: out, Disp: 1024 + offset})
-		}
-		for i := range unroll {
-			body(Mem{Base: out, Disp: i * width * outSize}, Mem{Base: in, Disp: i * width * inSize})
-		}
-		ADDQ(U32(unroll*width*outSize), out)
-		ADDQ(U32(unroll*width*inSize), in)
-		SUBQ(U8(unroll*width), n)
-		JMP(LabelRef(top))
-		Label(done)
+	steps := func(unroll int) {
+		width := target.bytes() / 4
+		whileLeft(n, unroll*width, func() {
+			for offset := 0; unroll > 1 && offset < unroll*width*outSize; offset += 64 {
+				target.willStore(Mem{Base: out, Disp: offset})
+			}
+			sharingConstants(func() {
+				for i := range unroll {
+					body(Mem{Base: out, Disp: i * width * outSize}, Mem{Base: in, Disp: i * width * inSize})
+				}
+			})
+			ADDQ(U32(unroll*width*outSize), out)
+			ADDQ(U32(unroll*width*inSize), in)
+		})
 	}
+	sets(func() { steps(4) })
+	steps(1)
 	finish()
 }
 
@@ -37,8 +41,8 @@ func (p *precision) converters() {
 	longConverters()
 	ramp()
 	for _, s := range []storage{float16Storage(), bfloat16Storage()} {
-		converter("from"+s.name, 4, 2, func(out, in Mem) { VMOVUPS(s.load(in), out) })
-		converter("to"+s.name, 2, 4, func(out, in Mem) { s.store(out, value(in)) })
+		convertIn(widestFirst, "from"+s.name, 4, 2, func(out, in Mem) { VMOVUPS(s.load(in), out) })
+		convertIn(widestFirst, "to"+s.name, 2, 4, func(out, in Mem) { s.store(out, value(in)) })
 	}
 	converter("fromFloat64", 4, 8, func(out, in Mem) {
 		for half := range 2 {

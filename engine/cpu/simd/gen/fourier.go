@@ -36,9 +36,7 @@ func (p *precision) complexBytes(name string) reg.Register {
 }
 
 func (p *precision) swapParts(x vector) vector {
-	v := YMM()
-	choose(p, VPERMILPS, VPERMILPD)(choose(p, U8(0b10_11_00_01), U8(0b0101)), x, v)
-	return v
+	return apply(choose(p, VPERMILPS, VPERMILPD), x, choose(p, U8(0b10_11_00_01), U8(0b01_01_01_01)))
 }
 
 // broadcastPair fills a vector with one complex number.

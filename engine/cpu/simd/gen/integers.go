@@ -16,17 +16,12 @@ func integerRows() {
 			row.each(func(c cursor) { c.store(out, formula(c.load(out), c.load(in))) })
 		})
 	}
-	isGreater := func(a, b vector) vector {
-		mask := YMM()
-		VPCMPGTQ(b, a, mask)
-		return mask
-	}
 	combine("addIntegerRows", func(kept, x vector) vector { return p.add(kept, x) })
-	combine("maxIntegerRows", func(kept, x vector) vector { return where(isGreater(x, kept), x, kept) })
-	combine("minIntegerRows", func(kept, x vector) vector { return where(isGreater(kept, x), x, kept) })
+	combine("maxIntegerRows", func(kept, x vector) vector { return where(target.greaterQuads(x, kept), x, kept) })
+	combine("minIntegerRows", func(kept, x vector) vector { return where(target.greaterQuads(kept, x), x, kept) })
 
-	findInteger("findAboveInteger", isGreater)
-	findInteger("findBelowInteger", func(x, bound vector) vector { return isGreater(bound, x) })
+	findInteger("findAboveInteger", func(a, b vector) vector { return target.greaterQuads(a, b) })
+	findInteger("findBelowInteger", func(x, bound vector) vector { return target.greaterQuads(bound, x) })
 	findInteger("findEqualInteger", func(x, bound vector) vector { return apply(VPCMPEQQ, x, bound) })
 	findOutside()
 	extremeInteger("maxInteger", greaterInteger)

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -38,7 +40,7 @@ func (c cursor) kept(v vector) vector {
 
 // prefetch asks for the memory that a later sweep, from base, will read at this place.
 func (c cursor) prefetch(base reg.Register) {
-	if c.slot%2 == 0 {
+	if c.slot*target.bytes()%64 == 0 {
 		PREFETCHT0(c.at(base))
 	}
 }
@@ -60,20 +62,23 @@ func (p *precision) powers() {
 
 // sumOfPowers sets the n elements of out to exp(x - peak), and adds them up in each lane. Next may be nil.
 func (p *precision) sumOfPowers(out, x, next reg.Register, peak Mem) vector {
+	const unroll = 3
 	total := zero()
-	singleSweep(p.bytes("n"), 3).steps(func(step []cursor) {
-		powers := make([]vector, len(step))
+	singleSweep(p.bytes("n"), unroll).widened().steps(func(step []cursor) {
+		powers, shift := make([]vector, len(step)), repeatedOperand(peak)
 		interleave(len(step), func(i int) {
 			if next != nil {
 				step[i].prefetch(next)
 			}
-			powers[i] = step[i].kept(p.exp(p.sub(step[i].load(x), peak)))
+			powers[i] = step[i].kept(p.exp(p.sub(step[i].load(x), shift)))
 			step[i].store(out, powers[i])
 		})
-		for _, power := range powers[1:] {
-			p.vadd(power, powers[0], powers[0])
+		for group := range slices.Chunk(parts(powers...), unroll) {
+			for _, power := range group[1:] {
+				p.vadd(power, group[0], group[0])
+			}
+			p.vadd(group[0], total, total)
 		}
-		p.vadd(powers[0], total, total)
 	})
 	return total
 }
@@ -100,59 +105,69 @@ func (p *precision) deviations() {
 	finish()
 
 	p.function("tally", "func(n int, sums, moments, grad, x *T, centre, factor T)")
-	toSums, toMoments, grad, x := integer("sums"), integer("moments"), integer("grad"), integer("x")
-	centre, factor := p.number("centre"), p.number("factor")
-	singleSweep(p.bytes("n"), 2).each(func(c cursor) {
-		g := c.load(grad)
-		c.store(toSums, p.add(g, c.load(toSums)))
-		c.store(toMoments, p.plusProduct(c.load(toMoments), g, p.mul(p.sub(c.load(x), centre), factor)))
+	inEachSet(func() {
+		toSums, toMoments, grad, x := integer("sums"), integer("moments"), integer("grad"), integer("x")
+		centre, factor := p.number("centre"), p.number("factor")
+		singleSweep(p.bytes("n"), 2).each(func(c cursor) {
+			g := c.load(grad)
+			c.store(toSums, p.add(g, c.load(toSums)))
+			c.store(toMoments, p.plusProduct(c.load(toMoments), g, p.mul(p.sub(c.load(x), centre), factor)))
+		})
+		finish()
 	})
-	finish()
 }
 
 func (p *precision) rescalings() {
-	p.parametric("rescale", 4, func(a vector, centre, factor, shift Mem) vector {
+	p.parametric("rescale", 4, func(a vector, centre, factor, shift Op) vector {
 		return p.plusProduct(shift, p.sub(a, centre), factor)
 	})
 
 	p.function("rescaleEach", "func(n int, out, x, centre, factor, shift *T)")
-	out, x, centres, factors, shifts := integer("out"), integer("x"), integer("centre"), integer("factor"), integer("shift")
-	singleSweep(p.bytes("n"), 2).each(func(c cursor) {
-		c.store(out, p.plusProduct(c.load(shifts), p.sub(c.load(x), c.load(centres)), c.load(factors)))
+	inEachSet(func() {
+		out, x, centres, factors, shifts := integer("out"), integer("x"), integer("centre"), integer("factor"), integer("shift")
+		singleSweep(p.bytes("n"), 2).each(func(c cursor) {
+			c.store(out, p.plusProduct(c.load(shifts), p.sub(c.load(x), c.load(centres)), c.load(factors)))
+		})
+		finish()
 	})
-	finish()
 
 	p.function("standardize", "func(n int, out, x, weight, bias *T, next int, centre, factor T)")
-	out, x, weight, bias := integer("out"), integer("x"), integer("weight"), integer("bias")
-	next, centre, factor := p.ahead(x), p.number("centre"), p.number("factor")
-	singleSweep(p.bytes("n"), 2).each(func(c cursor) {
-		c.prefetch(next)
-		c.store(out, p.plusProduct(c.load(bias), p.mul(p.sub(c.load(x), centre), factor), c.load(weight)))
+	inEachSet(func() {
+		out, x, weight, bias := integer("out"), integer("x"), integer("weight"), integer("bias")
+		next, centre, factor := p.ahead(x), p.number("centre"), p.number("factor")
+		singleSweep(p.bytes("n"), 2).each(func(c cursor) {
+			c.prefetch(next)
+			c.store(out, p.plusProduct(c.load(bias), p.mul(p.sub(c.load(x), centre), factor), c.load(weight)))
+		})
+		finish()
 	})
-	finish()
 
 	p.function("recentre", "func(n int, out, grad, x *T, gain, centre, slope, shift T)")
-	out, grad, x := integer("out"), integer("grad"), integer("x")
-	gain, centre, slope, shift := p.number("gain"), p.number("centre"), p.number("slope"), p.number("shift")
-	singleSweep(p.bytes("n"), 2).each(func(c cursor) {
-		c.store(out, p.plusProduct(p.plusProduct(shift, p.sub(c.load(x), centre), slope), gain, c.load(grad)))
+	inEachSet(func() {
+		out, grad, x := integer("out"), integer("grad"), integer("x")
+		gain, centre, slope, shift := p.number("gain"), p.number("centre"), p.number("slope"), p.number("shift")
+		singleSweep(p.bytes("n"), 2).each(func(c cursor) {
+			c.store(out, p.plusProduct(p.plusProduct(shift, p.sub(c.load(x), centre), slope), gain, c.load(grad)))
+		})
+		finish()
 	})
-	finish()
 }
 
 func (p *precision) adam() {
 	p.function("adam", "func(n int, parameter, mean, square, grad *T, shrink, share1, beta2, share2, correction, eps, rate T)")
-	parameters, means, squares, grads := integer("parameter"), integer("mean"), integer("square"), integer("grad")
-	shrink, share1, beta2, share2 := p.number("shrink"), p.number("share1"), p.number("beta2"), p.number("share2")
-	correction, eps, rate := p.number("correction"), p.number("eps"), p.number("rate")
-	singleSweep(p.bytes("n"), 1).each(func(c cursor) {
-		grad := c.load(grads)
-		mean := p.lerp(c.load(means), grad, share1)
-		square := p.plusProduct(p.mul(c.load(squares), beta2), p.mul(share2, grad), grad)
-		c.store(means, mean)
-		c.store(squares, square)
-		spread := p.add(p.div(unaryOf(p.vsqrt, square), correction), eps)
-		c.store(parameters, p.add(p.mul(c.load(parameters), shrink), p.div(p.mul(rate, mean), spread)))
+	inEachSet(func() {
+		parameters, means, squares, grads := integer("parameter"), integer("mean"), integer("square"), integer("grad")
+		shrink, share1, beta2, share2 := p.number("shrink"), p.number("share1"), p.number("beta2"), p.number("share2")
+		correction, eps, rate := p.number("correction"), p.number("eps"), p.number("rate")
+		singleSweep(p.bytes("n"), 1).each(func(c cursor) {
+			grad := c.load(grads)
+			mean := p.lerp(c.load(means), grad, share1)
+			square := p.plusProduct(p.mul(c.load(squares), beta2), p.mul(share2, grad), grad)
+			c.store(means, mean)
+			c.store(squares, square)
+			spread := p.add(p.div(unaryOf(p.vsqrt, square), correction), eps)
+			c.store(parameters, p.add(p.mul(c.load(parameters), shrink), p.div(p.mul(rate, mean), spread)))
+		})
+		finish()
 	})
-	finish()
 }

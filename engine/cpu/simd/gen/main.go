@@ -9,8 +9,8 @@ func main() {
 	for _, p := range []*precision{single(), double()} {
 		p.arithmetic()
 		p.selections()
-		p.widened().transcendentals()
-		p.widened().activations()
+		p.transcendentals()
+		p.activations()
 		p.layers()
 		p.comparisons()
 		p.folds()

@@ -9,13 +9,9 @@ import (
 // pairs emits the routines that treat the parts of complex numbers differently.
 func (p *precision) pairs() {
 	low, high := choose(p, VUNPCKLPS, VUNPCKLPD), choose(p, VUNPCKHPS, VUNPCKHPD)
-	p.unary("conjugate", 4, func(x vector) vector {
-		signs := YMM()
-		low(p.signBit(), zero(), signs)
-		return xor(x, signs)
-	})
-
-	p.unary("turnComplex", 4, func(x vector) vector { return p.swapParts(p.conjugate(x)) })
+	conjugate := func(x vector) vector { return xor(x, apply(low, zero(), p.signBit())) }
+	p.unary("conjugate", 4, conjugate)
+	p.unary("turnComplex", 4, func(x vector) vector { return p.swapParts(conjugate(x)) })
 	if p.size == 8 {
 		p.addComplexProducts()
 	}

@@ -24,15 +24,17 @@ func (p *precision) elementwise(inputs, unroll int, formula func(x []vector) vec
 	for _, input := range []string{"a", "b", "c"}[:inputs] {
 		bases = append(bases, integer(input))
 	}
+	if target.bytes() > vectorBytes {
+		unroll = min(unroll+1, 4) // It has more registers.
+	}
 	singleSweep(p.bytes("n"), unroll).steps(func(step []cursor) {
 		interleave(len(step), func(i int) {
 			var x []vector
 			for _, base := range bases {
 				x = append(x, step[i].load(base))
 			}
-			// Asking early for the lines that will be written speeds up arrays that are not in the cache.
 			if step[i].mask == nil && len(step) == unroll && i*target.bytes()%64 == 0 {
-				PREFETCHT0(step[i].at(out).Offset(1024))
+				target.willStore(step[i].at(out))
 			}
 			step[i].store(out, formula(x))
 		})
@@ -43,7 +45,7 @@ func (p *precision) elementwise(inputs, unroll int, formula func(x []vector) vec
 // pointwise emits a simd.Pointwise.
 func (p *precision) pointwise(name string, inputs, unroll int, formula func(x []vector, s vector) vector) {
 	p.function(name, "func(n int, out, a, b, c *T, s T)")
-	p.inItsSets(func() {
+	inEachSet(func() {
 		s := p.number("s")
 		p.elementwise(inputs, unroll, func(x []vector) vector { return formula(x, s) })
 	})
@@ -57,18 +59,23 @@ func (p *precision) binary(name string, unroll int, formula func(a, b vector) ve
 	p.pointwise(name, 2, unroll, func(x []vector, _ vector) vector { return formula(x[0], x[1]) })
 }
 
-// parametric emits a simd.Parametric. Its numbers lie on the stack, which leaves more registers.
-func (p *precision) parametric(name string, unroll int, formula func(a vector, s, t, u Mem) vector) {
+// parametric emits a simd.Parametric.
+func (p *precision) parametric(name string, unroll int, formula func(a vector, s, t, u Op) vector) {
 	p.function(name, "func(n int, out, a *T, s, t, u T)")
-	spill := func(name string) Mem {
-		slot := AllocLocal(target.bytes())
-		VMOVUPS(p.number(name), slot)
-		return slot
-	}
-	p.inItsSets(func() {
-		s, t, u := spill("s"), spill("t"), spill("u")
+	inEachSet(func() {
+		s, t, u := setAside(p.number("s")), setAside(p.number("t")), setAside(p.number("u"))
 		p.elementwise(1, unroll, func(x []vector) vector { return formula(x[0], s, t, u) })
 	})
+}
+
+// setAside moves a vector to the stack in AVX2, which is short of registers.
+func setAside(v vector) Op {
+	if target.bytes() > vectorBytes {
+		return v
+	}
+	slot := AllocLocal(vectorBytes)
+	VMOVUPS(v, slot)
+	return slot
 }
 
 // maximum and minimum give NaN if either is NaN, and b if the two are equal.
@@ -115,8 +122,8 @@ func (p *precision) arithmetic() {
 	p.pairs()
 	p.pointwise("divBy", 1, 1, func(x []vector, s vector) vector { return p.div(x[0], s) })
 	p.pointwise("divInto", 1, 1, func(x []vector, s vector) vector { return p.div(s, x[0]) })
-	p.parametric("addProduct", 4, func(a vector, s, t, _ Mem) vector { return p.plusProduct(a, value(s), t) })
-	p.parametric("affine", 4, func(a vector, s, t, _ Mem) vector { return p.plusProduct(t, a, s) })
+	p.parametric("addProduct", 4, func(a vector, s, t, _ Op) vector { return p.plusProduct(a, value(s), t) })
+	p.parametric("affine", 4, func(a vector, s, t, _ Op) vector { return p.plusProduct(t, a, s) })
 	p.binary("squaredGap", 2, func(a, b vector) vector {
 		gap := p.sub(a, b)
 		return p.mul(gap, gap)
@@ -135,6 +142,6 @@ func (p *precision) selections() {
 	}
 	p.binary("maximum", 2, func(a, b vector) vector { return p.maximum(a, b) })
 	p.binary("minimum", 2, func(a, b vector) vector { return p.minimum(a, b) })
-	p.parametric("clamp", 2, func(a vector, low, high, _ Mem) vector { return p.minimum(p.maximum(a, low), high) })
+	p.parametric("clamp", 2, func(a vector, low, high, _ Op) vector { return p.minimum(p.maximum(a, low), high) })
 	p.pointwise("choose", 3, 2, func(x []vector, _ vector) vector { return where(p.compare(x[0], notEqual, zero()), x[1], x[2]) })
 }

@@ -25,9 +25,6 @@ type precision struct {
 	vadd, vsub, vmul, vdiv, vmin, vmax, vsqrt, vcmp, vbroadcast instruction
 	vfmadd213, vfmadd231, vfnmadd231                            instruction
 	vpadd, vpsub, vpsll, vpsrl                                  instruction
-
-	// wide means that pointwise routines get a body in AVX-512 too.
-	wide bool
 }
 
 func single() *precision {
@@ -35,7 +32,7 @@ func single() *precision {
 		4, 23, 127,
 		VADDPS, VSUBPS, VMULPS, VDIVPS, VMINPS, VMAXPS, VSQRTPS, VCMPPS, VBROADCASTSS,
 		VFMADD213PS, VFMADD231PS, VFNMADD231PS,
-		VPADDD, VPSUBD, VPSLLD, VPSRLD, false,
+		VPADDD, VPSUBD, VPSLLD, VPSRLD,
 	}
 }
 
@@ -44,22 +41,7 @@ func double() *precision {
 		8, 52, 1023,
 		VADDPD, VSUBPD, VMULPD, VDIVPD, VMINPD, VMAXPD, VSQRTPD, VCMPPD, VBROADCASTSD,
 		VFMADD213PD, VFMADD231PD, VFNMADD231PD,
-		VPADDQ, VPSUBQ, VPSLLQ, VPSRLQ, false,
-	}
-}
-
-// widened is for long formulas. Short ones wait for memory, so wider vectors would gain nothing.
-func (p *precision) widened() *precision {
-	copied := *p
-	copied.wide = true
-	return &copied
-}
-
-func (p *precision) inItsSets(body func()) {
-	if p.wide {
-		inEachSet(body)
-	} else {
-		body()
+		VPADDQ, VPSUBQ, VPSLLQ, VPSRLQ,
 	}
 }
 
@@ -114,18 +96,17 @@ func table(name string, words []uint64) Mem {
 func wholeVector(word uint64) []uint64 { return slices.Repeat([]uint64{word}, target.bytes()/8) }
 
 // pattern returns a vector with the given bits in each element.
-func (p *precision) pattern(element uint64) Mem {
-	word := choose(p, element<<32|element&math.MaxUint32, element)
-	return table(fmt.Sprintf("bits%016xby%d", word, target.bytes()), wholeVector(word))
+func (p *precision) pattern(element uint64) Op {
+	return target.pattern(choose(p, element<<32|element&math.MaxUint32, element))
 }
 
 func (p *precision) bitsOf(x float64) uint64 {
 	return choose(p, uint64(math.Float32bits(float32(x))), math.Float64bits(x))
 }
 
-func (p *precision) constant(x float64) Mem { return p.pattern(p.bitsOf(x)) }
+func (p *precision) constant(x float64) Op { return p.pattern(p.bitsOf(x)) }
 
-func (p *precision) signBit() Mem { return p.pattern(1 << (8*p.size - 1)) }
+func (p *precision) signBit() Op { return p.pattern(1 << (8*p.size - 1)) }
 
 // startMask returns a mask of a vector's first bytes, which may be none or all.
 func startMask(bytes reg.Register) vector {

@@ -15,14 +15,16 @@ func (p *precision) rows(name string, body func(row sweep, out, in reg.Register)
 
 func (p *precision) unrolledRows(name string, unroll int, body func(row sweep, out, in reg.Register)) {
 	p.function(name, rowsSignature)
-	out, outStep, in, inStep := integer("out"), p.bytes("outStep"), integer("in"), p.bytes("inStep")
-	row := newSweep(p.bytes("width"), unroll)
-	repeat(integer("height"), 1, func() {
-		body(row, out, in)
-		ADDQ(outStep, out)
-		ADDQ(inStep, in)
+	inEachSet(func() {
+		out, outStep, in, inStep := integer("out"), p.bytes("outStep"), integer("in"), p.bytes("inStep")
+		row := newSweep(p.bytes("width"), unroll)
+		repeat(integer("height"), 1, func() {
+			body(row, out, in)
+			ADDQ(outStep, out)
+			ADDQ(inStep, in)
+		})
+		finish()
 	})
-	finish()
 }
 
 func (p *precision) rowRoutines() {
@@ -45,8 +47,7 @@ func (p *precision) rowRoutines() {
 		})
 	}
 	p.rows("fillRows", func(row sweep, out, in reg.Register) {
-		v := YMM()
-		p.vbroadcast(Mem{Base: in}, v)
+		v := unaryOf(p.vbroadcast, Mem{Base: in})
 		row.each(func(c cursor) { c.store(out, v) })
 	})
 	p.sumRows("sumRows")
@@ -55,6 +56,10 @@ func (p *precision) rowRoutines() {
 
 func (p *precision) sumRows(name string) {
 	p.function(name, "func(out, in *T, inStep, width, height int)")
+	inEachSet(p.sumRowsBody)
+}
+
+func (p *precision) sumRowsBody() {
 	out, in, inStep, height := integer("out"), integer("in"), p.bytes("inStep"), integer("height")
 	newSweep(p.bytes("width"), 4).steps(func(step []cursor) {
 		row, totals := clone(in), make([]vector, len(step))
@@ -76,6 +81,10 @@ func (p *precision) sumRows(name string) {
 
 func (p *precision) mixRows(name string, join func(total vector, old Op) vector, addTerm func(x, weight, total vector)) {
 	p.function(name, "func(out, in *T, inStep, width, height int, weights *T, weightStep int)")
+	inEachSet(func() { p.mixRowsBody(join, addTerm) })
+}
+
+func (p *precision) mixRowsBody(join func(total vector, old Op) vector, addTerm func(x, weight, total vector)) {
 	out, in, inStep, height := integer("out"), integer("in"), p.bytes("inStep"), integer("height")
 	weights, weightStep := integer("weights"), p.bytes("weightStep")
 	halvingSteps(p.bytes("width"), 8, func(step []cursor) {
@@ -106,7 +115,7 @@ func halvingSteps(length reg.Register, widest int, body func([]cursor)) {
 	for width := widest; width > 0; width /= 2 {
 		top, next, end := newLabel("step"), newLabel("stepped"), GP64()
 		Label(top)
-		LEAQ(Mem{Base: offset, Disp: width * vectorBytes}, end)
+		LEAQ(Mem{Base: offset, Disp: width * target.bytes()}, end)
 		CMPQ(end, length)
 		JG(LabelRef(next))
 		step := make([]cursor, width)
@@ -114,7 +123,7 @@ func halvingSteps(length reg.Register, widest int, body func([]cursor)) {
 			step[slot] = cursor{offset: offset, slot: slot}
 		}
 		body(step)
-		if ADDQ(U32(width*vectorBytes), offset); width == widest {
+		if ADDQ(U32(width*target.bytes()), offset); width == widest {
 			JMP(LabelRef(top))
 		}
 		Label(next)

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"fmt"
+	"slices"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 )
@@ -12,8 +15,18 @@ type instructionSet interface {
 	bytes() int
 	tileVectors() int
 	register() vector
+	// pattern returns a vector that repeats a word.
+	pattern(word uint64) Op
+	// willStore may ask early for the memory that a loop over arrays will write, some way after an address.
+	willStore(at Mem)
 
+	round(p *precision, x vector, mode uint8) vector
+	// storeLowHalves stores the 32-bit elements, which are below 2^16, in 16 bits each.
+	storeLowHalves(x vector, to Mem)
+	// timesPower returns y * 2^n, rounded once. The low bits of exponents hold n plus twice the bias.
+	timesPower(p *precision, y, n, exponents vector) vector
 	compare(p *precision, a vector, predicate uint8, b Op) vector
+	greaterQuads(a, b vector) vector
 	blend(mask vector, yes Op, no vector) vector
 	blendBySign(p *precision, signs, yes, no vector) vector
 
@@ -50,12 +63,26 @@ func inEachSet(body func()) {
 	body()
 }
 
+// widestFirst emits a loop once for each set. AVX2's takes up what AVX-512's leaves, or all of the work.
+func widestFirst(loop func()) {
+	ifAVX512(loop)
+	loop()
+}
+
 // repeated loads a vector of AVX2's size into each such part of the target's.
 func repeated(from Mem) vector {
 	if target.bytes() == vectorBytes {
 		return value(from)
 	}
 	return unaryOf(VBROADCASTF32X8, from)
+}
+
+// repeatedOperand is repeated, but spends no register in AVX2.
+func repeatedOperand(from Mem) Op {
+	if target.bytes() == vectorBytes {
+		return from
+	}
+	return repeated(from)
 }
 
 // joined returns a vector of the target that holds one or two of AVX2's, which part emits.
@@ -69,16 +96,18 @@ func joined(part func(i int) vector) (whole vector) {
 	return both
 }
 
-// parts undoes joined.
-func parts(v vector) []vector {
+// parts cuts vectors into AVX2's.
+func parts(vectors ...vector) (all []vector) {
 	if target.bytes() == vectorBytes {
-		return []vector{v}
+		return vectors
 	}
-	halves := []vector{YMM(), YMM()}
-	for i, half := range halves {
-		VEXTRACTF32X8(U8(i), v, half)
+	for _, v := range vectors {
+		lower, upper := YMM(), YMM()
+		VMOVUPS(v.AsY(), lower)
+		VEXTRACTF32X8(U8(1), v, upper)
+		all = append(all, lower, upper)
 	}
-	return halves
+	return all
 }
 
 type avx2 struct{}
@@ -87,11 +116,39 @@ func (avx2) bytes() int       { return vectorBytes }
 func (avx2) tileVectors() int { return 2 }
 func (avx2) register() vector { return YMM() }
 
+func (avx2) pattern(word uint64) Op {
+	return table(fmt.Sprintf("bits%016x", word), slices.Repeat([]uint64{word}, vectorBytes/8))
+}
+
+// willStore speeds up arrays that are not in the cache.
+func (avx2) willStore(at Mem) { PREFETCHT0(at.Offset(1024)) }
+
+func (avx2) round(p *precision, x vector, mode uint8) vector {
+	v := YMM()
+	choose(p, VROUNDPS, VROUNDPD)(U8(mode), x, v)
+	return v
+}
+
+func (avx2) storeLowHalves(x vector, to Mem) {
+	upper := upperHalf(x).AsX()
+	VPACKUSDW(upper, x.AsX(), upper)
+	VMOVUPS(upper, to)
+}
+
+// timesPower takes 2^n in two factors, so that it can overflow or reach the subnormal numbers.
+func (avx2) timesPower(p *precision, y, _, exponents vector) vector {
+	first := apply(p.vpsll, apply(p.vpsrl, exponents, U8(1)), U8(p.mantissa))
+	second := apply(p.vpsub, apply(p.vpsll, exponents, U8(p.mantissa)), first)
+	return p.mul(p.mul(y, first), second)
+}
+
 func (avx2) compare(p *precision, a vector, predicate uint8, b Op) vector {
 	mask := YMM()
 	p.vcmp(U8(predicate), b, a, mask)
 	return mask
 }
+
+func (avx2) greaterQuads(a, b vector) vector { return apply(VPCMPGTQ, a, b) }
 
 func (avx2) blend(mask vector, yes Op, no vector) vector {
 	v := YMM()
@@ -143,17 +200,51 @@ func (avx2) storeStart(v, mask vector, to Mem) {
 	Label(done)
 }
 
-// avx512 needs the subsets F and DQ.
+// avx512 needs the subsets F, DQ, BW and VL.
 type avx512 struct{}
 
 func (avx512) bytes() int       { return 2 * vectorBytes }
 func (avx512) tileVectors() int { return 4 }
 func (avx512) register() vector { return ZMM() }
 
+// pattern broadcasts the word, since Go aligns data to 32 bytes at most, and a load across two cache lines costs double.
+func (avx512) pattern(word uint64) Op {
+	return sharedConstant(word, func() vector {
+		from, _ := avx2{}.pattern(word).(Mem)
+		return unaryOf(VBROADCASTSD, from)
+	})
+}
+
+// willStore does nothing: with stores of whole cache lines, prefetching them only slows a large array down.
+func (avx512) willStore(Mem) {}
+
+func (avx512) round(p *precision, x vector, mode uint8) vector {
+	v := ZMM()
+	choose(p, VRNDSCALEPS, VRNDSCALEPD)(U8(mode), x, v)
+	return v
+}
+
+func (avx512) storeLowHalves(x vector, to Mem) {
+	v := YMM()
+	VPMOVDW(x, v)
+	VMOVUPS(v, to)
+}
+
+func (avx512) timesPower(p *precision, y, n, _ vector) vector {
+	return apply(choose(p, VSCALEFPS, VSCALEFPD), y, n)
+}
+
 func (avx512) compare(p *precision, a vector, predicate uint8, b Op) vector {
 	bits, mask := K(), ZMM()
 	p.vcmp(U8(predicate), b, a, bits)
 	choose(p, VPMOVM2D, VPMOVM2Q)(bits, mask)
+	return mask
+}
+
+func (avx512) greaterQuads(a, b vector) vector {
+	bits, mask := K(), ZMM()
+	VPCMPGTQ(b, a, bits)
+	VPMOVM2Q(bits, mask)
 	return mask
 }
 

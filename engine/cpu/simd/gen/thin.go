@@ -192,10 +192,7 @@ func (f factor) dots() {
 		})
 		Label(whole)
 		for _, row := range totals {
-			var columns []vector
-			for _, total := range row {
-				columns = append(columns, parts(total)...)
-			}
+			columns := parts(row...)
 			inSet(avx2{}, func() { f.addAcross(columns, Mem{Base: out}) })
 			ADDQ(U8(thinWidth*f.sumSize), out)
 		}

@@ -49,11 +49,7 @@ func (p *precision) exp(x vector) vector {
 	high, low := p.ln2()
 	n, exponents := p.nearestPower(x, 2*p.bias)
 	r := p.minusProduct(p.minusProduct(x, n, p.constant(high)), n, p.constant(low))
-	y := p.polynomial(r, inverseFactorials(0, choose(p, 7, 13)))
-	// 2^n comes in two factors, so that it can overflow or reach the subnormal numbers.
-	first := apply(p.vpsll, apply(p.vpsrl, exponents, U8(1)), U8(p.mantissa))
-	second := apply(p.vpsub, apply(p.vpsll, exponents, U8(p.mantissa)), first)
-	return p.mul(p.mul(y, first), second)
+	return target.timesPower(p, p.polynomial(r, inverseFactorials(0, choose(p, 7, 13))), n, exponents)
 }
 
 // expPlusOne is quicker than exp, as a tiny exponential doesn't matter. It scales twice exp(r) by half of 2^n,

@@ -68,11 +68,7 @@ const (
 	towardZero
 )
 
-func (p *precision) round(x vector, mode uint8) vector {
-	v := YMM()
-	choose(p, VROUNDPS, VROUNDPD)(U8(mode), x, v)
-	return v
-}
+func (p *precision) round(x vector, mode uint8) vector { return target.round(p, x, mode) }
 
 func (p *precision) add(a vector, b Op) vector { return apply(p.vadd, a, b) }
 func (p *precision) sub(a vector, b Op) vector { return apply(p.vsub, a, b) }
@@ -154,6 +150,19 @@ func repeat(count reg.Register, step int, body func()) {
 	JG(LabelRef(top))
 }
 
+// whileLeft emits a loop that runs body and takes step from count, as long as count has that much left.
+func whileLeft(count reg.Register, step int, body func()) {
+	top, done := newLabel("while"), newLabel("short")
+	CMPQ(count, U32(step))
+	JL(LabelRef(done))
+	Label(top)
+	body()
+	SUBQ(U32(step), count)
+	CMPQ(count, U32(step))
+	JGE(LabelRef(top))
+	Label(done)
+}
+
 // cursor is one vector's place in a sweep over arrays.
 type cursor struct {
 	offset reg.Register
@@ -191,6 +200,8 @@ type sweep struct {
 	mask   vector
 	widths []int
 	ends   []reg.Register
+	// startsWide means that the walk begins with unrolled steps in AVX-512, where that is in use.
+	startsWide bool
 }
 
 // newSweep returns a sweep that may be walked many times.
@@ -207,11 +218,21 @@ func singleSweep(length reg.Register, unroll int) sweep {
 		s.widths = []int{unroll, 1}
 	}
 	for _, width := range s.widths {
-		end := clone(length)
-		// A whole step fits at any offset below this.
-		SUBQ(U32(width*target.bytes()-1), end)
-		s.ends = append(s.ends, end)
+		s.ends = append(s.ends, s.endFor(width))
 	}
+	return s
+}
+
+// endFor returns the offset below which a step of so many vectors fits.
+func (s sweep) endFor(width int) reg.Register {
+	end := clone(s.length)
+	SUBQ(U32(width*target.bytes()-1), end)
+	return end
+}
+
+// widened is for a body that adds up elements. Given AVX-512's vectors, it must add their parts in AVX2's order.
+func (s sweep) widened() sweep {
+	s.startsWide = true
 	return s
 }
 
@@ -228,9 +249,9 @@ func (s sweep) each(body func(cursor)) {
 func (s sweep) steps(body func([]cursor)) {
 	offset := GP64()
 	XORQ(offset, offset)
-	for i, width := range s.widths {
+	walk := func(width int, end reg.Register) {
 		top, done := newLabel("step"), newLabel("stepped")
-		CMPQ(offset, s.ends[i])
+		CMPQ(offset, end)
 		JGE(LabelRef(done))
 		Label(top)
 		step := make([]cursor, width)
@@ -239,9 +260,15 @@ func (s sweep) steps(body func([]cursor)) {
 		}
 		body(step)
 		ADDQ(U32(width*target.bytes()), offset)
-		CMPQ(offset, s.ends[i])
+		CMPQ(offset, end)
 		JL(LabelRef(top))
 		Label(done)
+	}
+	if s.startsWide {
+		ifAVX512(func() { walk(s.widths[0], s.endFor(s.widths[0])) })
+	}
+	for i, width := range s.widths {
+		walk(width, s.ends[i])
 	}
 	done := newLabel("swept")
 	CMPQ(offset, s.length)
