@@ -30,7 +30,7 @@ func matMulAdd(c *device.Context, out, a, b, addend *device.Operand) {
 			matMul[int64](c, out, a, b, addend)
 		}
 	default:
-		if matMulNarrow(c, out, a, b, addend) {
+		if matMulPaired(c, out, a, b, addend) || matMulNarrow(c, out, a, b, addend) {
 			return
 		}
 		// With few rows, widening b is most of the work, and goes best by parts that stay in the cache.

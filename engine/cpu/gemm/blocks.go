@@ -37,6 +37,7 @@ const (
 // blocks is the job of a general product. An item is a block of Out.
 type blocks[T simd.Number] struct {
 	Product[T]
+	kernel               simd.Strip[T]
 	height, width, depth int
 	down, across         int
 }
@@ -84,7 +85,7 @@ func cut[T simd.Number](p *Product[T], threads int) blocks[T] {
 	}
 	for {
 		j.height, j.width = share(p.M, down, simd.TileRows), share(p.N, across, columns)
-		j.down, j.across = strides.CeilDiv(p.M, j.height), strides.CeilDiv(p.N, j.width)
+		j.down, j.across = strides.CeilDiv(p.M, j.height), min(across, strides.CeilDiv(p.N, columns))
 		each, count := cost[T](j.height, j.width, p.K), p.Batch*j.down*j.across
 		uneven := count%threads != 0 && count < 4*threads && each*count >= pool.SharedCost
 		switch {
@@ -107,12 +108,13 @@ func fitsCache[T simd.Number](count, step int) bool {
 // workspace is a thread's memory for packing. Where a part is nil, that operand is read in place.
 type workspace[T simd.Number] struct {
 	*simd.Linear[T]
+	strip        simd.Strip[T]
 	band, panels *T
 	ahead        lookahead
 }
 
 func (j blocks[T]) Run(from, to int) {
-	w, band, panels := workspace[T]{Linear: simd.LinearOf[T]()}, 0, 0
+	w, band, panels := workspace[T]{Linear: simd.LinearOf[T](), strip: j.kernel}, 0, 0
 	if j.packsA() {
 		band = share(bandHeight*j.depth, 1, simd.PanelColumns[T]())
 	}
@@ -130,10 +132,10 @@ func (j blocks[T]) Run(from, to int) {
 		}
 	}
 	for item := from; item < to; item++ {
-		batch, row, column := item/(j.down*j.across), item/j.across%j.down*j.height, item%j.across*j.width
+		batch, row, column := item/(j.down*j.across), item/j.across%j.down*j.height, j.leftOf(item%j.across)
 		block := Product[T]{
 			Out: j.Out.from(batch, row, column), Addend: j.Addend.from(batch, row, column),
-			M: min(j.height, j.M-row), N: min(j.width, j.N-column), Subtracts: j.Subtracts,
+			M: min(j.height, j.M-row), N: min(j.leftOf(item%j.across+1), j.N) - column,
 		}
 		if w.ahead.parts = 0; j.down*j.across == 1 && item+1 < to {
 			planAhead(&w.ahead, &j.Product, batch, strides.CeilDiv(j.M, simd.TileRows))
@@ -145,6 +147,11 @@ func (j blocks[T]) Run(from, to int) {
 			block.Addend = block.Out
 		}
 	}
+}
+
+// leftOf returns a block's first column. The blocks' widths differ by a tile at most, so that threads get equal shares.
+func (j *blocks[T]) leftOf(block int) int {
+	return block * strides.CeilDiv(j.N, tileColumns[T]()) / j.across * tileColumns[T]()
 }
 
 // packsA reports whether A's rows are so scattered, and so often read, that a copy pays.
@@ -162,10 +169,7 @@ func (j *blocks[T]) packsB() bool {
 
 // multiply computes one block to one depth.
 func (w *workspace[T]) multiply(p *Product[T]) {
-	columns, strip := simd.PanelColumns[T](), w.Strip
-	if p.Subtracts {
-		strip = w.NegatedStrip
-	}
+	columns := simd.PanelColumns[T]()
 	b, packed := panels[T]{p.B.Data, p.B.RowStep, columns}, panels[T]{w.panels, columns, columns * p.K}
 	// Where B's rows are contiguous, the first strip packs the whole tiles' panels as it reads them.
 	var packTo *T
@@ -178,7 +182,10 @@ func (w *workspace[T]) multiply(p *Product[T]) {
 	}
 	for top := 0; top < p.M; top += bandHeight {
 		height, a := min(bandHeight, p.M-top), p.A.from(0, top, 0)
-		if w.band != nil {
+		if w.band != nil && a.RowStep == 1 {
+			w.CopyRows(w.band, bandHeight, a.Data, a.ColumnStep, height, p.K)
+			a = Matrix[T]{Data: w.band, RowStep: 1, ColumnStep: bandHeight}
+		} else if w.band != nil {
 			w.pack(w.band, p.K, a, height, p.K)
 			a = Matrix[T]{Data: w.band, RowStep: p.K, ColumnStep: 1}
 		}
@@ -187,7 +194,7 @@ func (w *workspace[T]) multiply(p *Product[T]) {
 				w.ahead.fetchPart()
 			}
 			rows := stripHeight(height - row)
-			strip(rows, p.N, p.K, a.at(row, 0), a.RowStep, a.ColumnStep, b.data, b.rowStep, b.panelStep, packTo,
+			w.strip(rows, p.N, p.K, a.at(row, 0), a.RowStep, a.ColumnStep, b.data, b.rowStep, b.panelStep, packTo,
 				p.Out.at(top+row, 0), p.Out.RowStep, p.Addend.from(0, top+row, 0).Data, p.Addend.RowStep)
 			if row += rows; packTo != nil {
 				b, packTo = packed, nil

@@ -11,6 +11,7 @@ import (
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
+	"gotensor/engine/dtype"
 )
 
 // Matrix is a batch of matrices. Steps count elements.
@@ -52,12 +53,12 @@ type Product[T simd.Number] struct {
 func (p *Product[T]) Compute(c *device.Context) {
 	const tinyProduct = 1 << 10
 	if p.Batch == 1 && p.B.ColumnStep == 1 && p.N > 1 && p.M*p.N < tinyProduct/p.K {
-		w := workspace[T]{Linear: simd.LinearOf[T]()}
+		w := workspace[T]{Linear: simd.LinearOf[T](), strip: p.strip()}
 		w.multiply(p)
 		return
 	}
 	if p.Subtracts {
-		p.inBlocks(c)
+		p.inBlocks(c, p.strip())
 		return
 	}
 	if p.B.BatchStep == 0 && p.Batch > 1 {
@@ -81,14 +82,22 @@ func (p *Product[T]) Compute(c *device.Context) {
 	case p.M == 1 && p.B.ColumnStep == 1:
 		p.mix(c)
 	case p.hasFewRows():
-		p.thin(c)
+		p.thin(c, simd.ThinOf[T](dtype.Of[T]()))
 	default:
-		p.inBlocks(c)
+		p.inBlocks(c, p.strip())
 	}
 }
 
-func (p *Product[T]) inBlocks(c *device.Context) {
+func (p *Product[T]) strip() simd.Strip[T] {
+	if p.Subtracts {
+		return simd.LinearOf[T]().NegatedStrip
+	}
+	return simd.LinearOf[T]().Strip
+}
+
+func (p *Product[T]) inBlocks(c *device.Context, strip simd.Strip[T]) {
 	job := cut(p, pool.Threads())
+	job.kernel = strip
 	pool.For(c, job, p.Batch*job.down*job.across, cost[T](job.height, job.width, p.K))
 }
 

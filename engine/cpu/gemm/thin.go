@@ -154,21 +154,22 @@ func (j thinMixes[T]) Run(from, to int) {
 
 // hasFewRows reports whether the product goes faster as a Thin.
 func (p *Product[T]) hasFewRows() bool {
-	// Each dot product ends by adding up its lanes, which takes as long as packing this many elements.
-	const dotEnding = 8
 	// Mixes add up short runs, whose rounding errors would tell in a deeper product.
 	const mostMixed, deepestMix = 16, 4096
-	switch {
-	case p.M == 1 || p.M > ThinRows || p.A.ColumnStep != 1 || dtype.Of[T]() == dtype.Int64:
+	if p.M == 1 || p.M > ThinRows || p.A.ColumnStep != 1 || dtype.Of[T]() == dtype.Int64 {
 		return false
-	case p.B.RowStep == 1 && p.B.ColumnStep != 1:
-		return p.K >= max(dotEnding*p.M, simd.ThinColumns[T]())
 	}
-	return p.B.ColumnStep == 1 && p.M <= mostMixed && p.K <= deepestMix && p.N >= 4*simd.ThinColumns[T]() && !fitsCache[T](p.K, p.N/16)
+	return p.suitsThinDots() ||
+		p.B.ColumnStep == 1 && p.M <= mostMixed && p.K <= deepestMix && p.N >= 4*simd.ThinColumns[T]() && !fitsCache[T](p.K, p.N/16)
 }
 
-func (p *Product[T]) thin(c *device.Context) {
-	routines := simd.ThinOf[T](dtype.Of[T]())
+func (p *Product[T]) suitsThinDots() bool {
+	// Each dot product ends by adding up its lanes, which takes as long as packing this many elements.
+	const dotEnding = 8
+	return p.B.RowStep == 1 && p.B.ColumnStep != 1 && p.K >= max(dotEnding*p.M, simd.ThinColumns[T]())
+}
+
+func (p *Product[T]) thin(c *device.Context, routines *simd.Thin[T]) {
 	size := routines.Size
 	b := Matrix[byte]{(*byte)(unsafe.Pointer(p.B.Data)), p.B.BatchStep * size, p.B.RowStep * size, p.B.ColumnStep * size}
 	(&Thin[T]{routines, p.Out, p.A, p.Addend, b, p.Batch, p.M, p.N, p.K}).Compute(c)

@@ -2,12 +2,20 @@
 
 package simd
 
-import "gotensor/engine/dtype"
+import (
+	"golang.org/x/sys/cpu"
+
+	"gotensor/engine/dtype"
+)
 
 func installThins() {
 	floatRows := 3
 	if hasAVX512() {
 		floatRows = 6
+		// This leaves out Intel's processors with AMX, on which the gain has not been measured.
+		if cpu.X86.HasAVX512BF16 && !cpu.X86.HasAMXBF16 {
+			Paired = &PairedRoutines{pairedStrip32, &Thin[float32]{Size: 4, Dots: thinDotsPaired, GroupRows: floatRows}, pairedRows}
+		}
 	}
 	thins[dtype.Float16] = &Thin[float32]{2, thinDotsFloat16, thinMixesFloat16, floatRows}
 	thins[dtype.BFloat16] = &Thin[float32]{2, thinDotsBFloat16, thinMixesBFloat16, floatRows}

@@ -1214,6 +1214,15 @@ func thinDotsInt8(rows int, depth int, totals *int16, a *int16, aStep int, b *by
 func thinMixesInt8(rows int, depth int, tiles int, totals *int16, a *int16, aStep int, b *byte, bStep int)
 
 //go:noescape
+func pairedStrip32(rows int, columns int, depth int, a *float32, aRowStep int, aColumnStep int, b *float32, bRowStep int, bPanelStep int, panels *float32, c *float32, cRowStep int, addend *float32, addendRowStep int)
+
+//go:noescape
+func thinDotsPaired(rows int, depth int, totals *float32, a *float32, aStep int, b *byte, bStep int, ahead int, pace int)
+
+//go:noescape
+func pairedRows(n int, out *float32, even *uint16, odd *uint16)
+
+//go:noescape
 func twist32(n int, state *uint32, distant *uint32)
 
 //go:noescape

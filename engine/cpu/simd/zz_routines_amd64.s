@@ -114190,7 +114190,7 @@ DATA lastLanesFloat32<>+56(SB)/8, $0xffffffffffffffff
 GLOBL lastLanesFloat32<>(SB), RODATA|NOPTR, $64
 
 // func thinMixesFloat32(rows int, depth int, tiles int, totals *float32, a *float32, aStep int, b *byte, bStep int)
-// Requires: AVX, FMA3, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, FMA3, MMX+
 TEXT ·thinMixesFloat32(SB), NOSPLIT, $0-64
 	MOVQ totals+24(FP), AX
 	MOVQ aStep+40(FP), CX
@@ -114202,10 +114202,379 @@ TEXT ·thinMixesFloat32(SB), NOSPLIT, $0-64
 repeat1:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
+	CMPB ·useAVX512+0(SB), $0x00
+	JEQ  avx22
 
-group2:
+group3:
+	CMPQ    R8, $0x06
+	JL      fewer4
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	MOVQ    DI, R9
+	LEAQ    (R9)(CX*2), R10
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+	MOVQ    depth+8(FP), R12
+	PCALIGN $0x20
+
+repeat5:
+	VMOVUPS      (R11), Z12
+	VMOVUPS      64(R11), Z13
+	VBROADCASTSS (R9), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS (R9)(CX*1), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS (R9)(CX*2), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS (R10), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS (R10)(CX*1), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS (R10)(CX*2), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	PREFETCHT0   256(R11)
+	PREFETCHT0   320(R11)
+	ADDQ         $0x04, R9
+	ADDQ         $0x04, R10
+	ADDQ         BX, R11
+	SUBQ         $0x01, R12
+	JG           repeat5
+	VADDPS       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z2, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z3, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z4, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z5, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z6, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z7, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z8, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z9, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z10, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z11, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	SUBQ         $0x06, R8
+	JMP          group3
+
+fewer4:
+group6:
+	CMPQ    R8, $0x05
+	JL      fewer7
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	MOVQ    DI, R9
+	LEAQ    (R9)(CX*2), R10
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+	MOVQ    depth+8(FP), R12
+	PCALIGN $0x20
+
+repeat8:
+	VMOVUPS      (R11), Z10
+	VMOVUPS      64(R11), Z11
+	VBROADCASTSS (R9), Z12
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z1
+	VBROADCASTSS (R9)(CX*1), Z12
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS (R9)(CX*2), Z12
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VBROADCASTSS (R10), Z12
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	VBROADCASTSS (R10)(CX*1), Z12
+	VFMADD231PS  Z12, Z10, Z8
+	VFMADD231PS  Z12, Z11, Z9
+	PREFETCHT0   256(R11)
+	PREFETCHT0   320(R11)
+	ADDQ         $0x04, R9
+	ADDQ         $0x04, R10
+	ADDQ         BX, R11
+	SUBQ         $0x01, R12
+	JG           repeat8
+	VADDPS       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z2, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z3, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z4, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z5, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z6, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z7, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z8, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z9, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	SUBQ         $0x05, R8
+	JMP          group6
+
+fewer7:
+group9:
+	CMPQ    R8, $0x04
+	JL      fewer10
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	MOVQ    DI, R9
+	LEAQ    (R9)(CX*2), R10
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+	MOVQ    depth+8(FP), R12
+	PCALIGN $0x20
+
+repeat11:
+	VMOVUPS      (R11), Z8
+	VMOVUPS      64(R11), Z9
+	VBROADCASTSS (R9), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS (R9)(CX*1), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS (R9)(CX*2), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS (R10), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	PREFETCHT0   256(R11)
+	PREFETCHT0   320(R11)
+	ADDQ         $0x04, R9
+	ADDQ         $0x04, R10
+	ADDQ         BX, R11
+	SUBQ         $0x01, R12
+	JG           repeat11
+	VADDPS       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z2, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z3, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z4, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z5, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z6, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z7, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	SUBQ         $0x04, R8
+	JMP          group9
+
+fewer10:
+group12:
 	CMPQ    R8, $0x03
-	JL      fewer3
+	JL      fewer13
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	MOVQ    DI, R9
+	MOVQ    DX, R10
+	MOVQ    depth+8(FP), R11
+	PCALIGN $0x20
+
+repeat14:
+	VMOVUPS      (R10), Z6
+	VMOVUPS      64(R10), Z7
+	VBROADCASTSS (R9), Z8
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS (R9)(CX*1), Z8
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS (R9)(CX*2), Z8
+	VFMADD231PS  Z8, Z6, Z4
+	VFMADD231PS  Z8, Z7, Z5
+	PREFETCHT0   256(R10)
+	PREFETCHT0   320(R10)
+	ADDQ         $0x04, R9
+	ADDQ         BX, R10
+	SUBQ         $0x01, R11
+	JG           repeat14
+	VADDPS       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z2, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z3, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z4, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z5, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	SUBQ         $0x03, R8
+	JMP          group12
+
+fewer13:
+group15:
+	CMPQ    R8, $0x02
+	JL      fewer16
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	MOVQ    DI, R9
+	MOVQ    DX, R10
+	MOVQ    depth+8(FP), R11
+	PCALIGN $0x20
+
+repeat17:
+	VBROADCASTSS (R9), Z4
+	VBROADCASTSS (R9)(CX*1), Z5
+	VMOVUPS      (R10), Z6
+	VFMADD231PS  Z4, Z6, Z0
+	VFMADD231PS  Z5, Z6, Z2
+	VMOVUPS      64(R10), Z6
+	VFMADD231PS  Z4, Z6, Z1
+	VFMADD231PS  Z5, Z6, Z3
+	PREFETCHT0   256(R10)
+	PREFETCHT0   320(R10)
+	ADDQ         $0x04, R9
+	ADDQ         BX, R10
+	SUBQ         $0x01, R11
+	JG           repeat17
+	VADDPS       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z2, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z3, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	SUBQ         $0x02, R8
+	JMP          group15
+
+fewer16:
+group18:
+	CMPQ    R8, $0x01
+	JL      fewer19
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	MOVQ    DI, R9
+	MOVQ    DX, R10
+	MOVQ    depth+8(FP), R11
+	PCALIGN $0x20
+
+repeat20:
+	VBROADCASTSS (R9), Z2
+	VMOVUPS      (R10), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VMOVUPS      64(R10), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	PREFETCHT0   256(R10)
+	PREFETCHT0   320(R10)
+	ADDQ         $0x04, R9
+	ADDQ         BX, R10
+	SUBQ         $0x01, R11
+	JG           repeat20
+	VADDPS       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         CX, DI
+	SUBQ         $0x01, R8
+	JMP          group18
+
+fewer19:
+avx22:
+group21:
+	CMPQ    R8, $0x03
+	JL      fewer22
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -114223,7 +114592,7 @@ group2:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat4:
+repeat23:
 	VBROADCASTSS (R9), Y12
 	VBROADCASTSS (R9)(CX*1), Y13
 	VBROADCASTSS (R9)(CX*2), Y14
@@ -114248,7 +114617,7 @@ repeat4:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat4
+	JG           repeat23
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -114280,12 +114649,12 @@ repeat4:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group2
+	JMP          group21
 
-fewer3:
-group5:
+fewer22:
+group24:
 	CMPQ    R8, $0x02
-	JL      fewer6
+	JL      fewer25
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -114299,7 +114668,7 @@ group5:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat7:
+repeat26:
 	VBROADCASTSS (R9), Y8
 	VBROADCASTSS (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -114319,7 +114688,7 @@ repeat7:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat7
+	JG           repeat26
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -114341,12 +114710,12 @@ repeat7:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group5
+	JMP          group24
 
-fewer6:
-group8:
+fewer25:
+group27:
 	CMPQ    R8, $0x01
-	JL      fewer9
+	JL      fewer28
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -114356,7 +114725,7 @@ group8:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat10:
+repeat29:
 	VBROADCASTSS (R9), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -114371,7 +114740,7 @@ repeat10:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat10
+	JG           repeat29
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -114383,9 +114752,9 @@ repeat10:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group8
+	JMP          group27
 
-fewer9:
+fewer28:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
 	JG   repeat1
@@ -115528,7 +115897,7 @@ DATA lastLanesFloat64<>+56(SB)/8, $0xffffffffffffffff
 GLOBL lastLanesFloat64<>(SB), RODATA|NOPTR, $64
 
 // func thinMixesFloat64(rows int, depth int, tiles int, totals *float64, a *float64, aStep int, b *byte, bStep int)
-// Requires: AVX, FMA3, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, FMA3, MMX+
 TEXT ·thinMixesFloat64(SB), NOSPLIT, $0-64
 	MOVQ totals+24(FP), AX
 	MOVQ aStep+40(FP), CX
@@ -115540,10 +115909,379 @@ TEXT ·thinMixesFloat64(SB), NOSPLIT, $0-64
 repeat1:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
+	CMPB ·useAVX512+0(SB), $0x00
+	JEQ  avx22
 
-group2:
+group3:
+	CMPQ    R8, $0x06
+	JL      fewer4
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	MOVQ    DI, R9
+	LEAQ    (R9)(CX*2), R10
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+	MOVQ    depth+8(FP), R12
+	PCALIGN $0x20
+
+repeat5:
+	VMOVUPS      (R11), Z12
+	VMOVUPS      64(R11), Z13
+	VBROADCASTSD (R9), Z14
+	VFMADD231PD  Z14, Z12, Z0
+	VFMADD231PD  Z14, Z13, Z1
+	VBROADCASTSD (R9)(CX*1), Z14
+	VFMADD231PD  Z14, Z12, Z2
+	VFMADD231PD  Z14, Z13, Z3
+	VBROADCASTSD (R9)(CX*2), Z14
+	VFMADD231PD  Z14, Z12, Z4
+	VFMADD231PD  Z14, Z13, Z5
+	VBROADCASTSD (R10), Z14
+	VFMADD231PD  Z14, Z12, Z6
+	VFMADD231PD  Z14, Z13, Z7
+	VBROADCASTSD (R10)(CX*1), Z14
+	VFMADD231PD  Z14, Z12, Z8
+	VFMADD231PD  Z14, Z13, Z9
+	VBROADCASTSD (R10)(CX*2), Z14
+	VFMADD231PD  Z14, Z12, Z10
+	VFMADD231PD  Z14, Z13, Z11
+	PREFETCHT0   256(R11)
+	PREFETCHT0   320(R11)
+	ADDQ         $0x08, R9
+	ADDQ         $0x08, R10
+	ADDQ         BX, R11
+	SUBQ         $0x01, R12
+	JG           repeat5
+	VADDPD       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPD       64(AX), Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPD       (AX), Z2, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPD       64(AX), Z3, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPD       (AX), Z4, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPD       64(AX), Z5, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPD       (AX), Z6, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPD       64(AX), Z7, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPD       (AX), Z8, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPD       64(AX), Z9, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPD       (AX), Z10, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPD       64(AX), Z11, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	SUBQ         $0x06, R8
+	JMP          group3
+
+fewer4:
+group6:
+	CMPQ    R8, $0x05
+	JL      fewer7
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	MOVQ    DI, R9
+	LEAQ    (R9)(CX*2), R10
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+	MOVQ    depth+8(FP), R12
+	PCALIGN $0x20
+
+repeat8:
+	VMOVUPS      (R11), Z10
+	VMOVUPS      64(R11), Z11
+	VBROADCASTSD (R9), Z12
+	VFMADD231PD  Z12, Z10, Z0
+	VFMADD231PD  Z12, Z11, Z1
+	VBROADCASTSD (R9)(CX*1), Z12
+	VFMADD231PD  Z12, Z10, Z2
+	VFMADD231PD  Z12, Z11, Z3
+	VBROADCASTSD (R9)(CX*2), Z12
+	VFMADD231PD  Z12, Z10, Z4
+	VFMADD231PD  Z12, Z11, Z5
+	VBROADCASTSD (R10), Z12
+	VFMADD231PD  Z12, Z10, Z6
+	VFMADD231PD  Z12, Z11, Z7
+	VBROADCASTSD (R10)(CX*1), Z12
+	VFMADD231PD  Z12, Z10, Z8
+	VFMADD231PD  Z12, Z11, Z9
+	PREFETCHT0   256(R11)
+	PREFETCHT0   320(R11)
+	ADDQ         $0x08, R9
+	ADDQ         $0x08, R10
+	ADDQ         BX, R11
+	SUBQ         $0x01, R12
+	JG           repeat8
+	VADDPD       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPD       64(AX), Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPD       (AX), Z2, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPD       64(AX), Z3, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPD       (AX), Z4, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPD       64(AX), Z5, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPD       (AX), Z6, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPD       64(AX), Z7, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPD       (AX), Z8, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPD       64(AX), Z9, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	SUBQ         $0x05, R8
+	JMP          group6
+
+fewer7:
+group9:
+	CMPQ    R8, $0x04
+	JL      fewer10
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	MOVQ    DI, R9
+	LEAQ    (R9)(CX*2), R10
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+	MOVQ    depth+8(FP), R12
+	PCALIGN $0x20
+
+repeat11:
+	VMOVUPS      (R11), Z8
+	VMOVUPS      64(R11), Z9
+	VBROADCASTSD (R9), Z10
+	VFMADD231PD  Z10, Z8, Z0
+	VFMADD231PD  Z10, Z9, Z1
+	VBROADCASTSD (R9)(CX*1), Z10
+	VFMADD231PD  Z10, Z8, Z2
+	VFMADD231PD  Z10, Z9, Z3
+	VBROADCASTSD (R9)(CX*2), Z10
+	VFMADD231PD  Z10, Z8, Z4
+	VFMADD231PD  Z10, Z9, Z5
+	VBROADCASTSD (R10), Z10
+	VFMADD231PD  Z10, Z8, Z6
+	VFMADD231PD  Z10, Z9, Z7
+	PREFETCHT0   256(R11)
+	PREFETCHT0   320(R11)
+	ADDQ         $0x08, R9
+	ADDQ         $0x08, R10
+	ADDQ         BX, R11
+	SUBQ         $0x01, R12
+	JG           repeat11
+	VADDPD       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPD       64(AX), Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPD       (AX), Z2, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPD       64(AX), Z3, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPD       (AX), Z4, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPD       64(AX), Z5, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPD       (AX), Z6, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPD       64(AX), Z7, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	SUBQ         $0x04, R8
+	JMP          group9
+
+fewer10:
+group12:
 	CMPQ    R8, $0x03
-	JL      fewer3
+	JL      fewer13
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	MOVQ    DI, R9
+	MOVQ    DX, R10
+	MOVQ    depth+8(FP), R11
+	PCALIGN $0x20
+
+repeat14:
+	VMOVUPS      (R10), Z6
+	VMOVUPS      64(R10), Z7
+	VBROADCASTSD (R9), Z8
+	VFMADD231PD  Z8, Z6, Z0
+	VFMADD231PD  Z8, Z7, Z1
+	VBROADCASTSD (R9)(CX*1), Z8
+	VFMADD231PD  Z8, Z6, Z2
+	VFMADD231PD  Z8, Z7, Z3
+	VBROADCASTSD (R9)(CX*2), Z8
+	VFMADD231PD  Z8, Z6, Z4
+	VFMADD231PD  Z8, Z7, Z5
+	PREFETCHT0   256(R10)
+	PREFETCHT0   320(R10)
+	ADDQ         $0x08, R9
+	ADDQ         BX, R10
+	SUBQ         $0x01, R11
+	JG           repeat14
+	VADDPD       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPD       64(AX), Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPD       (AX), Z2, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPD       64(AX), Z3, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPD       (AX), Z4, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPD       64(AX), Z5, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	SUBQ         $0x03, R8
+	JMP          group12
+
+fewer13:
+group15:
+	CMPQ    R8, $0x02
+	JL      fewer16
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	MOVQ    DI, R9
+	MOVQ    DX, R10
+	MOVQ    depth+8(FP), R11
+	PCALIGN $0x20
+
+repeat17:
+	VBROADCASTSD (R9), Z4
+	VBROADCASTSD (R9)(CX*1), Z5
+	VMOVUPS      (R10), Z6
+	VFMADD231PD  Z4, Z6, Z0
+	VFMADD231PD  Z5, Z6, Z2
+	VMOVUPS      64(R10), Z6
+	VFMADD231PD  Z4, Z6, Z1
+	VFMADD231PD  Z5, Z6, Z3
+	PREFETCHT0   256(R10)
+	PREFETCHT0   320(R10)
+	ADDQ         $0x08, R9
+	ADDQ         BX, R10
+	SUBQ         $0x01, R11
+	JG           repeat17
+	VADDPD       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPD       64(AX), Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPD       (AX), Z2, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPD       64(AX), Z3, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	SUBQ         $0x02, R8
+	JMP          group15
+
+fewer16:
+group18:
+	CMPQ    R8, $0x01
+	JL      fewer19
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	MOVQ    DI, R9
+	MOVQ    DX, R10
+	MOVQ    depth+8(FP), R11
+	PCALIGN $0x20
+
+repeat20:
+	VBROADCASTSD (R9), Z2
+	VMOVUPS      (R10), Z3
+	VFMADD231PD  Z2, Z3, Z0
+	VMOVUPS      64(R10), Z3
+	VFMADD231PD  Z2, Z3, Z1
+	PREFETCHT0   256(R10)
+	PREFETCHT0   320(R10)
+	ADDQ         $0x08, R9
+	ADDQ         BX, R10
+	SUBQ         $0x01, R11
+	JG           repeat20
+	VADDPD       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPD       64(AX), Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         CX, DI
+	SUBQ         $0x01, R8
+	JMP          group18
+
+fewer19:
+avx22:
+group21:
+	CMPQ    R8, $0x03
+	JL      fewer22
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -115561,7 +116299,7 @@ group2:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat4:
+repeat23:
 	VBROADCASTSD (R9), Y12
 	VBROADCASTSD (R9)(CX*1), Y13
 	VBROADCASTSD (R9)(CX*2), Y14
@@ -115586,7 +116324,7 @@ repeat4:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat4
+	JG           repeat23
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -115618,12 +116356,12 @@ repeat4:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group2
+	JMP          group21
 
-fewer3:
-group5:
+fewer22:
+group24:
 	CMPQ    R8, $0x02
-	JL      fewer6
+	JL      fewer25
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -115637,7 +116375,7 @@ group5:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat7:
+repeat26:
 	VBROADCASTSD (R9), Y8
 	VBROADCASTSD (R9)(CX*1), Y9
 	VMOVUPS      (R10), Y10
@@ -115657,7 +116395,7 @@ repeat7:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat7
+	JG           repeat26
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -115679,12 +116417,12 @@ repeat7:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group5
+	JMP          group24
 
-fewer6:
-group8:
+fewer25:
+group27:
 	CMPQ    R8, $0x01
-	JL      fewer9
+	JL      fewer28
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -115694,7 +116432,7 @@ group8:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat10:
+repeat29:
 	VBROADCASTSD (R9), Y4
 	VMOVUPS      (R10), Y5
 	VFMADD231PD  Y4, Y5, Y0
@@ -115709,7 +116447,7 @@ repeat10:
 	ADDQ         $0x08, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat10
+	JG           repeat29
 	VADDPD       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPD       32(AX), Y1, Y0
@@ -115721,9 +116459,9 @@ repeat10:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group8
+	JMP          group27
 
-fewer9:
+fewer28:
 	ADDQ $0x00000080, DX
 	SUBQ $0x01, SI
 	JG   repeat1
@@ -116887,7 +117625,7 @@ DATA lastLanesFloat16<>+56(SB)/8, $0xffffffffffffffff
 GLOBL lastLanesFloat16<>(SB), RODATA|NOPTR, $64
 
 // func thinMixesFloat16(rows int, depth int, tiles int, totals *float32, a *float32, aStep int, b *byte, bStep int)
-// Requires: AVX, F16C, FMA3, MMX+
+// Requires: AVX, AVX512DQ, AVX512F, F16C, FMA3, MMX+
 TEXT ·thinMixesFloat16(SB), NOSPLIT, $0-64
 	MOVQ totals+24(FP), AX
 	MOVQ aStep+40(FP), CX
@@ -116899,10 +117637,373 @@ TEXT ·thinMixesFloat16(SB), NOSPLIT, $0-64
 repeat1:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
+	CMPB ·useAVX512+0(SB), $0x00
+	JEQ  avx22
 
-group2:
+group3:
+	CMPQ    R8, $0x06
+	JL      fewer4
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	MOVQ    DI, R9
+	LEAQ    (R9)(CX*2), R10
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+	MOVQ    depth+8(FP), R12
+	PCALIGN $0x20
+
+repeat5:
+	VCVTPH2PS    (R11), Z12
+	VCVTPH2PS    32(R11), Z13
+	VBROADCASTSS (R9), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS (R9)(CX*1), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS (R9)(CX*2), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS (R10), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS (R10)(CX*1), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS (R10)(CX*2), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	PREFETCHT0   128(R11)
+	ADDQ         $0x04, R9
+	ADDQ         $0x04, R10
+	ADDQ         BX, R11
+	SUBQ         $0x01, R12
+	JG           repeat5
+	VADDPS       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z2, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z3, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z4, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z5, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z6, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z7, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z8, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z9, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z10, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z11, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	SUBQ         $0x06, R8
+	JMP          group3
+
+fewer4:
+group6:
+	CMPQ    R8, $0x05
+	JL      fewer7
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	MOVQ    DI, R9
+	LEAQ    (R9)(CX*2), R10
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+	MOVQ    depth+8(FP), R12
+	PCALIGN $0x20
+
+repeat8:
+	VCVTPH2PS    (R11), Z10
+	VCVTPH2PS    32(R11), Z11
+	VBROADCASTSS (R9), Z12
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z1
+	VBROADCASTSS (R9)(CX*1), Z12
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS (R9)(CX*2), Z12
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VBROADCASTSS (R10), Z12
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	VBROADCASTSS (R10)(CX*1), Z12
+	VFMADD231PS  Z12, Z10, Z8
+	VFMADD231PS  Z12, Z11, Z9
+	PREFETCHT0   128(R11)
+	ADDQ         $0x04, R9
+	ADDQ         $0x04, R10
+	ADDQ         BX, R11
+	SUBQ         $0x01, R12
+	JG           repeat8
+	VADDPS       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z2, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z3, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z4, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z5, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z6, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z7, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z8, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z9, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	SUBQ         $0x05, R8
+	JMP          group6
+
+fewer7:
+group9:
+	CMPQ    R8, $0x04
+	JL      fewer10
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	MOVQ    DI, R9
+	LEAQ    (R9)(CX*2), R10
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+	MOVQ    depth+8(FP), R12
+	PCALIGN $0x20
+
+repeat11:
+	VCVTPH2PS    (R11), Z8
+	VCVTPH2PS    32(R11), Z9
+	VBROADCASTSS (R9), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS (R9)(CX*1), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS (R9)(CX*2), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS (R10), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	PREFETCHT0   128(R11)
+	ADDQ         $0x04, R9
+	ADDQ         $0x04, R10
+	ADDQ         BX, R11
+	SUBQ         $0x01, R12
+	JG           repeat11
+	VADDPS       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z2, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z3, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z4, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z5, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z6, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z7, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	SUBQ         $0x04, R8
+	JMP          group9
+
+fewer10:
+group12:
 	CMPQ    R8, $0x03
-	JL      fewer3
+	JL      fewer13
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	MOVQ    DI, R9
+	MOVQ    DX, R10
+	MOVQ    depth+8(FP), R11
+	PCALIGN $0x20
+
+repeat14:
+	VCVTPH2PS    (R10), Z6
+	VCVTPH2PS    32(R10), Z7
+	VBROADCASTSS (R9), Z8
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS (R9)(CX*1), Z8
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS (R9)(CX*2), Z8
+	VFMADD231PS  Z8, Z6, Z4
+	VFMADD231PS  Z8, Z7, Z5
+	PREFETCHT0   128(R10)
+	ADDQ         $0x04, R9
+	ADDQ         BX, R10
+	SUBQ         $0x01, R11
+	JG           repeat14
+	VADDPS       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z2, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z3, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z4, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z5, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	SUBQ         $0x03, R8
+	JMP          group12
+
+fewer13:
+group15:
+	CMPQ    R8, $0x02
+	JL      fewer16
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	MOVQ    DI, R9
+	MOVQ    DX, R10
+	MOVQ    depth+8(FP), R11
+	PCALIGN $0x20
+
+repeat17:
+	VBROADCASTSS (R9), Z4
+	VBROADCASTSS (R9)(CX*1), Z5
+	VCVTPH2PS    (R10), Z6
+	VFMADD231PS  Z4, Z6, Z0
+	VFMADD231PS  Z5, Z6, Z2
+	VCVTPH2PS    32(R10), Z6
+	VFMADD231PS  Z4, Z6, Z1
+	VFMADD231PS  Z5, Z6, Z3
+	PREFETCHT0   128(R10)
+	ADDQ         $0x04, R9
+	ADDQ         BX, R10
+	SUBQ         $0x01, R11
+	JG           repeat17
+	VADDPS       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z2, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z3, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	SUBQ         $0x02, R8
+	JMP          group15
+
+fewer16:
+group18:
+	CMPQ    R8, $0x01
+	JL      fewer19
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	MOVQ    DI, R9
+	MOVQ    DX, R10
+	MOVQ    depth+8(FP), R11
+	PCALIGN $0x20
+
+repeat20:
+	VBROADCASTSS (R9), Z2
+	VCVTPH2PS    (R10), Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VCVTPH2PS    32(R10), Z3
+	VFMADD231PS  Z2, Z3, Z1
+	PREFETCHT0   128(R10)
+	ADDQ         $0x04, R9
+	ADDQ         BX, R10
+	SUBQ         $0x01, R11
+	JG           repeat20
+	VADDPS       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         CX, DI
+	SUBQ         $0x01, R8
+	JMP          group18
+
+fewer19:
+avx22:
+group21:
+	CMPQ    R8, $0x03
+	JL      fewer22
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -116920,7 +118021,7 @@ group2:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat4:
+repeat23:
 	VBROADCASTSS (R9), Y12
 	VBROADCASTSS (R9)(CX*1), Y13
 	VBROADCASTSS (R9)(CX*2), Y14
@@ -116944,7 +118045,7 @@ repeat4:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat4
+	JG           repeat23
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -116976,12 +118077,12 @@ repeat4:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x03, R8
-	JMP          group2
+	JMP          group21
 
-fewer3:
-group5:
+fewer22:
+group24:
 	CMPQ    R8, $0x02
-	JL      fewer6
+	JL      fewer25
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -116995,7 +118096,7 @@ group5:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat7:
+repeat26:
 	VBROADCASTSS (R9), Y8
 	VBROADCASTSS (R9)(CX*1), Y9
 	VCVTPH2PS    (R10), Y10
@@ -117014,7 +118115,7 @@ repeat7:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat7
+	JG           repeat26
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -117036,12 +118137,12 @@ repeat7:
 	ADDQ         CX, DI
 	ADDQ         CX, DI
 	SUBQ         $0x02, R8
-	JMP          group5
+	JMP          group24
 
-fewer6:
-group8:
+fewer25:
+group27:
 	CMPQ    R8, $0x01
-	JL      fewer9
+	JL      fewer28
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -117051,7 +118152,7 @@ group8:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat10:
+repeat29:
 	VBROADCASTSS (R9), Y4
 	VCVTPH2PS    (R10), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -117065,7 +118166,7 @@ repeat10:
 	ADDQ         $0x04, R9
 	ADDQ         BX, R10
 	SUBQ         $0x01, R11
-	JG           repeat10
+	JG           repeat29
 	VADDPS       (AX), Y0, Y0
 	VMOVUPS      Y0, (AX)
 	VADDPS       32(AX), Y1, Y0
@@ -117077,9 +118178,9 @@ repeat10:
 	ADDQ         $0x00000080, AX
 	ADDQ         CX, DI
 	SUBQ         $0x01, R8
-	JMP          group8
+	JMP          group27
 
-fewer9:
+fewer28:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
 	JG   repeat1
@@ -118339,7 +119440,7 @@ DATA lastLanesBFloat16<>+56(SB)/8, $0xffffffffffffffff
 GLOBL lastLanesBFloat16<>(SB), RODATA|NOPTR, $64
 
 // func thinMixesBFloat16(rows int, depth int, tiles int, totals *float32, a *float32, aStep int, b *byte, bStep int)
-// Requires: AVX, AVX2, FMA3, MMX+
+// Requires: AVX, AVX2, AVX512DQ, AVX512F, FMA3, MMX+
 TEXT ·thinMixesBFloat16(SB), NOSPLIT, $0-64
 	MOVQ totals+24(FP), AX
 	MOVQ aStep+40(FP), CX
@@ -118351,10 +119452,385 @@ TEXT ·thinMixesBFloat16(SB), NOSPLIT, $0-64
 repeat1:
 	MOVQ a+32(FP), DI
 	MOVQ rows+0(FP), R8
+	CMPB ·useAVX512+0(SB), $0x00
+	JEQ  avx22
 
-group2:
+group3:
+	CMPQ    R8, $0x06
+	JL      fewer4
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	MOVQ    DI, R9
+	LEAQ    (R9)(CX*2), R10
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+	MOVQ    depth+8(FP), R12
+	PCALIGN $0x20
+
+repeat5:
+	VPMOVZXWD    (R11), Z12
+	VPSLLD       $0x10, Z12, Z12
+	VPMOVZXWD    32(R11), Z13
+	VPSLLD       $0x10, Z13, Z13
+	VBROADCASTSS (R9), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS (R9)(CX*1), Z14
+	VFMADD231PS  Z14, Z12, Z2
+	VFMADD231PS  Z14, Z13, Z3
+	VBROADCASTSS (R9)(CX*2), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS (R10), Z14
+	VFMADD231PS  Z14, Z12, Z6
+	VFMADD231PS  Z14, Z13, Z7
+	VBROADCASTSS (R10)(CX*1), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS (R10)(CX*2), Z14
+	VFMADD231PS  Z14, Z12, Z10
+	VFMADD231PS  Z14, Z13, Z11
+	PREFETCHT0   128(R11)
+	ADDQ         $0x04, R9
+	ADDQ         $0x04, R10
+	ADDQ         BX, R11
+	SUBQ         $0x01, R12
+	JG           repeat5
+	VADDPS       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z2, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z3, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z4, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z5, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z6, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z7, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z8, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z9, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z10, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z11, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	SUBQ         $0x06, R8
+	JMP          group3
+
+fewer4:
+group6:
+	CMPQ    R8, $0x05
+	JL      fewer7
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	MOVQ    DI, R9
+	LEAQ    (R9)(CX*2), R10
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+	MOVQ    depth+8(FP), R12
+	PCALIGN $0x20
+
+repeat8:
+	VPMOVZXWD    (R11), Z10
+	VPSLLD       $0x10, Z10, Z10
+	VPMOVZXWD    32(R11), Z11
+	VPSLLD       $0x10, Z11, Z11
+	VBROADCASTSS (R9), Z12
+	VFMADD231PS  Z12, Z10, Z0
+	VFMADD231PS  Z12, Z11, Z1
+	VBROADCASTSS (R9)(CX*1), Z12
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS (R9)(CX*2), Z12
+	VFMADD231PS  Z12, Z10, Z4
+	VFMADD231PS  Z12, Z11, Z5
+	VBROADCASTSS (R10), Z12
+	VFMADD231PS  Z12, Z10, Z6
+	VFMADD231PS  Z12, Z11, Z7
+	VBROADCASTSS (R10)(CX*1), Z12
+	VFMADD231PS  Z12, Z10, Z8
+	VFMADD231PS  Z12, Z11, Z9
+	PREFETCHT0   128(R11)
+	ADDQ         $0x04, R9
+	ADDQ         $0x04, R10
+	ADDQ         BX, R11
+	SUBQ         $0x01, R12
+	JG           repeat8
+	VADDPS       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z2, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z3, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z4, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z5, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z6, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z7, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z8, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z9, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	SUBQ         $0x05, R8
+	JMP          group6
+
+fewer7:
+group9:
+	CMPQ    R8, $0x04
+	JL      fewer10
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	MOVQ    DI, R9
+	LEAQ    (R9)(CX*2), R10
+	ADDQ    CX, R10
+	MOVQ    DX, R11
+	MOVQ    depth+8(FP), R12
+	PCALIGN $0x20
+
+repeat11:
+	VPMOVZXWD    (R11), Z8
+	VPSLLD       $0x10, Z8, Z8
+	VPMOVZXWD    32(R11), Z9
+	VPSLLD       $0x10, Z9, Z9
+	VBROADCASTSS (R9), Z10
+	VFMADD231PS  Z10, Z8, Z0
+	VFMADD231PS  Z10, Z9, Z1
+	VBROADCASTSS (R9)(CX*1), Z10
+	VFMADD231PS  Z10, Z8, Z2
+	VFMADD231PS  Z10, Z9, Z3
+	VBROADCASTSS (R9)(CX*2), Z10
+	VFMADD231PS  Z10, Z8, Z4
+	VFMADD231PS  Z10, Z9, Z5
+	VBROADCASTSS (R10), Z10
+	VFMADD231PS  Z10, Z8, Z6
+	VFMADD231PS  Z10, Z9, Z7
+	PREFETCHT0   128(R11)
+	ADDQ         $0x04, R9
+	ADDQ         $0x04, R10
+	ADDQ         BX, R11
+	SUBQ         $0x01, R12
+	JG           repeat11
+	VADDPS       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z2, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z3, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z4, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z5, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z6, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z7, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	SUBQ         $0x04, R8
+	JMP          group9
+
+fewer10:
+group12:
 	CMPQ    R8, $0x03
-	JL      fewer3
+	JL      fewer13
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	MOVQ    DI, R9
+	MOVQ    DX, R10
+	MOVQ    depth+8(FP), R11
+	PCALIGN $0x20
+
+repeat14:
+	VPMOVZXWD    (R10), Z6
+	VPSLLD       $0x10, Z6, Z6
+	VPMOVZXWD    32(R10), Z7
+	VPSLLD       $0x10, Z7, Z7
+	VBROADCASTSS (R9), Z8
+	VFMADD231PS  Z8, Z6, Z0
+	VFMADD231PS  Z8, Z7, Z1
+	VBROADCASTSS (R9)(CX*1), Z8
+	VFMADD231PS  Z8, Z6, Z2
+	VFMADD231PS  Z8, Z7, Z3
+	VBROADCASTSS (R9)(CX*2), Z8
+	VFMADD231PS  Z8, Z6, Z4
+	VFMADD231PS  Z8, Z7, Z5
+	PREFETCHT0   128(R10)
+	ADDQ         $0x04, R9
+	ADDQ         BX, R10
+	SUBQ         $0x01, R11
+	JG           repeat14
+	VADDPS       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z2, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z3, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z4, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z5, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	SUBQ         $0x03, R8
+	JMP          group12
+
+fewer13:
+group15:
+	CMPQ    R8, $0x02
+	JL      fewer16
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	MOVQ    DI, R9
+	MOVQ    DX, R10
+	MOVQ    depth+8(FP), R11
+	PCALIGN $0x20
+
+repeat17:
+	VBROADCASTSS (R9), Z4
+	VBROADCASTSS (R9)(CX*1), Z5
+	VPMOVZXWD    (R10), Z6
+	VPSLLD       $0x10, Z6, Z6
+	VFMADD231PS  Z4, Z6, Z0
+	VFMADD231PS  Z5, Z6, Z2
+	VPMOVZXWD    32(R10), Z6
+	VPSLLD       $0x10, Z6, Z6
+	VFMADD231PS  Z4, Z6, Z1
+	VFMADD231PS  Z5, Z6, Z3
+	PREFETCHT0   128(R10)
+	ADDQ         $0x04, R9
+	ADDQ         BX, R10
+	SUBQ         $0x01, R11
+	JG           repeat17
+	VADDPS       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	VADDPS       (AX), Z2, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z3, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         CX, DI
+	ADDQ         CX, DI
+	SUBQ         $0x02, R8
+	JMP          group15
+
+fewer16:
+group18:
+	CMPQ    R8, $0x01
+	JL      fewer19
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	MOVQ    DI, R9
+	MOVQ    DX, R10
+	MOVQ    depth+8(FP), R11
+	PCALIGN $0x20
+
+repeat20:
+	VBROADCASTSS (R9), Z2
+	VPMOVZXWD    (R10), Z3
+	VPSLLD       $0x10, Z3, Z3
+	VFMADD231PS  Z2, Z3, Z0
+	VPMOVZXWD    32(R10), Z3
+	VPSLLD       $0x10, Z3, Z3
+	VFMADD231PS  Z2, Z3, Z1
+	PREFETCHT0   128(R10)
+	ADDQ         $0x04, R9
+	ADDQ         BX, R10
+	SUBQ         $0x01, R11
+	JG           repeat20
+	VADDPS       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z1, Z0
+	VMOVUPS      Z0, 64(AX)
+	ADDQ         $0x00000080, AX
+	ADDQ         CX, DI
+	SUBQ         $0x01, R8
+	JMP          group18
+
+fewer19:
+avx22:
+group21:
+	CMPQ    R8, $0x03
+	JL      fewer22
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -118372,7 +119848,7 @@ group2:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat4:
+repeat23:
 	VBROADCASTSS   (R9), Y12
 	VBROADCASTSS   (R9)(CX*1), Y13
 	VBROADCASTSS   (R9)(CX*2), Y14
@@ -118400,7 +119876,7 @@ repeat4:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat4
+	JG             repeat23
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -118432,12 +119908,12 @@ repeat4:
 	ADDQ           CX, DI
 	ADDQ           CX, DI
 	SUBQ           $0x03, R8
-	JMP            group2
+	JMP            group21
 
-fewer3:
-group5:
+fewer22:
+group24:
 	CMPQ    R8, $0x02
-	JL      fewer6
+	JL      fewer25
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -118451,7 +119927,7 @@ group5:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat7:
+repeat26:
 	VBROADCASTSS   (R9), Y8
 	VBROADCASTSS   (R9)(CX*1), Y9
 	VBROADCASTI128 (R10), Y10
@@ -118474,7 +119950,7 @@ repeat7:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat7
+	JG             repeat26
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -118496,12 +119972,12 @@ repeat7:
 	ADDQ           CX, DI
 	ADDQ           CX, DI
 	SUBQ           $0x02, R8
-	JMP            group5
+	JMP            group24
 
-fewer6:
-group8:
+fewer25:
+group27:
 	CMPQ    R8, $0x01
-	JL      fewer9
+	JL      fewer28
 	VXORPS  Y0, Y0, Y0
 	VXORPS  Y1, Y1, Y1
 	VXORPS  Y2, Y2, Y2
@@ -118511,7 +119987,7 @@ group8:
 	MOVQ    depth+8(FP), R11
 	PCALIGN $0x20
 
-repeat10:
+repeat29:
 	VBROADCASTSS   (R9), Y4
 	VBROADCASTI128 (R10), Y5
 	VPSHUFB        halvesToTops<>+0(SB), Y5, Y5
@@ -118529,7 +120005,7 @@ repeat10:
 	ADDQ           $0x04, R9
 	ADDQ           BX, R10
 	SUBQ           $0x01, R11
-	JG             repeat10
+	JG             repeat29
 	VADDPS         (AX), Y0, Y0
 	VMOVUPS        Y0, (AX)
 	VADDPS         32(AX), Y1, Y0
@@ -118541,9 +120017,9 @@ repeat10:
 	ADDQ           $0x00000080, AX
 	ADDQ           CX, DI
 	SUBQ           $0x01, R8
-	JMP            group8
+	JMP            group27
 
-fewer9:
+fewer28:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
 	JG   repeat1
@@ -119925,6 +121401,6089 @@ fewer6:
 	ADDQ $0x00000040, DX
 	SUBQ $0x01, SI
 	JG   repeat1
+	VZEROUPPER
+	RET
+
+// func pairedStrip32(rows int, columns int, depth int, a *float32, aRowStep int, aColumnStep int, b *float32, bRowStep int, bPanelStep int, panels *float32, c *float32, cRowStep int, addend *float32, addendRowStep int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·pairedStrip32(SB), NOSPLIT, $0-112
+	MOVQ  rows+0(FP), AX
+	CMPQ  AX, $0x06
+	JL    fewer1
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain2
+
+packing5:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x00000100
+	JL         edge3
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z20, Z20, Z20
+	VXORPS     Z21, Z21, Z21
+	VXORPS     Z22, Z22, Z22
+	VXORPS     Z23, Z23, Z23
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	LEAQ       (DX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       AX, DI
+	MOVQ       bPanelStep+64(FP), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*2), R9
+	ADDQ       R8, R9
+	MOVQ       aColumnStep+40(FP), R10
+	SHLQ       $0x02, R10
+	MOVQ       bRowStep+56(FP), R11
+	SHLQ       $0x02, R11
+	MOVQ       depth+16(FP), R12
+	MOVQ       CX, R13
+	IMULQ      R12, R13
+	MOVQ       panels+72(FP), R14
+	ADDQ       R14, R13
+	IMUL3Q     $0x40, R12, R14
+	LEAQ       (R13)(R14*2), R15
+	ADDQ       R14, R15
+	PCALIGN    $0x20
+
+repeat6:
+	VMOVUPS      (DI), Z24
+	VMOVUPS      (DI)(R8*1), Z25
+	VMOVUPS      (DI)(R8*2), Z26
+	VMOVUPS      (R9), Z27
+	PREFETCHT0   319(DI)
+	PREFETCHT0   319(DI)(R8*1)
+	PREFETCHT0   319(DI)(R8*2)
+	PREFETCHT0   319(R9)
+	VMOVUPS      Z24, (R13)
+	VMOVUPS      Z25, (R13)(R14*1)
+	VMOVUPS      Z26, (R13)(R14*2)
+	VMOVUPS      Z27, (R15)
+	ADDQ         $0x40, R13
+	ADDQ         $0x40, R15
+	VBROADCASTSS (DX), Z28
+	LONG $0x401e9262; WORD $0xc052 // VDPBF16PS    Z24, Z28, Z0
+	LONG $0x401e9262; WORD $0xc952 // VDPBF16PS    Z25, Z28, Z1
+	LONG $0x401e9262; WORD $0xd252 // VDPBF16PS    Z26, Z28, Z2
+	LONG $0x401e9262; WORD $0xdb52 // VDPBF16PS    Z27, Z28, Z3
+	VBROADCASTSS (DX)(BX*1), Z28
+	LONG $0x401e9262; WORD $0xe052 // VDPBF16PS    Z24, Z28, Z4
+	LONG $0x401e9262; WORD $0xe952 // VDPBF16PS    Z25, Z28, Z5
+	LONG $0x401e9262; WORD $0xf252 // VDPBF16PS    Z26, Z28, Z6
+	LONG $0x401e9262; WORD $0xfb52 // VDPBF16PS    Z27, Z28, Z7
+	VBROADCASTSS (DX)(BX*2), Z28
+	LONG $0x401e1262; WORD $0xc052 // VDPBF16PS    Z24, Z28, Z8
+	LONG $0x401e1262; WORD $0xc952 // VDPBF16PS    Z25, Z28, Z9
+	LONG $0x401e1262; WORD $0xd252 // VDPBF16PS    Z26, Z28, Z10
+	LONG $0x401e1262; WORD $0xdb52 // VDPBF16PS    Z27, Z28, Z11
+	VBROADCASTSS (SI), Z28
+	LONG $0x401e1262; WORD $0xe052 // VDPBF16PS    Z24, Z28, Z12
+	LONG $0x401e1262; WORD $0xe952 // VDPBF16PS    Z25, Z28, Z13
+	LONG $0x401e1262; WORD $0xf252 // VDPBF16PS    Z26, Z28, Z14
+	LONG $0x401e1262; WORD $0xfb52 // VDPBF16PS    Z27, Z28, Z15
+	VBROADCASTSS (SI)(BX*1), Z28
+	LONG $0x401e8262; WORD $0xc052 // VDPBF16PS    Z24, Z28, Z16
+	LONG $0x401e8262; WORD $0xc952 // VDPBF16PS    Z25, Z28, Z17
+	LONG $0x401e8262; WORD $0xd252 // VDPBF16PS    Z26, Z28, Z18
+	LONG $0x401e8262; WORD $0xdb52 // VDPBF16PS    Z27, Z28, Z19
+	VBROADCASTSS (SI)(BX*2), Z28
+	LONG $0x401e8262; WORD $0xe052 // VDPBF16PS    Z24, Z28, Z20
+	LONG $0x401e8262; WORD $0xe952 // VDPBF16PS    Z25, Z28, Z21
+	LONG $0x401e8262; WORD $0xf252 // VDPBF16PS    Z26, Z28, Z22
+	LONG $0x401e8262; WORD $0xfb52 // VDPBF16PS    Z27, Z28, Z23
+	ADDQ         R10, DX
+	ADDQ         R10, SI
+	ADDQ         R11, DI
+	ADDQ         R11, R9
+	SUBQ         $0x01, R12
+	JG           repeat6
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store7
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (DX)(CX*1), Z24
+	VADDPS       Z24, Z0, Z0
+	VMOVUPS      64(DX)(CX*1), Z24
+	VADDPS       Z24, Z1, Z1
+	VMOVUPS      128(DX)(CX*1), Z24
+	VADDPS       Z24, Z2, Z2
+	VMOVUPS      192(DX)(CX*1), Z24
+	VADDPS       Z24, Z3, Z3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z24
+	VADDPS       Z24, Z4, Z4
+	VMOVUPS      64(DX)(CX*1), Z24
+	VADDPS       Z24, Z5, Z5
+	VMOVUPS      128(DX)(CX*1), Z24
+	VADDPS       Z24, Z6, Z6
+	VMOVUPS      192(DX)(CX*1), Z24
+	VADDPS       Z24, Z7, Z7
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z24
+	VADDPS       Z24, Z8, Z8
+	VMOVUPS      64(DX)(CX*1), Z24
+	VADDPS       Z24, Z9, Z9
+	VMOVUPS      128(DX)(CX*1), Z24
+	VADDPS       Z24, Z10, Z10
+	VMOVUPS      192(DX)(CX*1), Z24
+	VADDPS       Z24, Z11, Z11
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z24
+	VADDPS       Z24, Z12, Z12
+	VMOVUPS      64(DX)(CX*1), Z24
+	VADDPS       Z24, Z13, Z13
+	VMOVUPS      128(DX)(CX*1), Z24
+	VADDPS       Z24, Z14, Z14
+	VMOVUPS      192(DX)(CX*1), Z24
+	VADDPS       Z24, Z15, Z15
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z24
+	VADDPS       Z24, Z16, Z16
+	VMOVUPS      64(DX)(CX*1), Z24
+	VADDPS       Z24, Z17, Z17
+	VMOVUPS      128(DX)(CX*1), Z24
+	VADDPS       Z24, Z18, Z18
+	VMOVUPS      192(DX)(CX*1), Z24
+	VADDPS       Z24, Z19, Z19
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z24
+	VADDPS       Z24, Z20, Z20
+	VMOVUPS      64(DX)(CX*1), Z24
+	VADDPS       Z24, Z21, Z21
+	VMOVUPS      128(DX)(CX*1), Z24
+	VADDPS       Z24, Z22, Z22
+	VMOVUPS      192(DX)(CX*1), Z24
+	VADDPS       Z24, Z23, Z23
+	ADDQ         SI, DX
+
+store7:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x02, DX
+	VMOVUPS Z0, (BX)(CX*1)
+	VMOVUPS Z1, 64(BX)(CX*1)
+	VMOVUPS Z2, 128(BX)(CX*1)
+	VMOVUPS Z3, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z4, (BX)(CX*1)
+	VMOVUPS Z5, 64(BX)(CX*1)
+	VMOVUPS Z6, 128(BX)(CX*1)
+	VMOVUPS Z7, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z8, (BX)(CX*1)
+	VMOVUPS Z9, 64(BX)(CX*1)
+	VMOVUPS Z10, 128(BX)(CX*1)
+	VMOVUPS Z11, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z12, (BX)(CX*1)
+	VMOVUPS Z13, 64(BX)(CX*1)
+	VMOVUPS Z14, 128(BX)(CX*1)
+	VMOVUPS Z15, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z16, (BX)(CX*1)
+	VMOVUPS Z17, 64(BX)(CX*1)
+	VMOVUPS Z18, 128(BX)(CX*1)
+	VMOVUPS Z19, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z20, (BX)(CX*1)
+	VMOVUPS Z21, 64(BX)(CX*1)
+	VMOVUPS Z22, 128(BX)(CX*1)
+	VMOVUPS Z23, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    $0x00000100, CX
+	JMP     packing5
+
+plain2:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x00000100
+	JL         edge3
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z20, Z20, Z20
+	VXORPS     Z21, Z21, Z21
+	VXORPS     Z22, Z22, Z22
+	VXORPS     Z23, Z23, Z23
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	LEAQ       (DX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       AX, DI
+	MOVQ       bPanelStep+64(FP), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*2), R9
+	ADDQ       R8, R9
+	MOVQ       aColumnStep+40(FP), R10
+	SHLQ       $0x02, R10
+	MOVQ       bRowStep+56(FP), R11
+	SHLQ       $0x02, R11
+	MOVQ       depth+16(FP), R12
+	PCALIGN    $0x20
+
+repeat8:
+	VMOVUPS      (DI), Z24
+	VMOVUPS      (DI)(R8*1), Z25
+	VMOVUPS      (DI)(R8*2), Z26
+	VMOVUPS      (R9), Z27
+	VBROADCASTSS (DX), Z28
+	LONG $0x401e9262; WORD $0xc052 // VDPBF16PS    Z24, Z28, Z0
+	LONG $0x401e9262; WORD $0xc952 // VDPBF16PS    Z25, Z28, Z1
+	LONG $0x401e9262; WORD $0xd252 // VDPBF16PS    Z26, Z28, Z2
+	LONG $0x401e9262; WORD $0xdb52 // VDPBF16PS    Z27, Z28, Z3
+	VBROADCASTSS (DX)(BX*1), Z28
+	LONG $0x401e9262; WORD $0xe052 // VDPBF16PS    Z24, Z28, Z4
+	LONG $0x401e9262; WORD $0xe952 // VDPBF16PS    Z25, Z28, Z5
+	LONG $0x401e9262; WORD $0xf252 // VDPBF16PS    Z26, Z28, Z6
+	LONG $0x401e9262; WORD $0xfb52 // VDPBF16PS    Z27, Z28, Z7
+	VBROADCASTSS (DX)(BX*2), Z28
+	LONG $0x401e1262; WORD $0xc052 // VDPBF16PS    Z24, Z28, Z8
+	LONG $0x401e1262; WORD $0xc952 // VDPBF16PS    Z25, Z28, Z9
+	LONG $0x401e1262; WORD $0xd252 // VDPBF16PS    Z26, Z28, Z10
+	LONG $0x401e1262; WORD $0xdb52 // VDPBF16PS    Z27, Z28, Z11
+	VBROADCASTSS (SI), Z28
+	LONG $0x401e1262; WORD $0xe052 // VDPBF16PS    Z24, Z28, Z12
+	LONG $0x401e1262; WORD $0xe952 // VDPBF16PS    Z25, Z28, Z13
+	LONG $0x401e1262; WORD $0xf252 // VDPBF16PS    Z26, Z28, Z14
+	LONG $0x401e1262; WORD $0xfb52 // VDPBF16PS    Z27, Z28, Z15
+	VBROADCASTSS (SI)(BX*1), Z28
+	LONG $0x401e8262; WORD $0xc052 // VDPBF16PS    Z24, Z28, Z16
+	LONG $0x401e8262; WORD $0xc952 // VDPBF16PS    Z25, Z28, Z17
+	LONG $0x401e8262; WORD $0xd252 // VDPBF16PS    Z26, Z28, Z18
+	LONG $0x401e8262; WORD $0xdb52 // VDPBF16PS    Z27, Z28, Z19
+	VBROADCASTSS (SI)(BX*2), Z28
+	LONG $0x401e8262; WORD $0xe052 // VDPBF16PS    Z24, Z28, Z20
+	LONG $0x401e8262; WORD $0xe952 // VDPBF16PS    Z25, Z28, Z21
+	LONG $0x401e8262; WORD $0xf252 // VDPBF16PS    Z26, Z28, Z22
+	LONG $0x401e8262; WORD $0xfb52 // VDPBF16PS    Z27, Z28, Z23
+	ADDQ         R10, DX
+	ADDQ         R10, SI
+	ADDQ         R11, DI
+	ADDQ         R11, R9
+	SUBQ         $0x01, R12
+	JG           repeat8
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store9
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (DX)(CX*1), Z24
+	VADDPS       Z24, Z0, Z0
+	VMOVUPS      64(DX)(CX*1), Z24
+	VADDPS       Z24, Z1, Z1
+	VMOVUPS      128(DX)(CX*1), Z24
+	VADDPS       Z24, Z2, Z2
+	VMOVUPS      192(DX)(CX*1), Z24
+	VADDPS       Z24, Z3, Z3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z24
+	VADDPS       Z24, Z4, Z4
+	VMOVUPS      64(DX)(CX*1), Z24
+	VADDPS       Z24, Z5, Z5
+	VMOVUPS      128(DX)(CX*1), Z24
+	VADDPS       Z24, Z6, Z6
+	VMOVUPS      192(DX)(CX*1), Z24
+	VADDPS       Z24, Z7, Z7
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z24
+	VADDPS       Z24, Z8, Z8
+	VMOVUPS      64(DX)(CX*1), Z24
+	VADDPS       Z24, Z9, Z9
+	VMOVUPS      128(DX)(CX*1), Z24
+	VADDPS       Z24, Z10, Z10
+	VMOVUPS      192(DX)(CX*1), Z24
+	VADDPS       Z24, Z11, Z11
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z24
+	VADDPS       Z24, Z12, Z12
+	VMOVUPS      64(DX)(CX*1), Z24
+	VADDPS       Z24, Z13, Z13
+	VMOVUPS      128(DX)(CX*1), Z24
+	VADDPS       Z24, Z14, Z14
+	VMOVUPS      192(DX)(CX*1), Z24
+	VADDPS       Z24, Z15, Z15
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z24
+	VADDPS       Z24, Z16, Z16
+	VMOVUPS      64(DX)(CX*1), Z24
+	VADDPS       Z24, Z17, Z17
+	VMOVUPS      128(DX)(CX*1), Z24
+	VADDPS       Z24, Z18, Z18
+	VMOVUPS      192(DX)(CX*1), Z24
+	VADDPS       Z24, Z19, Z19
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z24
+	VADDPS       Z24, Z20, Z20
+	VMOVUPS      64(DX)(CX*1), Z24
+	VADDPS       Z24, Z21, Z21
+	VMOVUPS      128(DX)(CX*1), Z24
+	VADDPS       Z24, Z22, Z22
+	VMOVUPS      192(DX)(CX*1), Z24
+	VADDPS       Z24, Z23, Z23
+	ADDQ         SI, DX
+
+store9:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x02, DX
+	VMOVUPS Z0, (BX)(CX*1)
+	VMOVUPS Z1, 64(BX)(CX*1)
+	VMOVUPS Z2, 128(BX)(CX*1)
+	VMOVUPS Z3, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z4, (BX)(CX*1)
+	VMOVUPS Z5, 64(BX)(CX*1)
+	VMOVUPS Z6, 128(BX)(CX*1)
+	VMOVUPS Z7, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z8, (BX)(CX*1)
+	VMOVUPS Z9, 64(BX)(CX*1)
+	VMOVUPS Z10, 128(BX)(CX*1)
+	VMOVUPS Z11, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z12, (BX)(CX*1)
+	VMOVUPS Z13, 64(BX)(CX*1)
+	VMOVUPS Z14, 128(BX)(CX*1)
+	VMOVUPS Z15, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z16, (BX)(CX*1)
+	VMOVUPS Z17, 64(BX)(CX*1)
+	VMOVUPS Z18, 128(BX)(CX*1)
+	VMOVUPS Z19, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z20, (BX)(CX*1)
+	VMOVUPS Z21, 64(BX)(CX*1)
+	VMOVUPS Z22, 128(BX)(CX*1)
+	VMOVUPS Z23, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    $0x00000100, CX
+	JMP     plain2
+
+edge3:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	SUBQ       $0x000000c0, DX
+	JLE        narrower10
+	LEAQ       maskWindow64<>+64(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Z0
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	VXORPS     Z12, Z12, Z12
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	VXORPS     Z16, Z16, Z16
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	VXORPS     Z20, Z20, Z20
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z21, Z21, Z21
+	VXORPS     Z22, Z22, Z22
+	VXORPS     Z23, Z23, Z23
+	VXORPS     Z24, Z24, Z24
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	LEAQ       (DX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       bPanelStep+64(FP), DI
+	SHLQ       $0x02, DI
+	LEAQ       (AX)(DI*2), R8
+	ADDQ       DI, R8
+	MOVQ       aColumnStep+40(FP), R9
+	SHLQ       $0x02, R9
+	MOVQ       bRowStep+56(FP), R10
+	SHLQ       $0x02, R10
+	MOVQ       depth+16(FP), R11
+	PCALIGN    $0x20
+
+repeat11:
+	VMOVUPS      (AX), Z25
+	VMOVUPS      (AX)(DI*1), Z26
+	VMOVUPS      (AX)(DI*2), Z27
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (R8), K1, Z28
+	VBROADCASTSS (DX), Z29
+	LONG $0x40169262; WORD $0xc952 // VDPBF16PS    Z25, Z29, Z1
+	LONG $0x40169262; WORD $0xd252 // VDPBF16PS    Z26, Z29, Z2
+	LONG $0x40169262; WORD $0xdb52 // VDPBF16PS    Z27, Z29, Z3
+	LONG $0x40169262; WORD $0xe452 // VDPBF16PS    Z28, Z29, Z4
+	VBROADCASTSS (DX)(BX*1), Z29
+	LONG $0x40169262; WORD $0xe952 // VDPBF16PS    Z25, Z29, Z5
+	LONG $0x40169262; WORD $0xf252 // VDPBF16PS    Z26, Z29, Z6
+	LONG $0x40169262; WORD $0xfb52 // VDPBF16PS    Z27, Z29, Z7
+	LONG $0x40161262; WORD $0xc452 // VDPBF16PS    Z28, Z29, Z8
+	VBROADCASTSS (DX)(BX*2), Z29
+	LONG $0x40161262; WORD $0xc952 // VDPBF16PS    Z25, Z29, Z9
+	LONG $0x40161262; WORD $0xd252 // VDPBF16PS    Z26, Z29, Z10
+	LONG $0x40161262; WORD $0xdb52 // VDPBF16PS    Z27, Z29, Z11
+	LONG $0x40161262; WORD $0xe452 // VDPBF16PS    Z28, Z29, Z12
+	VBROADCASTSS (SI), Z29
+	LONG $0x40161262; WORD $0xe952 // VDPBF16PS    Z25, Z29, Z13
+	LONG $0x40161262; WORD $0xf252 // VDPBF16PS    Z26, Z29, Z14
+	LONG $0x40161262; WORD $0xfb52 // VDPBF16PS    Z27, Z29, Z15
+	LONG $0x40168262; WORD $0xc452 // VDPBF16PS    Z28, Z29, Z16
+	VBROADCASTSS (SI)(BX*1), Z29
+	LONG $0x40168262; WORD $0xc952 // VDPBF16PS    Z25, Z29, Z17
+	LONG $0x40168262; WORD $0xd252 // VDPBF16PS    Z26, Z29, Z18
+	LONG $0x40168262; WORD $0xdb52 // VDPBF16PS    Z27, Z29, Z19
+	LONG $0x40168262; WORD $0xe452 // VDPBF16PS    Z28, Z29, Z20
+	VBROADCASTSS (SI)(BX*2), Z29
+	LONG $0x40168262; WORD $0xe952 // VDPBF16PS    Z25, Z29, Z21
+	LONG $0x40168262; WORD $0xf252 // VDPBF16PS    Z26, Z29, Z22
+	LONG $0x40168262; WORD $0xfb52 // VDPBF16PS    Z27, Z29, Z23
+	LONG $0x40160262; WORD $0xc452 // VDPBF16PS    Z28, Z29, Z24
+	ADDQ         R9, DX
+	ADDQ         R9, SI
+	ADDQ         R10, AX
+	ADDQ         R10, R8
+	SUBQ         $0x01, R11
+	JG           repeat11
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store12
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Z25
+	VADDPS       Z25, Z1, Z1
+	VMOVUPS      64(AX)(CX*1), Z25
+	VADDPS       Z25, Z2, Z2
+	VMOVUPS      128(AX)(CX*1), Z25
+	VADDPS       Z25, Z3, Z3
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    192(AX)(CX*1), K1, Z25
+	VADDPS       Z25, Z4, Z4
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z25
+	VADDPS       Z25, Z5, Z5
+	VMOVUPS      64(AX)(CX*1), Z25
+	VADDPS       Z25, Z6, Z6
+	VMOVUPS      128(AX)(CX*1), Z25
+	VADDPS       Z25, Z7, Z7
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    192(AX)(CX*1), K1, Z25
+	VADDPS       Z25, Z8, Z8
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z25
+	VADDPS       Z25, Z9, Z9
+	VMOVUPS      64(AX)(CX*1), Z25
+	VADDPS       Z25, Z10, Z10
+	VMOVUPS      128(AX)(CX*1), Z25
+	VADDPS       Z25, Z11, Z11
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    192(AX)(CX*1), K1, Z25
+	VADDPS       Z25, Z12, Z12
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z25
+	VADDPS       Z25, Z13, Z13
+	VMOVUPS      64(AX)(CX*1), Z25
+	VADDPS       Z25, Z14, Z14
+	VMOVUPS      128(AX)(CX*1), Z25
+	VADDPS       Z25, Z15, Z15
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    192(AX)(CX*1), K1, Z25
+	VADDPS       Z25, Z16, Z16
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z25
+	VADDPS       Z25, Z17, Z17
+	VMOVUPS      64(AX)(CX*1), Z25
+	VADDPS       Z25, Z18, Z18
+	VMOVUPS      128(AX)(CX*1), Z25
+	VADDPS       Z25, Z19, Z19
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    192(AX)(CX*1), K1, Z25
+	VADDPS       Z25, Z20, Z20
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z25
+	VADDPS       Z25, Z21, Z21
+	VMOVUPS      64(AX)(CX*1), Z25
+	VADDPS       Z25, Z22, Z22
+	VMOVUPS      128(AX)(CX*1), Z25
+	VADDPS       Z25, Z23, Z23
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    192(AX)(CX*1), K1, Z25
+	VADDPS       Z25, Z24, Z24
+	ADDQ         BX, AX
+
+store12:
+	MOVQ     cRowStep+88(FP), AX
+	SHLQ     $0x02, AX
+	VMOVUPS  Z1, (DX)(CX*1)
+	VMOVUPS  Z2, 64(DX)(CX*1)
+	VMOVUPS  Z3, 128(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z4, K1, 192(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z5, (DX)(CX*1)
+	VMOVUPS  Z6, 64(DX)(CX*1)
+	VMOVUPS  Z7, 128(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z8, K1, 192(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z9, (DX)(CX*1)
+	VMOVUPS  Z10, 64(DX)(CX*1)
+	VMOVUPS  Z11, 128(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z12, K1, 192(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z13, (DX)(CX*1)
+	VMOVUPS  Z14, 64(DX)(CX*1)
+	VMOVUPS  Z15, 128(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z16, K1, 192(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z17, (DX)(CX*1)
+	VMOVUPS  Z18, 64(DX)(CX*1)
+	VMOVUPS  Z19, 128(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z20, K1, 192(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z21, (DX)(CX*1)
+	VMOVUPS  Z22, 64(DX)(CX*1)
+	VMOVUPS  Z23, 128(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z24, K1, 192(DX)(CX*1)
+	ADDQ     AX, DX
+	JMP      end4
+
+narrower10:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	SUBQ       $0x00000080, DX
+	JLE        narrower13
+	LEAQ       maskWindow64<>+64(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Z0
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	VXORPS     Z12, Z12, Z12
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	LEAQ       (DX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       bPanelStep+64(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       bRowStep+56(FP), R9
+	SHLQ       $0x02, R9
+	MOVQ       depth+16(FP), R10
+	PCALIGN    $0x20
+
+repeat14:
+	VMOVUPS      (AX), Z19
+	VMOVUPS      (AX)(DI*1), Z20
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(DI*2), K1, Z21
+	VBROADCASTSS (DX), Z22
+	LONG $0x404eb262; WORD $0xcb52 // VDPBF16PS    Z19, Z22, Z1
+	LONG $0x404eb262; WORD $0xd452 // VDPBF16PS    Z20, Z22, Z2
+	LONG $0x404eb262; WORD $0xdd52 // VDPBF16PS    Z21, Z22, Z3
+	VBROADCASTSS (DX)(BX*1), Z22
+	LONG $0x404eb262; WORD $0xe352 // VDPBF16PS    Z19, Z22, Z4
+	LONG $0x404eb262; WORD $0xec52 // VDPBF16PS    Z20, Z22, Z5
+	LONG $0x404eb262; WORD $0xf552 // VDPBF16PS    Z21, Z22, Z6
+	VBROADCASTSS (DX)(BX*2), Z22
+	LONG $0x404eb262; WORD $0xfb52 // VDPBF16PS    Z19, Z22, Z7
+	LONG $0x404e3262; WORD $0xc452 // VDPBF16PS    Z20, Z22, Z8
+	LONG $0x404e3262; WORD $0xcd52 // VDPBF16PS    Z21, Z22, Z9
+	VBROADCASTSS (SI), Z22
+	LONG $0x404e3262; WORD $0xd352 // VDPBF16PS    Z19, Z22, Z10
+	LONG $0x404e3262; WORD $0xdc52 // VDPBF16PS    Z20, Z22, Z11
+	LONG $0x404e3262; WORD $0xe552 // VDPBF16PS    Z21, Z22, Z12
+	VBROADCASTSS (SI)(BX*1), Z22
+	LONG $0x404e3262; WORD $0xeb52 // VDPBF16PS    Z19, Z22, Z13
+	LONG $0x404e3262; WORD $0xf452 // VDPBF16PS    Z20, Z22, Z14
+	LONG $0x404e3262; WORD $0xfd52 // VDPBF16PS    Z21, Z22, Z15
+	VBROADCASTSS (SI)(BX*2), Z22
+	LONG $0x404ea262; WORD $0xc352 // VDPBF16PS    Z19, Z22, Z16
+	LONG $0x404ea262; WORD $0xcc52 // VDPBF16PS    Z20, Z22, Z17
+	LONG $0x404ea262; WORD $0xd552 // VDPBF16PS    Z21, Z22, Z18
+	ADDQ         R8, DX
+	ADDQ         R8, SI
+	ADDQ         R9, AX
+	SUBQ         $0x01, R10
+	JG           repeat14
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store15
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Z19
+	VADDPS       Z19, Z1, Z1
+	VMOVUPS      64(AX)(CX*1), Z19
+	VADDPS       Z19, Z2, Z2
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    128(AX)(CX*1), K1, Z19
+	VADDPS       Z19, Z3, Z3
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z19
+	VADDPS       Z19, Z4, Z4
+	VMOVUPS      64(AX)(CX*1), Z19
+	VADDPS       Z19, Z5, Z5
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    128(AX)(CX*1), K1, Z19
+	VADDPS       Z19, Z6, Z6
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z19
+	VADDPS       Z19, Z7, Z7
+	VMOVUPS      64(AX)(CX*1), Z19
+	VADDPS       Z19, Z8, Z8
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    128(AX)(CX*1), K1, Z19
+	VADDPS       Z19, Z9, Z9
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z19
+	VADDPS       Z19, Z10, Z10
+	VMOVUPS      64(AX)(CX*1), Z19
+	VADDPS       Z19, Z11, Z11
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    128(AX)(CX*1), K1, Z19
+	VADDPS       Z19, Z12, Z12
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z19
+	VADDPS       Z19, Z13, Z13
+	VMOVUPS      64(AX)(CX*1), Z19
+	VADDPS       Z19, Z14, Z14
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    128(AX)(CX*1), K1, Z19
+	VADDPS       Z19, Z15, Z15
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z19
+	VADDPS       Z19, Z16, Z16
+	VMOVUPS      64(AX)(CX*1), Z19
+	VADDPS       Z19, Z17, Z17
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    128(AX)(CX*1), K1, Z19
+	VADDPS       Z19, Z18, Z18
+	ADDQ         BX, AX
+
+store15:
+	MOVQ     cRowStep+88(FP), AX
+	SHLQ     $0x02, AX
+	VMOVUPS  Z1, (DX)(CX*1)
+	VMOVUPS  Z2, 64(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z3, K1, 128(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z4, (DX)(CX*1)
+	VMOVUPS  Z5, 64(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z6, K1, 128(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z7, (DX)(CX*1)
+	VMOVUPS  Z8, 64(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z9, K1, 128(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z10, (DX)(CX*1)
+	VMOVUPS  Z11, 64(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z12, K1, 128(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z13, (DX)(CX*1)
+	VMOVUPS  Z14, 64(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z15, K1, 128(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z16, (DX)(CX*1)
+	VMOVUPS  Z17, 64(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z18, K1, 128(DX)(CX*1)
+	ADDQ     AX, DX
+	JMP      end4
+
+narrower13:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	SUBQ       $0x00000040, DX
+	JLE        narrower16
+	LEAQ       maskWindow64<>+64(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Z0
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z11, Z11, Z11
+	VXORPS     Z12, Z12, Z12
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	LEAQ       (DX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       bPanelStep+64(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       bRowStep+56(FP), R9
+	SHLQ       $0x02, R9
+	MOVQ       depth+16(FP), R10
+	PCALIGN    $0x20
+
+repeat17:
+	VMOVUPS      (AX), Z13
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(DI*1), K1, Z14
+	VBROADCASTSS (DX), Z15
+	LONG $0x4806d262; WORD $0xcd52 // VDPBF16PS    Z13, Z15, Z1
+	LONG $0x4806d262; WORD $0xd652 // VDPBF16PS    Z14, Z15, Z2
+	VBROADCASTSS (DX)(BX*1), Z15
+	LONG $0x4806d262; WORD $0xdd52 // VDPBF16PS    Z13, Z15, Z3
+	LONG $0x4806d262; WORD $0xe652 // VDPBF16PS    Z14, Z15, Z4
+	VBROADCASTSS (DX)(BX*2), Z15
+	LONG $0x4806d262; WORD $0xed52 // VDPBF16PS    Z13, Z15, Z5
+	LONG $0x4806d262; WORD $0xf652 // VDPBF16PS    Z14, Z15, Z6
+	VBROADCASTSS (SI), Z15
+	LONG $0x4806d262; WORD $0xfd52 // VDPBF16PS    Z13, Z15, Z7
+	LONG $0x48065262; WORD $0xc652 // VDPBF16PS    Z14, Z15, Z8
+	VBROADCASTSS (SI)(BX*1), Z15
+	LONG $0x48065262; WORD $0xcd52 // VDPBF16PS    Z13, Z15, Z9
+	LONG $0x48065262; WORD $0xd652 // VDPBF16PS    Z14, Z15, Z10
+	VBROADCASTSS (SI)(BX*2), Z15
+	LONG $0x48065262; WORD $0xdd52 // VDPBF16PS    Z13, Z15, Z11
+	LONG $0x48065262; WORD $0xe652 // VDPBF16PS    Z14, Z15, Z12
+	ADDQ         R8, DX
+	ADDQ         R8, SI
+	ADDQ         R9, AX
+	SUBQ         $0x01, R10
+	JG           repeat17
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store18
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Z13
+	VADDPS       Z13, Z1, Z1
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    64(AX)(CX*1), K1, Z13
+	VADDPS       Z13, Z2, Z2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z13
+	VADDPS       Z13, Z3, Z3
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    64(AX)(CX*1), K1, Z13
+	VADDPS       Z13, Z4, Z4
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z13
+	VADDPS       Z13, Z5, Z5
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    64(AX)(CX*1), K1, Z13
+	VADDPS       Z13, Z6, Z6
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z13
+	VADDPS       Z13, Z7, Z7
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    64(AX)(CX*1), K1, Z13
+	VADDPS       Z13, Z8, Z8
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z13
+	VADDPS       Z13, Z9, Z9
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    64(AX)(CX*1), K1, Z13
+	VADDPS       Z13, Z10, Z10
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z13
+	VADDPS       Z13, Z11, Z11
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    64(AX)(CX*1), K1, Z13
+	VADDPS       Z13, Z12, Z12
+	ADDQ         BX, AX
+
+store18:
+	MOVQ     cRowStep+88(FP), AX
+	SHLQ     $0x02, AX
+	VMOVUPS  Z1, (DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z2, K1, 64(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z3, (DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z4, K1, 64(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z5, (DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z6, K1, 64(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z7, (DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z8, K1, 64(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z9, (DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z10, K1, 64(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z11, (DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z12, K1, 64(DX)(CX*1)
+	ADDQ     AX, DX
+	JMP      end4
+
+narrower16:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	SUBQ       $0x00000000, DX
+	JLE        narrower19
+	LEAQ       maskWindow64<>+64(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Z0
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	LEAQ       (DX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       bRowStep+56(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       depth+16(FP), R9
+	PCALIGN    $0x20
+
+repeat20:
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX), K1, Z7
+	VBROADCASTSS (DX), Z8
+	LONG $0x483ef262; WORD $0xcf52 // VDPBF16PS    Z7, Z8, Z1
+	VBROADCASTSS (DX)(BX*1), Z8
+	LONG $0x483ef262; WORD $0xd752 // VDPBF16PS    Z7, Z8, Z2
+	VBROADCASTSS (DX)(BX*2), Z8
+	LONG $0x483ef262; WORD $0xdf52 // VDPBF16PS    Z7, Z8, Z3
+	VBROADCASTSS (SI), Z8
+	LONG $0x483ef262; WORD $0xe752 // VDPBF16PS    Z7, Z8, Z4
+	VBROADCASTSS (SI)(BX*1), Z8
+	LONG $0x483ef262; WORD $0xef52 // VDPBF16PS    Z7, Z8, Z5
+	VBROADCASTSS (SI)(BX*2), Z8
+	LONG $0x483ef262; WORD $0xf752 // VDPBF16PS    Z7, Z8, Z6
+	ADDQ         DI, DX
+	ADDQ         DI, SI
+	ADDQ         R8, AX
+	SUBQ         $0x01, R9
+	JG           repeat20
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store21
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(CX*1), K1, Z7
+	VADDPS       Z7, Z1, Z1
+	ADDQ         BX, AX
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(CX*1), K1, Z7
+	VADDPS       Z7, Z2, Z2
+	ADDQ         BX, AX
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(CX*1), K1, Z7
+	VADDPS       Z7, Z3, Z3
+	ADDQ         BX, AX
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(CX*1), K1, Z7
+	VADDPS       Z7, Z4, Z4
+	ADDQ         BX, AX
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(CX*1), K1, Z7
+	VADDPS       Z7, Z5, Z5
+	ADDQ         BX, AX
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(CX*1), K1, Z7
+	VADDPS       Z7, Z6, Z6
+	ADDQ         BX, AX
+
+store21:
+	MOVQ     cRowStep+88(FP), AX
+	SHLQ     $0x02, AX
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z1, K1, (DX)(CX*1)
+	ADDQ     AX, DX
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z2, K1, (DX)(CX*1)
+	ADDQ     AX, DX
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z3, K1, (DX)(CX*1)
+	ADDQ     AX, DX
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z4, K1, (DX)(CX*1)
+	ADDQ     AX, DX
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z5, K1, (DX)(CX*1)
+	ADDQ     AX, DX
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z6, K1, (DX)(CX*1)
+	ADDQ     AX, DX
+	JMP      end4
+
+narrower19:
+end4:
+	VZEROUPPER
+	RET
+
+fewer1:
+	CMPQ  AX, $0x05
+	JL    fewer22
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain23
+
+packing26:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x00000100
+	JL         edge24
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	LEAQ       (DX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       AX, DI
+	MOVQ       bPanelStep+64(FP), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*2), R9
+	ADDQ       R8, R9
+	MOVQ       aColumnStep+40(FP), R10
+	SHLQ       $0x02, R10
+	MOVQ       bRowStep+56(FP), R11
+	SHLQ       $0x02, R11
+	MOVQ       depth+16(FP), R12
+	MOVQ       CX, R13
+	IMULQ      R12, R13
+	MOVQ       panels+72(FP), R14
+	ADDQ       R14, R13
+	IMUL3Q     $0x40, R12, R14
+	LEAQ       (R13)(R14*2), R15
+	ADDQ       R14, R15
+	PCALIGN    $0x20
+
+repeat27:
+	VMOVUPS      (DI), Z20
+	VMOVUPS      (DI)(R8*1), Z21
+	VMOVUPS      (DI)(R8*2), Z22
+	VMOVUPS      (R9), Z23
+	PREFETCHT0   319(DI)
+	PREFETCHT0   319(DI)(R8*1)
+	PREFETCHT0   319(DI)(R8*2)
+	PREFETCHT0   319(R9)
+	VMOVUPS      Z20, (R13)
+	VMOVUPS      Z21, (R13)(R14*1)
+	VMOVUPS      Z22, (R13)(R14*2)
+	VMOVUPS      Z23, (R15)
+	ADDQ         $0x40, R13
+	ADDQ         $0x40, R15
+	VBROADCASTSS (DX), Z24
+	LONG $0x403eb262; WORD $0xc452 // VDPBF16PS    Z20, Z24, Z0
+	LONG $0x403eb262; WORD $0xcd52 // VDPBF16PS    Z21, Z24, Z1
+	LONG $0x403eb262; WORD $0xd652 // VDPBF16PS    Z22, Z24, Z2
+	LONG $0x403eb262; WORD $0xdf52 // VDPBF16PS    Z23, Z24, Z3
+	VBROADCASTSS (DX)(BX*1), Z24
+	LONG $0x403eb262; WORD $0xe452 // VDPBF16PS    Z20, Z24, Z4
+	LONG $0x403eb262; WORD $0xed52 // VDPBF16PS    Z21, Z24, Z5
+	LONG $0x403eb262; WORD $0xf652 // VDPBF16PS    Z22, Z24, Z6
+	LONG $0x403eb262; WORD $0xff52 // VDPBF16PS    Z23, Z24, Z7
+	VBROADCASTSS (DX)(BX*2), Z24
+	LONG $0x403e3262; WORD $0xc452 // VDPBF16PS    Z20, Z24, Z8
+	LONG $0x403e3262; WORD $0xcd52 // VDPBF16PS    Z21, Z24, Z9
+	LONG $0x403e3262; WORD $0xd652 // VDPBF16PS    Z22, Z24, Z10
+	LONG $0x403e3262; WORD $0xdf52 // VDPBF16PS    Z23, Z24, Z11
+	VBROADCASTSS (SI), Z24
+	LONG $0x403e3262; WORD $0xe452 // VDPBF16PS    Z20, Z24, Z12
+	LONG $0x403e3262; WORD $0xed52 // VDPBF16PS    Z21, Z24, Z13
+	LONG $0x403e3262; WORD $0xf652 // VDPBF16PS    Z22, Z24, Z14
+	LONG $0x403e3262; WORD $0xff52 // VDPBF16PS    Z23, Z24, Z15
+	VBROADCASTSS (SI)(BX*1), Z24
+	LONG $0x403ea262; WORD $0xc452 // VDPBF16PS    Z20, Z24, Z16
+	LONG $0x403ea262; WORD $0xcd52 // VDPBF16PS    Z21, Z24, Z17
+	LONG $0x403ea262; WORD $0xd652 // VDPBF16PS    Z22, Z24, Z18
+	LONG $0x403ea262; WORD $0xdf52 // VDPBF16PS    Z23, Z24, Z19
+	ADDQ         R10, DX
+	ADDQ         R10, SI
+	ADDQ         R11, DI
+	ADDQ         R11, R9
+	SUBQ         $0x01, R12
+	JG           repeat27
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store28
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (DX)(CX*1), Z20
+	VADDPS       Z20, Z0, Z0
+	VMOVUPS      64(DX)(CX*1), Z20
+	VADDPS       Z20, Z1, Z1
+	VMOVUPS      128(DX)(CX*1), Z20
+	VADDPS       Z20, Z2, Z2
+	VMOVUPS      192(DX)(CX*1), Z20
+	VADDPS       Z20, Z3, Z3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z20
+	VADDPS       Z20, Z4, Z4
+	VMOVUPS      64(DX)(CX*1), Z20
+	VADDPS       Z20, Z5, Z5
+	VMOVUPS      128(DX)(CX*1), Z20
+	VADDPS       Z20, Z6, Z6
+	VMOVUPS      192(DX)(CX*1), Z20
+	VADDPS       Z20, Z7, Z7
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z20
+	VADDPS       Z20, Z8, Z8
+	VMOVUPS      64(DX)(CX*1), Z20
+	VADDPS       Z20, Z9, Z9
+	VMOVUPS      128(DX)(CX*1), Z20
+	VADDPS       Z20, Z10, Z10
+	VMOVUPS      192(DX)(CX*1), Z20
+	VADDPS       Z20, Z11, Z11
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z20
+	VADDPS       Z20, Z12, Z12
+	VMOVUPS      64(DX)(CX*1), Z20
+	VADDPS       Z20, Z13, Z13
+	VMOVUPS      128(DX)(CX*1), Z20
+	VADDPS       Z20, Z14, Z14
+	VMOVUPS      192(DX)(CX*1), Z20
+	VADDPS       Z20, Z15, Z15
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z20
+	VADDPS       Z20, Z16, Z16
+	VMOVUPS      64(DX)(CX*1), Z20
+	VADDPS       Z20, Z17, Z17
+	VMOVUPS      128(DX)(CX*1), Z20
+	VADDPS       Z20, Z18, Z18
+	VMOVUPS      192(DX)(CX*1), Z20
+	VADDPS       Z20, Z19, Z19
+	ADDQ         SI, DX
+
+store28:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x02, DX
+	VMOVUPS Z0, (BX)(CX*1)
+	VMOVUPS Z1, 64(BX)(CX*1)
+	VMOVUPS Z2, 128(BX)(CX*1)
+	VMOVUPS Z3, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z4, (BX)(CX*1)
+	VMOVUPS Z5, 64(BX)(CX*1)
+	VMOVUPS Z6, 128(BX)(CX*1)
+	VMOVUPS Z7, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z8, (BX)(CX*1)
+	VMOVUPS Z9, 64(BX)(CX*1)
+	VMOVUPS Z10, 128(BX)(CX*1)
+	VMOVUPS Z11, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z12, (BX)(CX*1)
+	VMOVUPS Z13, 64(BX)(CX*1)
+	VMOVUPS Z14, 128(BX)(CX*1)
+	VMOVUPS Z15, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z16, (BX)(CX*1)
+	VMOVUPS Z17, 64(BX)(CX*1)
+	VMOVUPS Z18, 128(BX)(CX*1)
+	VMOVUPS Z19, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    $0x00000100, CX
+	JMP     packing26
+
+plain23:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x00000100
+	JL         edge24
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z16, Z16, Z16
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	LEAQ       (DX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       AX, DI
+	MOVQ       bPanelStep+64(FP), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*2), R9
+	ADDQ       R8, R9
+	MOVQ       aColumnStep+40(FP), R10
+	SHLQ       $0x02, R10
+	MOVQ       bRowStep+56(FP), R11
+	SHLQ       $0x02, R11
+	MOVQ       depth+16(FP), R12
+	PCALIGN    $0x20
+
+repeat29:
+	VMOVUPS      (DI), Z20
+	VMOVUPS      (DI)(R8*1), Z21
+	VMOVUPS      (DI)(R8*2), Z22
+	VMOVUPS      (R9), Z23
+	VBROADCASTSS (DX), Z24
+	LONG $0x403eb262; WORD $0xc452 // VDPBF16PS    Z20, Z24, Z0
+	LONG $0x403eb262; WORD $0xcd52 // VDPBF16PS    Z21, Z24, Z1
+	LONG $0x403eb262; WORD $0xd652 // VDPBF16PS    Z22, Z24, Z2
+	LONG $0x403eb262; WORD $0xdf52 // VDPBF16PS    Z23, Z24, Z3
+	VBROADCASTSS (DX)(BX*1), Z24
+	LONG $0x403eb262; WORD $0xe452 // VDPBF16PS    Z20, Z24, Z4
+	LONG $0x403eb262; WORD $0xed52 // VDPBF16PS    Z21, Z24, Z5
+	LONG $0x403eb262; WORD $0xf652 // VDPBF16PS    Z22, Z24, Z6
+	LONG $0x403eb262; WORD $0xff52 // VDPBF16PS    Z23, Z24, Z7
+	VBROADCASTSS (DX)(BX*2), Z24
+	LONG $0x403e3262; WORD $0xc452 // VDPBF16PS    Z20, Z24, Z8
+	LONG $0x403e3262; WORD $0xcd52 // VDPBF16PS    Z21, Z24, Z9
+	LONG $0x403e3262; WORD $0xd652 // VDPBF16PS    Z22, Z24, Z10
+	LONG $0x403e3262; WORD $0xdf52 // VDPBF16PS    Z23, Z24, Z11
+	VBROADCASTSS (SI), Z24
+	LONG $0x403e3262; WORD $0xe452 // VDPBF16PS    Z20, Z24, Z12
+	LONG $0x403e3262; WORD $0xed52 // VDPBF16PS    Z21, Z24, Z13
+	LONG $0x403e3262; WORD $0xf652 // VDPBF16PS    Z22, Z24, Z14
+	LONG $0x403e3262; WORD $0xff52 // VDPBF16PS    Z23, Z24, Z15
+	VBROADCASTSS (SI)(BX*1), Z24
+	LONG $0x403ea262; WORD $0xc452 // VDPBF16PS    Z20, Z24, Z16
+	LONG $0x403ea262; WORD $0xcd52 // VDPBF16PS    Z21, Z24, Z17
+	LONG $0x403ea262; WORD $0xd652 // VDPBF16PS    Z22, Z24, Z18
+	LONG $0x403ea262; WORD $0xdf52 // VDPBF16PS    Z23, Z24, Z19
+	ADDQ         R10, DX
+	ADDQ         R10, SI
+	ADDQ         R11, DI
+	ADDQ         R11, R9
+	SUBQ         $0x01, R12
+	JG           repeat29
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store30
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (DX)(CX*1), Z20
+	VADDPS       Z20, Z0, Z0
+	VMOVUPS      64(DX)(CX*1), Z20
+	VADDPS       Z20, Z1, Z1
+	VMOVUPS      128(DX)(CX*1), Z20
+	VADDPS       Z20, Z2, Z2
+	VMOVUPS      192(DX)(CX*1), Z20
+	VADDPS       Z20, Z3, Z3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z20
+	VADDPS       Z20, Z4, Z4
+	VMOVUPS      64(DX)(CX*1), Z20
+	VADDPS       Z20, Z5, Z5
+	VMOVUPS      128(DX)(CX*1), Z20
+	VADDPS       Z20, Z6, Z6
+	VMOVUPS      192(DX)(CX*1), Z20
+	VADDPS       Z20, Z7, Z7
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z20
+	VADDPS       Z20, Z8, Z8
+	VMOVUPS      64(DX)(CX*1), Z20
+	VADDPS       Z20, Z9, Z9
+	VMOVUPS      128(DX)(CX*1), Z20
+	VADDPS       Z20, Z10, Z10
+	VMOVUPS      192(DX)(CX*1), Z20
+	VADDPS       Z20, Z11, Z11
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z20
+	VADDPS       Z20, Z12, Z12
+	VMOVUPS      64(DX)(CX*1), Z20
+	VADDPS       Z20, Z13, Z13
+	VMOVUPS      128(DX)(CX*1), Z20
+	VADDPS       Z20, Z14, Z14
+	VMOVUPS      192(DX)(CX*1), Z20
+	VADDPS       Z20, Z15, Z15
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z20
+	VADDPS       Z20, Z16, Z16
+	VMOVUPS      64(DX)(CX*1), Z20
+	VADDPS       Z20, Z17, Z17
+	VMOVUPS      128(DX)(CX*1), Z20
+	VADDPS       Z20, Z18, Z18
+	VMOVUPS      192(DX)(CX*1), Z20
+	VADDPS       Z20, Z19, Z19
+	ADDQ         SI, DX
+
+store30:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x02, DX
+	VMOVUPS Z0, (BX)(CX*1)
+	VMOVUPS Z1, 64(BX)(CX*1)
+	VMOVUPS Z2, 128(BX)(CX*1)
+	VMOVUPS Z3, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z4, (BX)(CX*1)
+	VMOVUPS Z5, 64(BX)(CX*1)
+	VMOVUPS Z6, 128(BX)(CX*1)
+	VMOVUPS Z7, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z8, (BX)(CX*1)
+	VMOVUPS Z9, 64(BX)(CX*1)
+	VMOVUPS Z10, 128(BX)(CX*1)
+	VMOVUPS Z11, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z12, (BX)(CX*1)
+	VMOVUPS Z13, 64(BX)(CX*1)
+	VMOVUPS Z14, 128(BX)(CX*1)
+	VMOVUPS Z15, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z16, (BX)(CX*1)
+	VMOVUPS Z17, 64(BX)(CX*1)
+	VMOVUPS Z18, 128(BX)(CX*1)
+	VMOVUPS Z19, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    $0x00000100, CX
+	JMP     plain23
+
+edge24:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	SUBQ       $0x000000c0, DX
+	JLE        narrower31
+	LEAQ       maskWindow64<>+64(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Z0
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	VXORPS     Z12, Z12, Z12
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	VXORPS     Z16, Z16, Z16
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z17, Z17, Z17
+	VXORPS     Z18, Z18, Z18
+	VXORPS     Z19, Z19, Z19
+	VXORPS     Z20, Z20, Z20
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	LEAQ       (DX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       bPanelStep+64(FP), DI
+	SHLQ       $0x02, DI
+	LEAQ       (AX)(DI*2), R8
+	ADDQ       DI, R8
+	MOVQ       aColumnStep+40(FP), R9
+	SHLQ       $0x02, R9
+	MOVQ       bRowStep+56(FP), R10
+	SHLQ       $0x02, R10
+	MOVQ       depth+16(FP), R11
+	PCALIGN    $0x20
+
+repeat32:
+	VMOVUPS      (AX), Z21
+	VMOVUPS      (AX)(DI*1), Z22
+	VMOVUPS      (AX)(DI*2), Z23
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (R8), K1, Z24
+	VBROADCASTSS (DX), Z25
+	LONG $0x4036b262; WORD $0xcd52 // VDPBF16PS    Z21, Z25, Z1
+	LONG $0x4036b262; WORD $0xd652 // VDPBF16PS    Z22, Z25, Z2
+	LONG $0x4036b262; WORD $0xdf52 // VDPBF16PS    Z23, Z25, Z3
+	LONG $0x40369262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z4
+	VBROADCASTSS (DX)(BX*1), Z25
+	LONG $0x4036b262; WORD $0xed52 // VDPBF16PS    Z21, Z25, Z5
+	LONG $0x4036b262; WORD $0xf652 // VDPBF16PS    Z22, Z25, Z6
+	LONG $0x4036b262; WORD $0xff52 // VDPBF16PS    Z23, Z25, Z7
+	LONG $0x40361262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z8
+	VBROADCASTSS (DX)(BX*2), Z25
+	LONG $0x40363262; WORD $0xcd52 // VDPBF16PS    Z21, Z25, Z9
+	LONG $0x40363262; WORD $0xd652 // VDPBF16PS    Z22, Z25, Z10
+	LONG $0x40363262; WORD $0xdf52 // VDPBF16PS    Z23, Z25, Z11
+	LONG $0x40361262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z12
+	VBROADCASTSS (SI), Z25
+	LONG $0x40363262; WORD $0xed52 // VDPBF16PS    Z21, Z25, Z13
+	LONG $0x40363262; WORD $0xf652 // VDPBF16PS    Z22, Z25, Z14
+	LONG $0x40363262; WORD $0xff52 // VDPBF16PS    Z23, Z25, Z15
+	LONG $0x40368262; WORD $0xc052 // VDPBF16PS    Z24, Z25, Z16
+	VBROADCASTSS (SI)(BX*1), Z25
+	LONG $0x4036a262; WORD $0xcd52 // VDPBF16PS    Z21, Z25, Z17
+	LONG $0x4036a262; WORD $0xd652 // VDPBF16PS    Z22, Z25, Z18
+	LONG $0x4036a262; WORD $0xdf52 // VDPBF16PS    Z23, Z25, Z19
+	LONG $0x40368262; WORD $0xe052 // VDPBF16PS    Z24, Z25, Z20
+	ADDQ         R9, DX
+	ADDQ         R9, SI
+	ADDQ         R10, AX
+	ADDQ         R10, R8
+	SUBQ         $0x01, R11
+	JG           repeat32
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store33
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Z21
+	VADDPS       Z21, Z1, Z1
+	VMOVUPS      64(AX)(CX*1), Z21
+	VADDPS       Z21, Z2, Z2
+	VMOVUPS      128(AX)(CX*1), Z21
+	VADDPS       Z21, Z3, Z3
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    192(AX)(CX*1), K1, Z21
+	VADDPS       Z21, Z4, Z4
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z21
+	VADDPS       Z21, Z5, Z5
+	VMOVUPS      64(AX)(CX*1), Z21
+	VADDPS       Z21, Z6, Z6
+	VMOVUPS      128(AX)(CX*1), Z21
+	VADDPS       Z21, Z7, Z7
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    192(AX)(CX*1), K1, Z21
+	VADDPS       Z21, Z8, Z8
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z21
+	VADDPS       Z21, Z9, Z9
+	VMOVUPS      64(AX)(CX*1), Z21
+	VADDPS       Z21, Z10, Z10
+	VMOVUPS      128(AX)(CX*1), Z21
+	VADDPS       Z21, Z11, Z11
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    192(AX)(CX*1), K1, Z21
+	VADDPS       Z21, Z12, Z12
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z21
+	VADDPS       Z21, Z13, Z13
+	VMOVUPS      64(AX)(CX*1), Z21
+	VADDPS       Z21, Z14, Z14
+	VMOVUPS      128(AX)(CX*1), Z21
+	VADDPS       Z21, Z15, Z15
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    192(AX)(CX*1), K1, Z21
+	VADDPS       Z21, Z16, Z16
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z21
+	VADDPS       Z21, Z17, Z17
+	VMOVUPS      64(AX)(CX*1), Z21
+	VADDPS       Z21, Z18, Z18
+	VMOVUPS      128(AX)(CX*1), Z21
+	VADDPS       Z21, Z19, Z19
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    192(AX)(CX*1), K1, Z21
+	VADDPS       Z21, Z20, Z20
+	ADDQ         BX, AX
+
+store33:
+	MOVQ     cRowStep+88(FP), AX
+	SHLQ     $0x02, AX
+	VMOVUPS  Z1, (DX)(CX*1)
+	VMOVUPS  Z2, 64(DX)(CX*1)
+	VMOVUPS  Z3, 128(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z4, K1, 192(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z5, (DX)(CX*1)
+	VMOVUPS  Z6, 64(DX)(CX*1)
+	VMOVUPS  Z7, 128(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z8, K1, 192(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z9, (DX)(CX*1)
+	VMOVUPS  Z10, 64(DX)(CX*1)
+	VMOVUPS  Z11, 128(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z12, K1, 192(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z13, (DX)(CX*1)
+	VMOVUPS  Z14, 64(DX)(CX*1)
+	VMOVUPS  Z15, 128(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z16, K1, 192(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z17, (DX)(CX*1)
+	VMOVUPS  Z18, 64(DX)(CX*1)
+	VMOVUPS  Z19, 128(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z20, K1, 192(DX)(CX*1)
+	ADDQ     AX, DX
+	JMP      end25
+
+narrower31:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	SUBQ       $0x00000080, DX
+	JLE        narrower34
+	LEAQ       maskWindow64<>+64(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Z0
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	VXORPS     Z12, Z12, Z12
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	LEAQ       (DX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       bPanelStep+64(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       bRowStep+56(FP), R9
+	SHLQ       $0x02, R9
+	MOVQ       depth+16(FP), R10
+	PCALIGN    $0x20
+
+repeat35:
+	VMOVUPS      (AX), Z16
+	VMOVUPS      (AX)(DI*1), Z17
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(DI*2), K1, Z18
+	VBROADCASTSS (DX), Z19
+	LONG $0x4066b262; WORD $0xc852 // VDPBF16PS    Z16, Z19, Z1
+	LONG $0x4066b262; WORD $0xd152 // VDPBF16PS    Z17, Z19, Z2
+	LONG $0x4066b262; WORD $0xda52 // VDPBF16PS    Z18, Z19, Z3
+	VBROADCASTSS (DX)(BX*1), Z19
+	LONG $0x4066b262; WORD $0xe052 // VDPBF16PS    Z16, Z19, Z4
+	LONG $0x4066b262; WORD $0xe952 // VDPBF16PS    Z17, Z19, Z5
+	LONG $0x4066b262; WORD $0xf252 // VDPBF16PS    Z18, Z19, Z6
+	VBROADCASTSS (DX)(BX*2), Z19
+	LONG $0x4066b262; WORD $0xf852 // VDPBF16PS    Z16, Z19, Z7
+	LONG $0x40663262; WORD $0xc152 // VDPBF16PS    Z17, Z19, Z8
+	LONG $0x40663262; WORD $0xca52 // VDPBF16PS    Z18, Z19, Z9
+	VBROADCASTSS (SI), Z19
+	LONG $0x40663262; WORD $0xd052 // VDPBF16PS    Z16, Z19, Z10
+	LONG $0x40663262; WORD $0xd952 // VDPBF16PS    Z17, Z19, Z11
+	LONG $0x40663262; WORD $0xe252 // VDPBF16PS    Z18, Z19, Z12
+	VBROADCASTSS (SI)(BX*1), Z19
+	LONG $0x40663262; WORD $0xe852 // VDPBF16PS    Z16, Z19, Z13
+	LONG $0x40663262; WORD $0xf152 // VDPBF16PS    Z17, Z19, Z14
+	LONG $0x40663262; WORD $0xfa52 // VDPBF16PS    Z18, Z19, Z15
+	ADDQ         R8, DX
+	ADDQ         R8, SI
+	ADDQ         R9, AX
+	SUBQ         $0x01, R10
+	JG           repeat35
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store36
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Z16
+	VADDPS       Z16, Z1, Z1
+	VMOVUPS      64(AX)(CX*1), Z16
+	VADDPS       Z16, Z2, Z2
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    128(AX)(CX*1), K1, Z16
+	VADDPS       Z16, Z3, Z3
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z16
+	VADDPS       Z16, Z4, Z4
+	VMOVUPS      64(AX)(CX*1), Z16
+	VADDPS       Z16, Z5, Z5
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    128(AX)(CX*1), K1, Z16
+	VADDPS       Z16, Z6, Z6
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z16
+	VADDPS       Z16, Z7, Z7
+	VMOVUPS      64(AX)(CX*1), Z16
+	VADDPS       Z16, Z8, Z8
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    128(AX)(CX*1), K1, Z16
+	VADDPS       Z16, Z9, Z9
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z16
+	VADDPS       Z16, Z10, Z10
+	VMOVUPS      64(AX)(CX*1), Z16
+	VADDPS       Z16, Z11, Z11
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    128(AX)(CX*1), K1, Z16
+	VADDPS       Z16, Z12, Z12
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z16
+	VADDPS       Z16, Z13, Z13
+	VMOVUPS      64(AX)(CX*1), Z16
+	VADDPS       Z16, Z14, Z14
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    128(AX)(CX*1), K1, Z16
+	VADDPS       Z16, Z15, Z15
+	ADDQ         BX, AX
+
+store36:
+	MOVQ     cRowStep+88(FP), AX
+	SHLQ     $0x02, AX
+	VMOVUPS  Z1, (DX)(CX*1)
+	VMOVUPS  Z2, 64(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z3, K1, 128(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z4, (DX)(CX*1)
+	VMOVUPS  Z5, 64(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z6, K1, 128(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z7, (DX)(CX*1)
+	VMOVUPS  Z8, 64(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z9, K1, 128(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z10, (DX)(CX*1)
+	VMOVUPS  Z11, 64(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z12, K1, 128(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z13, (DX)(CX*1)
+	VMOVUPS  Z14, 64(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z15, K1, 128(DX)(CX*1)
+	ADDQ     AX, DX
+	JMP      end25
+
+narrower34:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	SUBQ       $0x00000040, DX
+	JLE        narrower37
+	LEAQ       maskWindow64<>+64(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Z0
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	LEAQ       (DX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       bPanelStep+64(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       bRowStep+56(FP), R9
+	SHLQ       $0x02, R9
+	MOVQ       depth+16(FP), R10
+	PCALIGN    $0x20
+
+repeat38:
+	VMOVUPS      (AX), Z11
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(DI*1), K1, Z12
+	VBROADCASTSS (DX), Z13
+	LONG $0x4816d262; WORD $0xcb52 // VDPBF16PS    Z11, Z13, Z1
+	LONG $0x4816d262; WORD $0xd452 // VDPBF16PS    Z12, Z13, Z2
+	VBROADCASTSS (DX)(BX*1), Z13
+	LONG $0x4816d262; WORD $0xdb52 // VDPBF16PS    Z11, Z13, Z3
+	LONG $0x4816d262; WORD $0xe452 // VDPBF16PS    Z12, Z13, Z4
+	VBROADCASTSS (DX)(BX*2), Z13
+	LONG $0x4816d262; WORD $0xeb52 // VDPBF16PS    Z11, Z13, Z5
+	LONG $0x4816d262; WORD $0xf452 // VDPBF16PS    Z12, Z13, Z6
+	VBROADCASTSS (SI), Z13
+	LONG $0x4816d262; WORD $0xfb52 // VDPBF16PS    Z11, Z13, Z7
+	LONG $0x48165262; WORD $0xc452 // VDPBF16PS    Z12, Z13, Z8
+	VBROADCASTSS (SI)(BX*1), Z13
+	LONG $0x48165262; WORD $0xcb52 // VDPBF16PS    Z11, Z13, Z9
+	LONG $0x48165262; WORD $0xd452 // VDPBF16PS    Z12, Z13, Z10
+	ADDQ         R8, DX
+	ADDQ         R8, SI
+	ADDQ         R9, AX
+	SUBQ         $0x01, R10
+	JG           repeat38
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store39
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Z11
+	VADDPS       Z11, Z1, Z1
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    64(AX)(CX*1), K1, Z11
+	VADDPS       Z11, Z2, Z2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z11
+	VADDPS       Z11, Z3, Z3
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    64(AX)(CX*1), K1, Z11
+	VADDPS       Z11, Z4, Z4
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z11
+	VADDPS       Z11, Z5, Z5
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    64(AX)(CX*1), K1, Z11
+	VADDPS       Z11, Z6, Z6
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z11
+	VADDPS       Z11, Z7, Z7
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    64(AX)(CX*1), K1, Z11
+	VADDPS       Z11, Z8, Z8
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z11
+	VADDPS       Z11, Z9, Z9
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    64(AX)(CX*1), K1, Z11
+	VADDPS       Z11, Z10, Z10
+	ADDQ         BX, AX
+
+store39:
+	MOVQ     cRowStep+88(FP), AX
+	SHLQ     $0x02, AX
+	VMOVUPS  Z1, (DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z2, K1, 64(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z3, (DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z4, K1, 64(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z5, (DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z6, K1, 64(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z7, (DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z8, K1, 64(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z9, (DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z10, K1, 64(DX)(CX*1)
+	ADDQ     AX, DX
+	JMP      end25
+
+narrower37:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	SUBQ       $0x00000000, DX
+	JLE        narrower40
+	LEAQ       maskWindow64<>+64(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Z0
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z5, Z5, Z5
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	LEAQ       (DX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       bRowStep+56(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       depth+16(FP), R9
+	PCALIGN    $0x20
+
+repeat41:
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX), K1, Z6
+	VBROADCASTSS (DX), Z7
+	LONG $0x4846f262; WORD $0xce52 // VDPBF16PS    Z6, Z7, Z1
+	VBROADCASTSS (DX)(BX*1), Z7
+	LONG $0x4846f262; WORD $0xd652 // VDPBF16PS    Z6, Z7, Z2
+	VBROADCASTSS (DX)(BX*2), Z7
+	LONG $0x4846f262; WORD $0xde52 // VDPBF16PS    Z6, Z7, Z3
+	VBROADCASTSS (SI), Z7
+	LONG $0x4846f262; WORD $0xe652 // VDPBF16PS    Z6, Z7, Z4
+	VBROADCASTSS (SI)(BX*1), Z7
+	LONG $0x4846f262; WORD $0xee52 // VDPBF16PS    Z6, Z7, Z5
+	ADDQ         DI, DX
+	ADDQ         DI, SI
+	ADDQ         R8, AX
+	SUBQ         $0x01, R9
+	JG           repeat41
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store42
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(CX*1), K1, Z6
+	VADDPS       Z6, Z1, Z1
+	ADDQ         BX, AX
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(CX*1), K1, Z6
+	VADDPS       Z6, Z2, Z2
+	ADDQ         BX, AX
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(CX*1), K1, Z6
+	VADDPS       Z6, Z3, Z3
+	ADDQ         BX, AX
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(CX*1), K1, Z6
+	VADDPS       Z6, Z4, Z4
+	ADDQ         BX, AX
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(CX*1), K1, Z6
+	VADDPS       Z6, Z5, Z5
+	ADDQ         BX, AX
+
+store42:
+	MOVQ     cRowStep+88(FP), AX
+	SHLQ     $0x02, AX
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z1, K1, (DX)(CX*1)
+	ADDQ     AX, DX
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z2, K1, (DX)(CX*1)
+	ADDQ     AX, DX
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z3, K1, (DX)(CX*1)
+	ADDQ     AX, DX
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z4, K1, (DX)(CX*1)
+	ADDQ     AX, DX
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z5, K1, (DX)(CX*1)
+	ADDQ     AX, DX
+	JMP      end25
+
+narrower40:
+end25:
+	VZEROUPPER
+	RET
+
+fewer22:
+	CMPQ  AX, $0x04
+	JL    fewer43
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain44
+
+packing47:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x00000100
+	JL         edge45
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	LEAQ       (DX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       AX, DI
+	MOVQ       bPanelStep+64(FP), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*2), R9
+	ADDQ       R8, R9
+	MOVQ       aColumnStep+40(FP), R10
+	SHLQ       $0x02, R10
+	MOVQ       bRowStep+56(FP), R11
+	SHLQ       $0x02, R11
+	MOVQ       depth+16(FP), R12
+	MOVQ       CX, R13
+	IMULQ      R12, R13
+	MOVQ       panels+72(FP), R14
+	ADDQ       R14, R13
+	IMUL3Q     $0x40, R12, R14
+	LEAQ       (R13)(R14*2), R15
+	ADDQ       R14, R15
+	PCALIGN    $0x20
+
+repeat48:
+	VMOVUPS      (DI), Z16
+	VMOVUPS      (DI)(R8*1), Z17
+	VMOVUPS      (DI)(R8*2), Z18
+	VMOVUPS      (R9), Z19
+	PREFETCHT0   319(DI)
+	PREFETCHT0   319(DI)(R8*1)
+	PREFETCHT0   319(DI)(R8*2)
+	PREFETCHT0   319(R9)
+	VMOVUPS      Z16, (R13)
+	VMOVUPS      Z17, (R13)(R14*1)
+	VMOVUPS      Z18, (R13)(R14*2)
+	VMOVUPS      Z19, (R15)
+	ADDQ         $0x40, R13
+	ADDQ         $0x40, R15
+	VBROADCASTSS (DX), Z20
+	LONG $0x405eb262; WORD $0xc052 // VDPBF16PS    Z16, Z20, Z0
+	LONG $0x405eb262; WORD $0xc952 // VDPBF16PS    Z17, Z20, Z1
+	LONG $0x405eb262; WORD $0xd252 // VDPBF16PS    Z18, Z20, Z2
+	LONG $0x405eb262; WORD $0xdb52 // VDPBF16PS    Z19, Z20, Z3
+	VBROADCASTSS (DX)(BX*1), Z20
+	LONG $0x405eb262; WORD $0xe052 // VDPBF16PS    Z16, Z20, Z4
+	LONG $0x405eb262; WORD $0xe952 // VDPBF16PS    Z17, Z20, Z5
+	LONG $0x405eb262; WORD $0xf252 // VDPBF16PS    Z18, Z20, Z6
+	LONG $0x405eb262; WORD $0xfb52 // VDPBF16PS    Z19, Z20, Z7
+	VBROADCASTSS (DX)(BX*2), Z20
+	LONG $0x405e3262; WORD $0xc052 // VDPBF16PS    Z16, Z20, Z8
+	LONG $0x405e3262; WORD $0xc952 // VDPBF16PS    Z17, Z20, Z9
+	LONG $0x405e3262; WORD $0xd252 // VDPBF16PS    Z18, Z20, Z10
+	LONG $0x405e3262; WORD $0xdb52 // VDPBF16PS    Z19, Z20, Z11
+	VBROADCASTSS (SI), Z20
+	LONG $0x405e3262; WORD $0xe052 // VDPBF16PS    Z16, Z20, Z12
+	LONG $0x405e3262; WORD $0xe952 // VDPBF16PS    Z17, Z20, Z13
+	LONG $0x405e3262; WORD $0xf252 // VDPBF16PS    Z18, Z20, Z14
+	LONG $0x405e3262; WORD $0xfb52 // VDPBF16PS    Z19, Z20, Z15
+	ADDQ         R10, DX
+	ADDQ         R10, SI
+	ADDQ         R11, DI
+	ADDQ         R11, R9
+	SUBQ         $0x01, R12
+	JG           repeat48
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store49
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (DX)(CX*1), Z16
+	VADDPS       Z16, Z0, Z0
+	VMOVUPS      64(DX)(CX*1), Z16
+	VADDPS       Z16, Z1, Z1
+	VMOVUPS      128(DX)(CX*1), Z16
+	VADDPS       Z16, Z2, Z2
+	VMOVUPS      192(DX)(CX*1), Z16
+	VADDPS       Z16, Z3, Z3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z16
+	VADDPS       Z16, Z4, Z4
+	VMOVUPS      64(DX)(CX*1), Z16
+	VADDPS       Z16, Z5, Z5
+	VMOVUPS      128(DX)(CX*1), Z16
+	VADDPS       Z16, Z6, Z6
+	VMOVUPS      192(DX)(CX*1), Z16
+	VADDPS       Z16, Z7, Z7
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z16
+	VADDPS       Z16, Z8, Z8
+	VMOVUPS      64(DX)(CX*1), Z16
+	VADDPS       Z16, Z9, Z9
+	VMOVUPS      128(DX)(CX*1), Z16
+	VADDPS       Z16, Z10, Z10
+	VMOVUPS      192(DX)(CX*1), Z16
+	VADDPS       Z16, Z11, Z11
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z16
+	VADDPS       Z16, Z12, Z12
+	VMOVUPS      64(DX)(CX*1), Z16
+	VADDPS       Z16, Z13, Z13
+	VMOVUPS      128(DX)(CX*1), Z16
+	VADDPS       Z16, Z14, Z14
+	VMOVUPS      192(DX)(CX*1), Z16
+	VADDPS       Z16, Z15, Z15
+	ADDQ         SI, DX
+
+store49:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x02, DX
+	VMOVUPS Z0, (BX)(CX*1)
+	VMOVUPS Z1, 64(BX)(CX*1)
+	VMOVUPS Z2, 128(BX)(CX*1)
+	VMOVUPS Z3, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z4, (BX)(CX*1)
+	VMOVUPS Z5, 64(BX)(CX*1)
+	VMOVUPS Z6, 128(BX)(CX*1)
+	VMOVUPS Z7, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z8, (BX)(CX*1)
+	VMOVUPS Z9, 64(BX)(CX*1)
+	VMOVUPS Z10, 128(BX)(CX*1)
+	VMOVUPS Z11, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z12, (BX)(CX*1)
+	VMOVUPS Z13, 64(BX)(CX*1)
+	VMOVUPS Z14, 128(BX)(CX*1)
+	VMOVUPS Z15, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    $0x00000100, CX
+	JMP     packing47
+
+plain44:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x00000100
+	JL         edge45
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z12, Z12, Z12
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	LEAQ       (DX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       AX, DI
+	MOVQ       bPanelStep+64(FP), R8
+	SHLQ       $0x02, R8
+	LEAQ       (DI)(R8*2), R9
+	ADDQ       R8, R9
+	MOVQ       aColumnStep+40(FP), R10
+	SHLQ       $0x02, R10
+	MOVQ       bRowStep+56(FP), R11
+	SHLQ       $0x02, R11
+	MOVQ       depth+16(FP), R12
+	PCALIGN    $0x20
+
+repeat50:
+	VMOVUPS      (DI), Z16
+	VMOVUPS      (DI)(R8*1), Z17
+	VMOVUPS      (DI)(R8*2), Z18
+	VMOVUPS      (R9), Z19
+	VBROADCASTSS (DX), Z20
+	LONG $0x405eb262; WORD $0xc052 // VDPBF16PS    Z16, Z20, Z0
+	LONG $0x405eb262; WORD $0xc952 // VDPBF16PS    Z17, Z20, Z1
+	LONG $0x405eb262; WORD $0xd252 // VDPBF16PS    Z18, Z20, Z2
+	LONG $0x405eb262; WORD $0xdb52 // VDPBF16PS    Z19, Z20, Z3
+	VBROADCASTSS (DX)(BX*1), Z20
+	LONG $0x405eb262; WORD $0xe052 // VDPBF16PS    Z16, Z20, Z4
+	LONG $0x405eb262; WORD $0xe952 // VDPBF16PS    Z17, Z20, Z5
+	LONG $0x405eb262; WORD $0xf252 // VDPBF16PS    Z18, Z20, Z6
+	LONG $0x405eb262; WORD $0xfb52 // VDPBF16PS    Z19, Z20, Z7
+	VBROADCASTSS (DX)(BX*2), Z20
+	LONG $0x405e3262; WORD $0xc052 // VDPBF16PS    Z16, Z20, Z8
+	LONG $0x405e3262; WORD $0xc952 // VDPBF16PS    Z17, Z20, Z9
+	LONG $0x405e3262; WORD $0xd252 // VDPBF16PS    Z18, Z20, Z10
+	LONG $0x405e3262; WORD $0xdb52 // VDPBF16PS    Z19, Z20, Z11
+	VBROADCASTSS (SI), Z20
+	LONG $0x405e3262; WORD $0xe052 // VDPBF16PS    Z16, Z20, Z12
+	LONG $0x405e3262; WORD $0xe952 // VDPBF16PS    Z17, Z20, Z13
+	LONG $0x405e3262; WORD $0xf252 // VDPBF16PS    Z18, Z20, Z14
+	LONG $0x405e3262; WORD $0xfb52 // VDPBF16PS    Z19, Z20, Z15
+	ADDQ         R10, DX
+	ADDQ         R10, SI
+	ADDQ         R11, DI
+	ADDQ         R11, R9
+	SUBQ         $0x01, R12
+	JG           repeat50
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store51
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (DX)(CX*1), Z16
+	VADDPS       Z16, Z0, Z0
+	VMOVUPS      64(DX)(CX*1), Z16
+	VADDPS       Z16, Z1, Z1
+	VMOVUPS      128(DX)(CX*1), Z16
+	VADDPS       Z16, Z2, Z2
+	VMOVUPS      192(DX)(CX*1), Z16
+	VADDPS       Z16, Z3, Z3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z16
+	VADDPS       Z16, Z4, Z4
+	VMOVUPS      64(DX)(CX*1), Z16
+	VADDPS       Z16, Z5, Z5
+	VMOVUPS      128(DX)(CX*1), Z16
+	VADDPS       Z16, Z6, Z6
+	VMOVUPS      192(DX)(CX*1), Z16
+	VADDPS       Z16, Z7, Z7
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z16
+	VADDPS       Z16, Z8, Z8
+	VMOVUPS      64(DX)(CX*1), Z16
+	VADDPS       Z16, Z9, Z9
+	VMOVUPS      128(DX)(CX*1), Z16
+	VADDPS       Z16, Z10, Z10
+	VMOVUPS      192(DX)(CX*1), Z16
+	VADDPS       Z16, Z11, Z11
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z16
+	VADDPS       Z16, Z12, Z12
+	VMOVUPS      64(DX)(CX*1), Z16
+	VADDPS       Z16, Z13, Z13
+	VMOVUPS      128(DX)(CX*1), Z16
+	VADDPS       Z16, Z14, Z14
+	VMOVUPS      192(DX)(CX*1), Z16
+	VADDPS       Z16, Z15, Z15
+	ADDQ         SI, DX
+
+store51:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x02, DX
+	VMOVUPS Z0, (BX)(CX*1)
+	VMOVUPS Z1, 64(BX)(CX*1)
+	VMOVUPS Z2, 128(BX)(CX*1)
+	VMOVUPS Z3, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z4, (BX)(CX*1)
+	VMOVUPS Z5, 64(BX)(CX*1)
+	VMOVUPS Z6, 128(BX)(CX*1)
+	VMOVUPS Z7, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z8, (BX)(CX*1)
+	VMOVUPS Z9, 64(BX)(CX*1)
+	VMOVUPS Z10, 128(BX)(CX*1)
+	VMOVUPS Z11, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z12, (BX)(CX*1)
+	VMOVUPS Z13, 64(BX)(CX*1)
+	VMOVUPS Z14, 128(BX)(CX*1)
+	VMOVUPS Z15, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    $0x00000100, CX
+	JMP     plain44
+
+edge45:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	SUBQ       $0x000000c0, DX
+	JLE        narrower52
+	LEAQ       maskWindow64<>+64(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Z0
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	VXORPS     Z12, Z12, Z12
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z13, Z13, Z13
+	VXORPS     Z14, Z14, Z14
+	VXORPS     Z15, Z15, Z15
+	VXORPS     Z16, Z16, Z16
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	LEAQ       (DX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       bPanelStep+64(FP), DI
+	SHLQ       $0x02, DI
+	LEAQ       (AX)(DI*2), R8
+	ADDQ       DI, R8
+	MOVQ       aColumnStep+40(FP), R9
+	SHLQ       $0x02, R9
+	MOVQ       bRowStep+56(FP), R10
+	SHLQ       $0x02, R10
+	MOVQ       depth+16(FP), R11
+	PCALIGN    $0x20
+
+repeat53:
+	VMOVUPS      (AX), Z17
+	VMOVUPS      (AX)(DI*1), Z18
+	VMOVUPS      (AX)(DI*2), Z19
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (R8), K1, Z20
+	VBROADCASTSS (DX), Z21
+	LONG $0x4056b262; WORD $0xc952 // VDPBF16PS    Z17, Z21, Z1
+	LONG $0x4056b262; WORD $0xd252 // VDPBF16PS    Z18, Z21, Z2
+	LONG $0x4056b262; WORD $0xdb52 // VDPBF16PS    Z19, Z21, Z3
+	LONG $0x4056b262; WORD $0xe452 // VDPBF16PS    Z20, Z21, Z4
+	VBROADCASTSS (DX)(BX*1), Z21
+	LONG $0x4056b262; WORD $0xe952 // VDPBF16PS    Z17, Z21, Z5
+	LONG $0x4056b262; WORD $0xf252 // VDPBF16PS    Z18, Z21, Z6
+	LONG $0x4056b262; WORD $0xfb52 // VDPBF16PS    Z19, Z21, Z7
+	LONG $0x40563262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z8
+	VBROADCASTSS (DX)(BX*2), Z21
+	LONG $0x40563262; WORD $0xc952 // VDPBF16PS    Z17, Z21, Z9
+	LONG $0x40563262; WORD $0xd252 // VDPBF16PS    Z18, Z21, Z10
+	LONG $0x40563262; WORD $0xdb52 // VDPBF16PS    Z19, Z21, Z11
+	LONG $0x40563262; WORD $0xe452 // VDPBF16PS    Z20, Z21, Z12
+	VBROADCASTSS (SI), Z21
+	LONG $0x40563262; WORD $0xe952 // VDPBF16PS    Z17, Z21, Z13
+	LONG $0x40563262; WORD $0xf252 // VDPBF16PS    Z18, Z21, Z14
+	LONG $0x40563262; WORD $0xfb52 // VDPBF16PS    Z19, Z21, Z15
+	LONG $0x4056a262; WORD $0xc452 // VDPBF16PS    Z20, Z21, Z16
+	ADDQ         R9, DX
+	ADDQ         R9, SI
+	ADDQ         R10, AX
+	ADDQ         R10, R8
+	SUBQ         $0x01, R11
+	JG           repeat53
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store54
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Z17
+	VADDPS       Z17, Z1, Z1
+	VMOVUPS      64(AX)(CX*1), Z17
+	VADDPS       Z17, Z2, Z2
+	VMOVUPS      128(AX)(CX*1), Z17
+	VADDPS       Z17, Z3, Z3
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    192(AX)(CX*1), K1, Z17
+	VADDPS       Z17, Z4, Z4
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z17
+	VADDPS       Z17, Z5, Z5
+	VMOVUPS      64(AX)(CX*1), Z17
+	VADDPS       Z17, Z6, Z6
+	VMOVUPS      128(AX)(CX*1), Z17
+	VADDPS       Z17, Z7, Z7
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    192(AX)(CX*1), K1, Z17
+	VADDPS       Z17, Z8, Z8
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z17
+	VADDPS       Z17, Z9, Z9
+	VMOVUPS      64(AX)(CX*1), Z17
+	VADDPS       Z17, Z10, Z10
+	VMOVUPS      128(AX)(CX*1), Z17
+	VADDPS       Z17, Z11, Z11
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    192(AX)(CX*1), K1, Z17
+	VADDPS       Z17, Z12, Z12
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z17
+	VADDPS       Z17, Z13, Z13
+	VMOVUPS      64(AX)(CX*1), Z17
+	VADDPS       Z17, Z14, Z14
+	VMOVUPS      128(AX)(CX*1), Z17
+	VADDPS       Z17, Z15, Z15
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    192(AX)(CX*1), K1, Z17
+	VADDPS       Z17, Z16, Z16
+	ADDQ         BX, AX
+
+store54:
+	MOVQ     cRowStep+88(FP), AX
+	SHLQ     $0x02, AX
+	VMOVUPS  Z1, (DX)(CX*1)
+	VMOVUPS  Z2, 64(DX)(CX*1)
+	VMOVUPS  Z3, 128(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z4, K1, 192(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z5, (DX)(CX*1)
+	VMOVUPS  Z6, 64(DX)(CX*1)
+	VMOVUPS  Z7, 128(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z8, K1, 192(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z9, (DX)(CX*1)
+	VMOVUPS  Z10, 64(DX)(CX*1)
+	VMOVUPS  Z11, 128(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z12, K1, 192(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z13, (DX)(CX*1)
+	VMOVUPS  Z14, 64(DX)(CX*1)
+	VMOVUPS  Z15, 128(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z16, K1, 192(DX)(CX*1)
+	ADDQ     AX, DX
+	JMP      end46
+
+narrower52:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	SUBQ       $0x00000080, DX
+	JLE        narrower55
+	LEAQ       maskWindow64<>+64(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Z0
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	VXORPS     Z12, Z12, Z12
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	LEAQ       (DX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       bPanelStep+64(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       bRowStep+56(FP), R9
+	SHLQ       $0x02, R9
+	MOVQ       depth+16(FP), R10
+	PCALIGN    $0x20
+
+repeat56:
+	VMOVUPS      (AX), Z13
+	VMOVUPS      (AX)(DI*1), Z14
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(DI*2), K1, Z15
+	VBROADCASTSS (DX), Z16
+	LONG $0x407ed262; WORD $0xcd52 // VDPBF16PS    Z13, Z16, Z1
+	LONG $0x407ed262; WORD $0xd652 // VDPBF16PS    Z14, Z16, Z2
+	LONG $0x407ed262; WORD $0xdf52 // VDPBF16PS    Z15, Z16, Z3
+	VBROADCASTSS (DX)(BX*1), Z16
+	LONG $0x407ed262; WORD $0xe552 // VDPBF16PS    Z13, Z16, Z4
+	LONG $0x407ed262; WORD $0xee52 // VDPBF16PS    Z14, Z16, Z5
+	LONG $0x407ed262; WORD $0xf752 // VDPBF16PS    Z15, Z16, Z6
+	VBROADCASTSS (DX)(BX*2), Z16
+	LONG $0x407ed262; WORD $0xfd52 // VDPBF16PS    Z13, Z16, Z7
+	LONG $0x407e5262; WORD $0xc652 // VDPBF16PS    Z14, Z16, Z8
+	LONG $0x407e5262; WORD $0xcf52 // VDPBF16PS    Z15, Z16, Z9
+	VBROADCASTSS (SI), Z16
+	LONG $0x407e5262; WORD $0xd552 // VDPBF16PS    Z13, Z16, Z10
+	LONG $0x407e5262; WORD $0xde52 // VDPBF16PS    Z14, Z16, Z11
+	LONG $0x407e5262; WORD $0xe752 // VDPBF16PS    Z15, Z16, Z12
+	ADDQ         R8, DX
+	ADDQ         R8, SI
+	ADDQ         R9, AX
+	SUBQ         $0x01, R10
+	JG           repeat56
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store57
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Z13
+	VADDPS       Z13, Z1, Z1
+	VMOVUPS      64(AX)(CX*1), Z13
+	VADDPS       Z13, Z2, Z2
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    128(AX)(CX*1), K1, Z13
+	VADDPS       Z13, Z3, Z3
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z13
+	VADDPS       Z13, Z4, Z4
+	VMOVUPS      64(AX)(CX*1), Z13
+	VADDPS       Z13, Z5, Z5
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    128(AX)(CX*1), K1, Z13
+	VADDPS       Z13, Z6, Z6
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z13
+	VADDPS       Z13, Z7, Z7
+	VMOVUPS      64(AX)(CX*1), Z13
+	VADDPS       Z13, Z8, Z8
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    128(AX)(CX*1), K1, Z13
+	VADDPS       Z13, Z9, Z9
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z13
+	VADDPS       Z13, Z10, Z10
+	VMOVUPS      64(AX)(CX*1), Z13
+	VADDPS       Z13, Z11, Z11
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    128(AX)(CX*1), K1, Z13
+	VADDPS       Z13, Z12, Z12
+	ADDQ         BX, AX
+
+store57:
+	MOVQ     cRowStep+88(FP), AX
+	SHLQ     $0x02, AX
+	VMOVUPS  Z1, (DX)(CX*1)
+	VMOVUPS  Z2, 64(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z3, K1, 128(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z4, (DX)(CX*1)
+	VMOVUPS  Z5, 64(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z6, K1, 128(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z7, (DX)(CX*1)
+	VMOVUPS  Z8, 64(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z9, K1, 128(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z10, (DX)(CX*1)
+	VMOVUPS  Z11, 64(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z12, K1, 128(DX)(CX*1)
+	ADDQ     AX, DX
+	JMP      end46
+
+narrower55:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	SUBQ       $0x00000040, DX
+	JLE        narrower58
+	LEAQ       maskWindow64<>+64(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Z0
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	LEAQ       (DX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       bPanelStep+64(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       bRowStep+56(FP), R9
+	SHLQ       $0x02, R9
+	MOVQ       depth+16(FP), R10
+	PCALIGN    $0x20
+
+repeat59:
+	VMOVUPS      (AX), Z9
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(DI*1), K1, Z10
+	VBROADCASTSS (DX), Z11
+	LONG $0x4826d262; WORD $0xc952 // VDPBF16PS    Z9, Z11, Z1
+	LONG $0x4826d262; WORD $0xd252 // VDPBF16PS    Z10, Z11, Z2
+	VBROADCASTSS (DX)(BX*1), Z11
+	LONG $0x4826d262; WORD $0xd952 // VDPBF16PS    Z9, Z11, Z3
+	LONG $0x4826d262; WORD $0xe252 // VDPBF16PS    Z10, Z11, Z4
+	VBROADCASTSS (DX)(BX*2), Z11
+	LONG $0x4826d262; WORD $0xe952 // VDPBF16PS    Z9, Z11, Z5
+	LONG $0x4826d262; WORD $0xf252 // VDPBF16PS    Z10, Z11, Z6
+	VBROADCASTSS (SI), Z11
+	LONG $0x4826d262; WORD $0xf952 // VDPBF16PS    Z9, Z11, Z7
+	LONG $0x48265262; WORD $0xc252 // VDPBF16PS    Z10, Z11, Z8
+	ADDQ         R8, DX
+	ADDQ         R8, SI
+	ADDQ         R9, AX
+	SUBQ         $0x01, R10
+	JG           repeat59
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store60
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Z9
+	VADDPS       Z9, Z1, Z1
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    64(AX)(CX*1), K1, Z9
+	VADDPS       Z9, Z2, Z2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z9
+	VADDPS       Z9, Z3, Z3
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    64(AX)(CX*1), K1, Z9
+	VADDPS       Z9, Z4, Z4
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z9
+	VADDPS       Z9, Z5, Z5
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    64(AX)(CX*1), K1, Z9
+	VADDPS       Z9, Z6, Z6
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z9
+	VADDPS       Z9, Z7, Z7
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    64(AX)(CX*1), K1, Z9
+	VADDPS       Z9, Z8, Z8
+	ADDQ         BX, AX
+
+store60:
+	MOVQ     cRowStep+88(FP), AX
+	SHLQ     $0x02, AX
+	VMOVUPS  Z1, (DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z2, K1, 64(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z3, (DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z4, K1, 64(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z5, (DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z6, K1, 64(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z7, (DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z8, K1, 64(DX)(CX*1)
+	ADDQ     AX, DX
+	JMP      end46
+
+narrower58:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	SUBQ       $0x00000000, DX
+	JLE        narrower61
+	LEAQ       maskWindow64<>+64(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Z0
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	LEAQ       (DX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       bRowStep+56(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       depth+16(FP), R9
+	PCALIGN    $0x20
+
+repeat62:
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX), K1, Z5
+	VBROADCASTSS (DX), Z6
+	LONG $0x484ef262; WORD $0xcd52 // VDPBF16PS    Z5, Z6, Z1
+	VBROADCASTSS (DX)(BX*1), Z6
+	LONG $0x484ef262; WORD $0xd552 // VDPBF16PS    Z5, Z6, Z2
+	VBROADCASTSS (DX)(BX*2), Z6
+	LONG $0x484ef262; WORD $0xdd52 // VDPBF16PS    Z5, Z6, Z3
+	VBROADCASTSS (SI), Z6
+	LONG $0x484ef262; WORD $0xe552 // VDPBF16PS    Z5, Z6, Z4
+	ADDQ         DI, DX
+	ADDQ         DI, SI
+	ADDQ         R8, AX
+	SUBQ         $0x01, R9
+	JG           repeat62
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store63
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(CX*1), K1, Z5
+	VADDPS       Z5, Z1, Z1
+	ADDQ         BX, AX
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(CX*1), K1, Z5
+	VADDPS       Z5, Z2, Z2
+	ADDQ         BX, AX
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(CX*1), K1, Z5
+	VADDPS       Z5, Z3, Z3
+	ADDQ         BX, AX
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(CX*1), K1, Z5
+	VADDPS       Z5, Z4, Z4
+	ADDQ         BX, AX
+
+store63:
+	MOVQ     cRowStep+88(FP), AX
+	SHLQ     $0x02, AX
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z1, K1, (DX)(CX*1)
+	ADDQ     AX, DX
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z2, K1, (DX)(CX*1)
+	ADDQ     AX, DX
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z3, K1, (DX)(CX*1)
+	ADDQ     AX, DX
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z4, K1, (DX)(CX*1)
+	ADDQ     AX, DX
+	JMP      end46
+
+narrower61:
+end46:
+	VZEROUPPER
+	RET
+
+fewer43:
+	CMPQ  AX, $0x03
+	JL    fewer64
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain65
+
+packing68:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x00000100
+	JL         edge66
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       AX, SI
+	MOVQ       bPanelStep+64(FP), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*2), R8
+	ADDQ       DI, R8
+	MOVQ       aColumnStep+40(FP), R9
+	SHLQ       $0x02, R9
+	MOVQ       bRowStep+56(FP), R10
+	SHLQ       $0x02, R10
+	MOVQ       depth+16(FP), R11
+	MOVQ       CX, R12
+	IMULQ      R11, R12
+	MOVQ       panels+72(FP), R13
+	ADDQ       R13, R12
+	IMUL3Q     $0x40, R11, R13
+	LEAQ       (R12)(R13*2), R14
+	ADDQ       R13, R14
+	PCALIGN    $0x20
+
+repeat69:
+	VMOVUPS      (SI), Z12
+	VMOVUPS      (SI)(DI*1), Z13
+	VMOVUPS      (SI)(DI*2), Z14
+	VMOVUPS      (R8), Z15
+	PREFETCHT0   319(SI)
+	PREFETCHT0   319(SI)(DI*1)
+	PREFETCHT0   319(SI)(DI*2)
+	PREFETCHT0   319(R8)
+	VMOVUPS      Z12, (R12)
+	VMOVUPS      Z13, (R12)(R13*1)
+	VMOVUPS      Z14, (R12)(R13*2)
+	VMOVUPS      Z15, (R14)
+	ADDQ         $0x40, R12
+	ADDQ         $0x40, R14
+	VBROADCASTSS (DX), Z16
+	LONG $0x407ed262; WORD $0xc452 // VDPBF16PS    Z12, Z16, Z0
+	LONG $0x407ed262; WORD $0xcd52 // VDPBF16PS    Z13, Z16, Z1
+	LONG $0x407ed262; WORD $0xd652 // VDPBF16PS    Z14, Z16, Z2
+	LONG $0x407ed262; WORD $0xdf52 // VDPBF16PS    Z15, Z16, Z3
+	VBROADCASTSS (DX)(BX*1), Z16
+	LONG $0x407ed262; WORD $0xe452 // VDPBF16PS    Z12, Z16, Z4
+	LONG $0x407ed262; WORD $0xed52 // VDPBF16PS    Z13, Z16, Z5
+	LONG $0x407ed262; WORD $0xf652 // VDPBF16PS    Z14, Z16, Z6
+	LONG $0x407ed262; WORD $0xff52 // VDPBF16PS    Z15, Z16, Z7
+	VBROADCASTSS (DX)(BX*2), Z16
+	LONG $0x407e5262; WORD $0xc452 // VDPBF16PS    Z12, Z16, Z8
+	LONG $0x407e5262; WORD $0xcd52 // VDPBF16PS    Z13, Z16, Z9
+	LONG $0x407e5262; WORD $0xd652 // VDPBF16PS    Z14, Z16, Z10
+	LONG $0x407e5262; WORD $0xdf52 // VDPBF16PS    Z15, Z16, Z11
+	ADDQ         R9, DX
+	ADDQ         R10, SI
+	ADDQ         R10, R8
+	SUBQ         $0x01, R11
+	JG           repeat69
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store70
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (DX)(CX*1), Z12
+	VADDPS       Z12, Z0, Z0
+	VMOVUPS      64(DX)(CX*1), Z12
+	VADDPS       Z12, Z1, Z1
+	VMOVUPS      128(DX)(CX*1), Z12
+	VADDPS       Z12, Z2, Z2
+	VMOVUPS      192(DX)(CX*1), Z12
+	VADDPS       Z12, Z3, Z3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z12
+	VADDPS       Z12, Z4, Z4
+	VMOVUPS      64(DX)(CX*1), Z12
+	VADDPS       Z12, Z5, Z5
+	VMOVUPS      128(DX)(CX*1), Z12
+	VADDPS       Z12, Z6, Z6
+	VMOVUPS      192(DX)(CX*1), Z12
+	VADDPS       Z12, Z7, Z7
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z12
+	VADDPS       Z12, Z8, Z8
+	VMOVUPS      64(DX)(CX*1), Z12
+	VADDPS       Z12, Z9, Z9
+	VMOVUPS      128(DX)(CX*1), Z12
+	VADDPS       Z12, Z10, Z10
+	VMOVUPS      192(DX)(CX*1), Z12
+	VADDPS       Z12, Z11, Z11
+	ADDQ         SI, DX
+
+store70:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x02, DX
+	VMOVUPS Z0, (BX)(CX*1)
+	VMOVUPS Z1, 64(BX)(CX*1)
+	VMOVUPS Z2, 128(BX)(CX*1)
+	VMOVUPS Z3, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z4, (BX)(CX*1)
+	VMOVUPS Z5, 64(BX)(CX*1)
+	VMOVUPS Z6, 128(BX)(CX*1)
+	VMOVUPS Z7, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z8, (BX)(CX*1)
+	VMOVUPS Z9, 64(BX)(CX*1)
+	VMOVUPS Z10, 128(BX)(CX*1)
+	VMOVUPS Z11, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    $0x00000100, CX
+	JMP     packing68
+
+plain65:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x00000100
+	JL         edge66
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       AX, SI
+	MOVQ       bPanelStep+64(FP), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*2), R8
+	ADDQ       DI, R8
+	MOVQ       aColumnStep+40(FP), R9
+	SHLQ       $0x02, R9
+	MOVQ       bRowStep+56(FP), R10
+	SHLQ       $0x02, R10
+	MOVQ       depth+16(FP), R11
+	PCALIGN    $0x20
+
+repeat71:
+	VMOVUPS      (SI), Z12
+	VMOVUPS      (SI)(DI*1), Z13
+	VMOVUPS      (SI)(DI*2), Z14
+	VMOVUPS      (R8), Z15
+	VBROADCASTSS (DX), Z16
+	LONG $0x407ed262; WORD $0xc452 // VDPBF16PS    Z12, Z16, Z0
+	LONG $0x407ed262; WORD $0xcd52 // VDPBF16PS    Z13, Z16, Z1
+	LONG $0x407ed262; WORD $0xd652 // VDPBF16PS    Z14, Z16, Z2
+	LONG $0x407ed262; WORD $0xdf52 // VDPBF16PS    Z15, Z16, Z3
+	VBROADCASTSS (DX)(BX*1), Z16
+	LONG $0x407ed262; WORD $0xe452 // VDPBF16PS    Z12, Z16, Z4
+	LONG $0x407ed262; WORD $0xed52 // VDPBF16PS    Z13, Z16, Z5
+	LONG $0x407ed262; WORD $0xf652 // VDPBF16PS    Z14, Z16, Z6
+	LONG $0x407ed262; WORD $0xff52 // VDPBF16PS    Z15, Z16, Z7
+	VBROADCASTSS (DX)(BX*2), Z16
+	LONG $0x407e5262; WORD $0xc452 // VDPBF16PS    Z12, Z16, Z8
+	LONG $0x407e5262; WORD $0xcd52 // VDPBF16PS    Z13, Z16, Z9
+	LONG $0x407e5262; WORD $0xd652 // VDPBF16PS    Z14, Z16, Z10
+	LONG $0x407e5262; WORD $0xdf52 // VDPBF16PS    Z15, Z16, Z11
+	ADDQ         R9, DX
+	ADDQ         R10, SI
+	ADDQ         R10, R8
+	SUBQ         $0x01, R11
+	JG           repeat71
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store72
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (DX)(CX*1), Z12
+	VADDPS       Z12, Z0, Z0
+	VMOVUPS      64(DX)(CX*1), Z12
+	VADDPS       Z12, Z1, Z1
+	VMOVUPS      128(DX)(CX*1), Z12
+	VADDPS       Z12, Z2, Z2
+	VMOVUPS      192(DX)(CX*1), Z12
+	VADDPS       Z12, Z3, Z3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z12
+	VADDPS       Z12, Z4, Z4
+	VMOVUPS      64(DX)(CX*1), Z12
+	VADDPS       Z12, Z5, Z5
+	VMOVUPS      128(DX)(CX*1), Z12
+	VADDPS       Z12, Z6, Z6
+	VMOVUPS      192(DX)(CX*1), Z12
+	VADDPS       Z12, Z7, Z7
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z12
+	VADDPS       Z12, Z8, Z8
+	VMOVUPS      64(DX)(CX*1), Z12
+	VADDPS       Z12, Z9, Z9
+	VMOVUPS      128(DX)(CX*1), Z12
+	VADDPS       Z12, Z10, Z10
+	VMOVUPS      192(DX)(CX*1), Z12
+	VADDPS       Z12, Z11, Z11
+	ADDQ         SI, DX
+
+store72:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x02, DX
+	VMOVUPS Z0, (BX)(CX*1)
+	VMOVUPS Z1, 64(BX)(CX*1)
+	VMOVUPS Z2, 128(BX)(CX*1)
+	VMOVUPS Z3, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z4, (BX)(CX*1)
+	VMOVUPS Z5, 64(BX)(CX*1)
+	VMOVUPS Z6, 128(BX)(CX*1)
+	VMOVUPS Z7, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z8, (BX)(CX*1)
+	VMOVUPS Z9, 64(BX)(CX*1)
+	VMOVUPS Z10, 128(BX)(CX*1)
+	VMOVUPS Z11, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    $0x00000100, CX
+	JMP     plain65
+
+edge66:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	SUBQ       $0x000000c0, DX
+	JLE        narrower73
+	LEAQ       maskWindow64<>+64(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Z0
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z9, Z9, Z9
+	VXORPS     Z10, Z10, Z10
+	VXORPS     Z11, Z11, Z11
+	VXORPS     Z12, Z12, Z12
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       bPanelStep+64(FP), SI
+	SHLQ       $0x02, SI
+	LEAQ       (AX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       bRowStep+56(FP), R9
+	SHLQ       $0x02, R9
+	MOVQ       depth+16(FP), R10
+	PCALIGN    $0x20
+
+repeat74:
+	VMOVUPS      (AX), Z13
+	VMOVUPS      (AX)(SI*1), Z14
+	VMOVUPS      (AX)(SI*2), Z15
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (DI), K1, Z16
+	VBROADCASTSS (DX), Z17
+	LONG $0x4076d262; WORD $0xcd52 // VDPBF16PS    Z13, Z17, Z1
+	LONG $0x4076d262; WORD $0xd652 // VDPBF16PS    Z14, Z17, Z2
+	LONG $0x4076d262; WORD $0xdf52 // VDPBF16PS    Z15, Z17, Z3
+	LONG $0x4076b262; WORD $0xe052 // VDPBF16PS    Z16, Z17, Z4
+	VBROADCASTSS (DX)(BX*1), Z17
+	LONG $0x4076d262; WORD $0xed52 // VDPBF16PS    Z13, Z17, Z5
+	LONG $0x4076d262; WORD $0xf652 // VDPBF16PS    Z14, Z17, Z6
+	LONG $0x4076d262; WORD $0xff52 // VDPBF16PS    Z15, Z17, Z7
+	LONG $0x40763262; WORD $0xc052 // VDPBF16PS    Z16, Z17, Z8
+	VBROADCASTSS (DX)(BX*2), Z17
+	LONG $0x40765262; WORD $0xcd52 // VDPBF16PS    Z13, Z17, Z9
+	LONG $0x40765262; WORD $0xd652 // VDPBF16PS    Z14, Z17, Z10
+	LONG $0x40765262; WORD $0xdf52 // VDPBF16PS    Z15, Z17, Z11
+	LONG $0x40763262; WORD $0xe052 // VDPBF16PS    Z16, Z17, Z12
+	ADDQ         R8, DX
+	ADDQ         R9, AX
+	ADDQ         R9, DI
+	SUBQ         $0x01, R10
+	JG           repeat74
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store75
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Z13
+	VADDPS       Z13, Z1, Z1
+	VMOVUPS      64(AX)(CX*1), Z13
+	VADDPS       Z13, Z2, Z2
+	VMOVUPS      128(AX)(CX*1), Z13
+	VADDPS       Z13, Z3, Z3
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    192(AX)(CX*1), K1, Z13
+	VADDPS       Z13, Z4, Z4
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z13
+	VADDPS       Z13, Z5, Z5
+	VMOVUPS      64(AX)(CX*1), Z13
+	VADDPS       Z13, Z6, Z6
+	VMOVUPS      128(AX)(CX*1), Z13
+	VADDPS       Z13, Z7, Z7
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    192(AX)(CX*1), K1, Z13
+	VADDPS       Z13, Z8, Z8
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z13
+	VADDPS       Z13, Z9, Z9
+	VMOVUPS      64(AX)(CX*1), Z13
+	VADDPS       Z13, Z10, Z10
+	VMOVUPS      128(AX)(CX*1), Z13
+	VADDPS       Z13, Z11, Z11
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    192(AX)(CX*1), K1, Z13
+	VADDPS       Z13, Z12, Z12
+	ADDQ         BX, AX
+
+store75:
+	MOVQ     cRowStep+88(FP), AX
+	SHLQ     $0x02, AX
+	VMOVUPS  Z1, (DX)(CX*1)
+	VMOVUPS  Z2, 64(DX)(CX*1)
+	VMOVUPS  Z3, 128(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z4, K1, 192(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z5, (DX)(CX*1)
+	VMOVUPS  Z6, 64(DX)(CX*1)
+	VMOVUPS  Z7, 128(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z8, K1, 192(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z9, (DX)(CX*1)
+	VMOVUPS  Z10, 64(DX)(CX*1)
+	VMOVUPS  Z11, 128(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z12, K1, 192(DX)(CX*1)
+	ADDQ     AX, DX
+	JMP      end67
+
+narrower73:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	SUBQ       $0x00000080, DX
+	JLE        narrower76
+	LEAQ       maskWindow64<>+64(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Z0
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	VXORPS     Z9, Z9, Z9
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       bPanelStep+64(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       bRowStep+56(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       depth+16(FP), R9
+	PCALIGN    $0x20
+
+repeat77:
+	VMOVUPS      (AX), Z10
+	VMOVUPS      (AX)(SI*1), Z11
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(SI*2), K1, Z12
+	VBROADCASTSS (DX), Z13
+	LONG $0x4816d262; WORD $0xca52 // VDPBF16PS    Z10, Z13, Z1
+	LONG $0x4816d262; WORD $0xd352 // VDPBF16PS    Z11, Z13, Z2
+	LONG $0x4816d262; WORD $0xdc52 // VDPBF16PS    Z12, Z13, Z3
+	VBROADCASTSS (DX)(BX*1), Z13
+	LONG $0x4816d262; WORD $0xe252 // VDPBF16PS    Z10, Z13, Z4
+	LONG $0x4816d262; WORD $0xeb52 // VDPBF16PS    Z11, Z13, Z5
+	LONG $0x4816d262; WORD $0xf452 // VDPBF16PS    Z12, Z13, Z6
+	VBROADCASTSS (DX)(BX*2), Z13
+	LONG $0x4816d262; WORD $0xfa52 // VDPBF16PS    Z10, Z13, Z7
+	LONG $0x48165262; WORD $0xc352 // VDPBF16PS    Z11, Z13, Z8
+	LONG $0x48165262; WORD $0xcc52 // VDPBF16PS    Z12, Z13, Z9
+	ADDQ         DI, DX
+	ADDQ         R8, AX
+	SUBQ         $0x01, R9
+	JG           repeat77
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store78
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Z10
+	VADDPS       Z10, Z1, Z1
+	VMOVUPS      64(AX)(CX*1), Z10
+	VADDPS       Z10, Z2, Z2
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    128(AX)(CX*1), K1, Z10
+	VADDPS       Z10, Z3, Z3
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z10
+	VADDPS       Z10, Z4, Z4
+	VMOVUPS      64(AX)(CX*1), Z10
+	VADDPS       Z10, Z5, Z5
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    128(AX)(CX*1), K1, Z10
+	VADDPS       Z10, Z6, Z6
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z10
+	VADDPS       Z10, Z7, Z7
+	VMOVUPS      64(AX)(CX*1), Z10
+	VADDPS       Z10, Z8, Z8
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    128(AX)(CX*1), K1, Z10
+	VADDPS       Z10, Z9, Z9
+	ADDQ         BX, AX
+
+store78:
+	MOVQ     cRowStep+88(FP), AX
+	SHLQ     $0x02, AX
+	VMOVUPS  Z1, (DX)(CX*1)
+	VMOVUPS  Z2, 64(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z3, K1, 128(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z4, (DX)(CX*1)
+	VMOVUPS  Z5, 64(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z6, K1, 128(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z7, (DX)(CX*1)
+	VMOVUPS  Z8, 64(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z9, K1, 128(DX)(CX*1)
+	ADDQ     AX, DX
+	JMP      end67
+
+narrower76:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	SUBQ       $0x00000040, DX
+	JLE        narrower79
+	LEAQ       maskWindow64<>+64(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Z0
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       bPanelStep+64(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       bRowStep+56(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       depth+16(FP), R9
+	PCALIGN    $0x20
+
+repeat80:
+	VMOVUPS      (AX), Z7
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(SI*1), K1, Z8
+	VBROADCASTSS (DX), Z9
+	LONG $0x4836f262; WORD $0xcf52 // VDPBF16PS    Z7, Z9, Z1
+	LONG $0x4836d262; WORD $0xd052 // VDPBF16PS    Z8, Z9, Z2
+	VBROADCASTSS (DX)(BX*1), Z9
+	LONG $0x4836f262; WORD $0xdf52 // VDPBF16PS    Z7, Z9, Z3
+	LONG $0x4836d262; WORD $0xe052 // VDPBF16PS    Z8, Z9, Z4
+	VBROADCASTSS (DX)(BX*2), Z9
+	LONG $0x4836f262; WORD $0xef52 // VDPBF16PS    Z7, Z9, Z5
+	LONG $0x4836d262; WORD $0xf052 // VDPBF16PS    Z8, Z9, Z6
+	ADDQ         DI, DX
+	ADDQ         R8, AX
+	SUBQ         $0x01, R9
+	JG           repeat80
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store81
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Z7
+	VADDPS       Z7, Z1, Z1
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    64(AX)(CX*1), K1, Z7
+	VADDPS       Z7, Z2, Z2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z7
+	VADDPS       Z7, Z3, Z3
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    64(AX)(CX*1), K1, Z7
+	VADDPS       Z7, Z4, Z4
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z7
+	VADDPS       Z7, Z5, Z5
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    64(AX)(CX*1), K1, Z7
+	VADDPS       Z7, Z6, Z6
+	ADDQ         BX, AX
+
+store81:
+	MOVQ     cRowStep+88(FP), AX
+	SHLQ     $0x02, AX
+	VMOVUPS  Z1, (DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z2, K1, 64(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z3, (DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z4, K1, 64(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z5, (DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z6, K1, 64(DX)(CX*1)
+	ADDQ     AX, DX
+	JMP      end67
+
+narrower79:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	SUBQ       $0x00000000, DX
+	JLE        narrower82
+	LEAQ       maskWindow64<>+64(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Z0
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       bRowStep+56(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat83:
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX), K1, Z4
+	VBROADCASTSS (DX), Z5
+	LONG $0x4856f262; WORD $0xcc52 // VDPBF16PS    Z4, Z5, Z1
+	VBROADCASTSS (DX)(BX*1), Z5
+	LONG $0x4856f262; WORD $0xd452 // VDPBF16PS    Z4, Z5, Z2
+	VBROADCASTSS (DX)(BX*2), Z5
+	LONG $0x4856f262; WORD $0xdc52 // VDPBF16PS    Z4, Z5, Z3
+	ADDQ         SI, DX
+	ADDQ         DI, AX
+	SUBQ         $0x01, R8
+	JG           repeat83
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store84
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(CX*1), K1, Z4
+	VADDPS       Z4, Z1, Z1
+	ADDQ         BX, AX
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(CX*1), K1, Z4
+	VADDPS       Z4, Z2, Z2
+	ADDQ         BX, AX
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(CX*1), K1, Z4
+	VADDPS       Z4, Z3, Z3
+	ADDQ         BX, AX
+
+store84:
+	MOVQ     cRowStep+88(FP), AX
+	SHLQ     $0x02, AX
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z1, K1, (DX)(CX*1)
+	ADDQ     AX, DX
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z2, K1, (DX)(CX*1)
+	ADDQ     AX, DX
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z3, K1, (DX)(CX*1)
+	ADDQ     AX, DX
+	JMP      end67
+
+narrower82:
+end67:
+	VZEROUPPER
+	RET
+
+fewer64:
+	CMPQ  AX, $0x02
+	JL    fewer85
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain86
+
+packing89:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x00000100
+	JL         edge87
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       AX, SI
+	MOVQ       bPanelStep+64(FP), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*2), R8
+	ADDQ       DI, R8
+	MOVQ       aColumnStep+40(FP), R9
+	SHLQ       $0x02, R9
+	MOVQ       bRowStep+56(FP), R10
+	SHLQ       $0x02, R10
+	MOVQ       depth+16(FP), R11
+	MOVQ       CX, R12
+	IMULQ      R11, R12
+	MOVQ       panels+72(FP), R13
+	ADDQ       R13, R12
+	IMUL3Q     $0x40, R11, R13
+	LEAQ       (R12)(R13*2), R14
+	ADDQ       R13, R14
+	PCALIGN    $0x20
+
+repeat90:
+	VMOVUPS      (SI), Z8
+	VMOVUPS      (SI)(DI*1), Z9
+	VMOVUPS      (SI)(DI*2), Z10
+	VMOVUPS      (R8), Z11
+	PREFETCHT0   319(SI)
+	PREFETCHT0   319(SI)(DI*1)
+	PREFETCHT0   319(SI)(DI*2)
+	PREFETCHT0   319(R8)
+	VMOVUPS      Z8, (R12)
+	VMOVUPS      Z9, (R12)(R13*1)
+	VMOVUPS      Z10, (R12)(R13*2)
+	VMOVUPS      Z11, (R14)
+	ADDQ         $0x40, R12
+	ADDQ         $0x40, R14
+	VBROADCASTSS (DX), Z12
+	LONG $0x481ed262; WORD $0xc052 // VDPBF16PS    Z8, Z12, Z0
+	LONG $0x481ed262; WORD $0xc952 // VDPBF16PS    Z9, Z12, Z1
+	LONG $0x481ed262; WORD $0xd252 // VDPBF16PS    Z10, Z12, Z2
+	LONG $0x481ed262; WORD $0xdb52 // VDPBF16PS    Z11, Z12, Z3
+	VBROADCASTSS (DX)(BX*1), Z12
+	LONG $0x481ed262; WORD $0xe052 // VDPBF16PS    Z8, Z12, Z4
+	LONG $0x481ed262; WORD $0xe952 // VDPBF16PS    Z9, Z12, Z5
+	LONG $0x481ed262; WORD $0xf252 // VDPBF16PS    Z10, Z12, Z6
+	LONG $0x481ed262; WORD $0xfb52 // VDPBF16PS    Z11, Z12, Z7
+	ADDQ         R9, DX
+	ADDQ         R10, SI
+	ADDQ         R10, R8
+	SUBQ         $0x01, R11
+	JG           repeat90
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store91
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (DX)(CX*1), Z8
+	VADDPS       Z8, Z0, Z0
+	VMOVUPS      64(DX)(CX*1), Z8
+	VADDPS       Z8, Z1, Z1
+	VMOVUPS      128(DX)(CX*1), Z8
+	VADDPS       Z8, Z2, Z2
+	VMOVUPS      192(DX)(CX*1), Z8
+	VADDPS       Z8, Z3, Z3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z8
+	VADDPS       Z8, Z4, Z4
+	VMOVUPS      64(DX)(CX*1), Z8
+	VADDPS       Z8, Z5, Z5
+	VMOVUPS      128(DX)(CX*1), Z8
+	VADDPS       Z8, Z6, Z6
+	VMOVUPS      192(DX)(CX*1), Z8
+	VADDPS       Z8, Z7, Z7
+	ADDQ         SI, DX
+
+store91:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x02, DX
+	VMOVUPS Z0, (BX)(CX*1)
+	VMOVUPS Z1, 64(BX)(CX*1)
+	VMOVUPS Z2, 128(BX)(CX*1)
+	VMOVUPS Z3, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z4, (BX)(CX*1)
+	VMOVUPS Z5, 64(BX)(CX*1)
+	VMOVUPS Z6, 128(BX)(CX*1)
+	VMOVUPS Z7, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    $0x00000100, CX
+	JMP     packing89
+
+plain86:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x00000100
+	JL         edge87
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       AX, SI
+	MOVQ       bPanelStep+64(FP), DI
+	SHLQ       $0x02, DI
+	LEAQ       (SI)(DI*2), R8
+	ADDQ       DI, R8
+	MOVQ       aColumnStep+40(FP), R9
+	SHLQ       $0x02, R9
+	MOVQ       bRowStep+56(FP), R10
+	SHLQ       $0x02, R10
+	MOVQ       depth+16(FP), R11
+	PCALIGN    $0x20
+
+repeat92:
+	VMOVUPS      (SI), Z8
+	VMOVUPS      (SI)(DI*1), Z9
+	VMOVUPS      (SI)(DI*2), Z10
+	VMOVUPS      (R8), Z11
+	VBROADCASTSS (DX), Z12
+	LONG $0x481ed262; WORD $0xc052 // VDPBF16PS    Z8, Z12, Z0
+	LONG $0x481ed262; WORD $0xc952 // VDPBF16PS    Z9, Z12, Z1
+	LONG $0x481ed262; WORD $0xd252 // VDPBF16PS    Z10, Z12, Z2
+	LONG $0x481ed262; WORD $0xdb52 // VDPBF16PS    Z11, Z12, Z3
+	VBROADCASTSS (DX)(BX*1), Z12
+	LONG $0x481ed262; WORD $0xe052 // VDPBF16PS    Z8, Z12, Z4
+	LONG $0x481ed262; WORD $0xe952 // VDPBF16PS    Z9, Z12, Z5
+	LONG $0x481ed262; WORD $0xf252 // VDPBF16PS    Z10, Z12, Z6
+	LONG $0x481ed262; WORD $0xfb52 // VDPBF16PS    Z11, Z12, Z7
+	ADDQ         R9, DX
+	ADDQ         R10, SI
+	ADDQ         R10, R8
+	SUBQ         $0x01, R11
+	JG           repeat92
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store93
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (DX)(CX*1), Z8
+	VADDPS       Z8, Z0, Z0
+	VMOVUPS      64(DX)(CX*1), Z8
+	VADDPS       Z8, Z1, Z1
+	VMOVUPS      128(DX)(CX*1), Z8
+	VADDPS       Z8, Z2, Z2
+	VMOVUPS      192(DX)(CX*1), Z8
+	VADDPS       Z8, Z3, Z3
+	ADDQ         SI, DX
+	VMOVUPS      (DX)(CX*1), Z8
+	VADDPS       Z8, Z4, Z4
+	VMOVUPS      64(DX)(CX*1), Z8
+	VADDPS       Z8, Z5, Z5
+	VMOVUPS      128(DX)(CX*1), Z8
+	VADDPS       Z8, Z6, Z6
+	VMOVUPS      192(DX)(CX*1), Z8
+	VADDPS       Z8, Z7, Z7
+	ADDQ         SI, DX
+
+store93:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x02, DX
+	VMOVUPS Z0, (BX)(CX*1)
+	VMOVUPS Z1, 64(BX)(CX*1)
+	VMOVUPS Z2, 128(BX)(CX*1)
+	VMOVUPS Z3, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	VMOVUPS Z4, (BX)(CX*1)
+	VMOVUPS Z5, 64(BX)(CX*1)
+	VMOVUPS Z6, 128(BX)(CX*1)
+	VMOVUPS Z7, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    $0x00000100, CX
+	JMP     plain86
+
+edge87:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	SUBQ       $0x000000c0, DX
+	JLE        narrower94
+	LEAQ       maskWindow64<>+64(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Z0
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	VXORPS     Z8, Z8, Z8
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       bPanelStep+64(FP), SI
+	SHLQ       $0x02, SI
+	LEAQ       (AX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       bRowStep+56(FP), R9
+	SHLQ       $0x02, R9
+	MOVQ       depth+16(FP), R10
+	PCALIGN    $0x20
+
+repeat95:
+	VMOVUPS      (AX), Z9
+	VMOVUPS      (AX)(SI*1), Z10
+	VMOVUPS      (AX)(SI*2), Z11
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (DI), K1, Z12
+	VBROADCASTSS (DX), Z13
+	LONG $0x4816d262; WORD $0xc952 // VDPBF16PS    Z9, Z13, Z1
+	LONG $0x4816d262; WORD $0xd252 // VDPBF16PS    Z10, Z13, Z2
+	LONG $0x4816d262; WORD $0xdb52 // VDPBF16PS    Z11, Z13, Z3
+	LONG $0x4816d262; WORD $0xe452 // VDPBF16PS    Z12, Z13, Z4
+	VBROADCASTSS (DX)(BX*1), Z13
+	LONG $0x4816d262; WORD $0xe952 // VDPBF16PS    Z9, Z13, Z5
+	LONG $0x4816d262; WORD $0xf252 // VDPBF16PS    Z10, Z13, Z6
+	LONG $0x4816d262; WORD $0xfb52 // VDPBF16PS    Z11, Z13, Z7
+	LONG $0x48165262; WORD $0xc452 // VDPBF16PS    Z12, Z13, Z8
+	ADDQ         R8, DX
+	ADDQ         R9, AX
+	ADDQ         R9, DI
+	SUBQ         $0x01, R10
+	JG           repeat95
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store96
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Z9
+	VADDPS       Z9, Z1, Z1
+	VMOVUPS      64(AX)(CX*1), Z9
+	VADDPS       Z9, Z2, Z2
+	VMOVUPS      128(AX)(CX*1), Z9
+	VADDPS       Z9, Z3, Z3
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    192(AX)(CX*1), K1, Z9
+	VADDPS       Z9, Z4, Z4
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z9
+	VADDPS       Z9, Z5, Z5
+	VMOVUPS      64(AX)(CX*1), Z9
+	VADDPS       Z9, Z6, Z6
+	VMOVUPS      128(AX)(CX*1), Z9
+	VADDPS       Z9, Z7, Z7
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    192(AX)(CX*1), K1, Z9
+	VADDPS       Z9, Z8, Z8
+	ADDQ         BX, AX
+
+store96:
+	MOVQ     cRowStep+88(FP), AX
+	SHLQ     $0x02, AX
+	VMOVUPS  Z1, (DX)(CX*1)
+	VMOVUPS  Z2, 64(DX)(CX*1)
+	VMOVUPS  Z3, 128(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z4, K1, 192(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z5, (DX)(CX*1)
+	VMOVUPS  Z6, 64(DX)(CX*1)
+	VMOVUPS  Z7, 128(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z8, K1, 192(DX)(CX*1)
+	ADDQ     AX, DX
+	JMP      end88
+
+narrower94:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	SUBQ       $0x00000080, DX
+	JLE        narrower97
+	LEAQ       maskWindow64<>+64(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Z0
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       bPanelStep+64(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       bRowStep+56(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       depth+16(FP), R9
+	PCALIGN    $0x20
+
+repeat98:
+	VMOVUPS      (AX), Z7
+	VMOVUPS      (AX)(SI*1), Z8
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(SI*2), K1, Z9
+	VBROADCASTSS (DX), Z10
+	LONG $0x482ef262; WORD $0xcf52 // VDPBF16PS    Z7, Z10, Z1
+	LONG $0x482ed262; WORD $0xd052 // VDPBF16PS    Z8, Z10, Z2
+	LONG $0x482ed262; WORD $0xd952 // VDPBF16PS    Z9, Z10, Z3
+	VBROADCASTSS (DX)(BX*1), Z10
+	LONG $0x482ef262; WORD $0xe752 // VDPBF16PS    Z7, Z10, Z4
+	LONG $0x482ed262; WORD $0xe852 // VDPBF16PS    Z8, Z10, Z5
+	LONG $0x482ed262; WORD $0xf152 // VDPBF16PS    Z9, Z10, Z6
+	ADDQ         DI, DX
+	ADDQ         R8, AX
+	SUBQ         $0x01, R9
+	JG           repeat98
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store99
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Z7
+	VADDPS       Z7, Z1, Z1
+	VMOVUPS      64(AX)(CX*1), Z7
+	VADDPS       Z7, Z2, Z2
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    128(AX)(CX*1), K1, Z7
+	VADDPS       Z7, Z3, Z3
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z7
+	VADDPS       Z7, Z4, Z4
+	VMOVUPS      64(AX)(CX*1), Z7
+	VADDPS       Z7, Z5, Z5
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    128(AX)(CX*1), K1, Z7
+	VADDPS       Z7, Z6, Z6
+	ADDQ         BX, AX
+
+store99:
+	MOVQ     cRowStep+88(FP), AX
+	SHLQ     $0x02, AX
+	VMOVUPS  Z1, (DX)(CX*1)
+	VMOVUPS  Z2, 64(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z3, K1, 128(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z4, (DX)(CX*1)
+	VMOVUPS  Z5, 64(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z6, K1, 128(DX)(CX*1)
+	ADDQ     AX, DX
+	JMP      end88
+
+narrower97:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	SUBQ       $0x00000040, DX
+	JLE        narrower100
+	LEAQ       maskWindow64<>+64(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Z0
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       bPanelStep+64(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       bRowStep+56(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       depth+16(FP), R9
+	PCALIGN    $0x20
+
+repeat101:
+	VMOVUPS      (AX), Z5
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(SI*1), K1, Z6
+	VBROADCASTSS (DX), Z7
+	LONG $0x4846f262; WORD $0xcd52 // VDPBF16PS    Z5, Z7, Z1
+	LONG $0x4846f262; WORD $0xd652 // VDPBF16PS    Z6, Z7, Z2
+	VBROADCASTSS (DX)(BX*1), Z7
+	LONG $0x4846f262; WORD $0xdd52 // VDPBF16PS    Z5, Z7, Z3
+	LONG $0x4846f262; WORD $0xe652 // VDPBF16PS    Z6, Z7, Z4
+	ADDQ         DI, DX
+	ADDQ         R8, AX
+	SUBQ         $0x01, R9
+	JG           repeat101
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store102
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Z5
+	VADDPS       Z5, Z1, Z1
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    64(AX)(CX*1), K1, Z5
+	VADDPS       Z5, Z2, Z2
+	ADDQ         BX, AX
+	VMOVUPS      (AX)(CX*1), Z5
+	VADDPS       Z5, Z3, Z3
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    64(AX)(CX*1), K1, Z5
+	VADDPS       Z5, Z4, Z4
+	ADDQ         BX, AX
+
+store102:
+	MOVQ     cRowStep+88(FP), AX
+	SHLQ     $0x02, AX
+	VMOVUPS  Z1, (DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z2, K1, 64(DX)(CX*1)
+	ADDQ     AX, DX
+	VMOVUPS  Z3, (DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z4, K1, 64(DX)(CX*1)
+	ADDQ     AX, DX
+	JMP      end88
+
+narrower100:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	SUBQ       $0x00000000, DX
+	JLE        narrower103
+	LEAQ       maskWindow64<>+64(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Z0
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aRowStep+32(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       bRowStep+56(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat104:
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX), K1, Z3
+	VBROADCASTSS (DX), Z4
+	LONG $0x485ef262; WORD $0xcb52 // VDPBF16PS    Z3, Z4, Z1
+	VBROADCASTSS (DX)(BX*1), Z4
+	LONG $0x485ef262; WORD $0xd352 // VDPBF16PS    Z3, Z4, Z2
+	ADDQ         SI, DX
+	ADDQ         DI, AX
+	SUBQ         $0x01, R8
+	JG           repeat104
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store105
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(CX*1), K1, Z3
+	VADDPS       Z3, Z1, Z1
+	ADDQ         BX, AX
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(CX*1), K1, Z3
+	VADDPS       Z3, Z2, Z2
+	ADDQ         BX, AX
+
+store105:
+	MOVQ     cRowStep+88(FP), AX
+	SHLQ     $0x02, AX
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z1, K1, (DX)(CX*1)
+	ADDQ     AX, DX
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z2, K1, (DX)(CX*1)
+	ADDQ     AX, DX
+	JMP      end88
+
+narrower103:
+end88:
+	VZEROUPPER
+	RET
+
+fewer85:
+	MOVQ  b+48(FP), AX
+	XORQ  CX, CX
+	MOVQ  panels+72(FP), DX
+	TESTQ DX, DX
+	JZ    plain106
+
+packing109:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x00000100
+	JL         edge107
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       AX, BX
+	MOVQ       bPanelStep+64(FP), SI
+	SHLQ       $0x02, SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       bRowStep+56(FP), R9
+	SHLQ       $0x02, R9
+	MOVQ       depth+16(FP), R10
+	MOVQ       CX, R11
+	IMULQ      R10, R11
+	MOVQ       panels+72(FP), R12
+	ADDQ       R12, R11
+	IMUL3Q     $0x40, R10, R12
+	LEAQ       (R11)(R12*2), R13
+	ADDQ       R12, R13
+	PCALIGN    $0x20
+
+repeat110:
+	VMOVUPS      (BX), Z4
+	VMOVUPS      (BX)(SI*1), Z5
+	VMOVUPS      (BX)(SI*2), Z6
+	VMOVUPS      (DI), Z7
+	PREFETCHT0   319(BX)
+	PREFETCHT0   319(BX)(SI*1)
+	PREFETCHT0   319(BX)(SI*2)
+	PREFETCHT0   319(DI)
+	VMOVUPS      Z4, (R11)
+	VMOVUPS      Z5, (R11)(R12*1)
+	VMOVUPS      Z6, (R11)(R12*2)
+	VMOVUPS      Z7, (R13)
+	ADDQ         $0x40, R11
+	ADDQ         $0x40, R13
+	VBROADCASTSS (DX), Z8
+	LONG $0x483ef262; WORD $0xc452 // VDPBF16PS    Z4, Z8, Z0
+	LONG $0x483ef262; WORD $0xcd52 // VDPBF16PS    Z5, Z8, Z1
+	LONG $0x483ef262; WORD $0xd652 // VDPBF16PS    Z6, Z8, Z2
+	LONG $0x483ef262; WORD $0xdf52 // VDPBF16PS    Z7, Z8, Z3
+	ADDQ         R8, DX
+	ADDQ         R9, BX
+	ADDQ         R9, DI
+	SUBQ         $0x01, R10
+	JG           repeat110
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store111
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (DX)(CX*1), Z4
+	VADDPS       Z4, Z0, Z0
+	VMOVUPS      64(DX)(CX*1), Z4
+	VADDPS       Z4, Z1, Z1
+	VMOVUPS      128(DX)(CX*1), Z4
+	VADDPS       Z4, Z2, Z2
+	VMOVUPS      192(DX)(CX*1), Z4
+	VADDPS       Z4, Z3, Z3
+	ADDQ         SI, DX
+
+store111:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x02, DX
+	VMOVUPS Z0, (BX)(CX*1)
+	VMOVUPS Z1, 64(BX)(CX*1)
+	VMOVUPS Z2, 128(BX)(CX*1)
+	VMOVUPS Z3, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    $0x00000100, CX
+	JMP     packing109
+
+plain106:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	CMPQ       DX, $0x00000100
+	JL         edge107
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       AX, BX
+	MOVQ       bPanelStep+64(FP), SI
+	SHLQ       $0x02, SI
+	LEAQ       (BX)(SI*2), DI
+	ADDQ       SI, DI
+	MOVQ       aColumnStep+40(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       bRowStep+56(FP), R9
+	SHLQ       $0x02, R9
+	MOVQ       depth+16(FP), R10
+	PCALIGN    $0x20
+
+repeat112:
+	VMOVUPS      (BX), Z4
+	VMOVUPS      (BX)(SI*1), Z5
+	VMOVUPS      (BX)(SI*2), Z6
+	VMOVUPS      (DI), Z7
+	VBROADCASTSS (DX), Z8
+	LONG $0x483ef262; WORD $0xc452 // VDPBF16PS    Z4, Z8, Z0
+	LONG $0x483ef262; WORD $0xcd52 // VDPBF16PS    Z5, Z8, Z1
+	LONG $0x483ef262; WORD $0xd652 // VDPBF16PS    Z6, Z8, Z2
+	LONG $0x483ef262; WORD $0xdf52 // VDPBF16PS    Z7, Z8, Z3
+	ADDQ         R8, DX
+	ADDQ         R9, BX
+	ADDQ         R9, DI
+	SUBQ         $0x01, R10
+	JG           repeat112
+	MOVQ         addend+96(FP), DX
+	MOVQ         c+80(FP), BX
+	TESTQ        DX, DX
+	JZ           store113
+	MOVQ         addendRowStep+104(FP), SI
+	SHLQ         $0x02, SI
+	VMOVUPS      (DX)(CX*1), Z4
+	VADDPS       Z4, Z0, Z0
+	VMOVUPS      64(DX)(CX*1), Z4
+	VADDPS       Z4, Z1, Z1
+	VMOVUPS      128(DX)(CX*1), Z4
+	VADDPS       Z4, Z2, Z2
+	VMOVUPS      192(DX)(CX*1), Z4
+	VADDPS       Z4, Z3, Z3
+	ADDQ         SI, DX
+
+store113:
+	MOVQ    cRowStep+88(FP), DX
+	SHLQ    $0x02, DX
+	VMOVUPS Z0, (BX)(CX*1)
+	VMOVUPS Z1, 64(BX)(CX*1)
+	VMOVUPS Z2, 128(BX)(CX*1)
+	VMOVUPS Z3, 192(BX)(CX*1)
+	ADDQ    DX, BX
+	MOVQ    bPanelStep+64(FP), DX
+	SHLQ    $0x02, DX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    DX, AX
+	ADDQ    $0x00000100, CX
+	JMP     plain106
+
+edge107:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	SUBQ       $0x000000c0, DX
+	JLE        narrower114
+	LEAQ       maskWindow64<>+64(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Z0
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	PREFETCHT0 255(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       bPanelStep+64(FP), BX
+	SHLQ       $0x02, BX
+	LEAQ       (AX)(BX*2), SI
+	ADDQ       BX, SI
+	MOVQ       aColumnStep+40(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       bRowStep+56(FP), R8
+	SHLQ       $0x02, R8
+	MOVQ       depth+16(FP), R9
+	PCALIGN    $0x20
+
+repeat115:
+	VMOVUPS      (AX), Z5
+	VMOVUPS      (AX)(BX*1), Z6
+	VMOVUPS      (AX)(BX*2), Z7
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (SI), K1, Z8
+	VBROADCASTSS (DX), Z9
+	LONG $0x4836f262; WORD $0xcd52 // VDPBF16PS    Z5, Z9, Z1
+	LONG $0x4836f262; WORD $0xd652 // VDPBF16PS    Z6, Z9, Z2
+	LONG $0x4836f262; WORD $0xdf52 // VDPBF16PS    Z7, Z9, Z3
+	LONG $0x4836d262; WORD $0xe052 // VDPBF16PS    Z8, Z9, Z4
+	ADDQ         DI, DX
+	ADDQ         R8, AX
+	ADDQ         R8, SI
+	SUBQ         $0x01, R9
+	JG           repeat115
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store116
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Z5
+	VADDPS       Z5, Z1, Z1
+	VMOVUPS      64(AX)(CX*1), Z5
+	VADDPS       Z5, Z2, Z2
+	VMOVUPS      128(AX)(CX*1), Z5
+	VADDPS       Z5, Z3, Z3
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    192(AX)(CX*1), K1, Z5
+	VADDPS       Z5, Z4, Z4
+	ADDQ         BX, AX
+
+store116:
+	MOVQ     cRowStep+88(FP), AX
+	SHLQ     $0x02, AX
+	VMOVUPS  Z1, (DX)(CX*1)
+	VMOVUPS  Z2, 64(DX)(CX*1)
+	VMOVUPS  Z3, 128(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z4, K1, 192(DX)(CX*1)
+	ADDQ     AX, DX
+	JMP      end108
+
+narrower114:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	SUBQ       $0x00000080, DX
+	JLE        narrower117
+	LEAQ       maskWindow64<>+64(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Z0
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	PREFETCHT0 191(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       bPanelStep+64(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       bRowStep+56(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat118:
+	VMOVUPS      (AX), Z4
+	VMOVUPS      (AX)(BX*1), Z5
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(BX*2), K1, Z6
+	VBROADCASTSS (DX), Z7
+	LONG $0x4846f262; WORD $0xcc52 // VDPBF16PS    Z4, Z7, Z1
+	LONG $0x4846f262; WORD $0xd552 // VDPBF16PS    Z5, Z7, Z2
+	LONG $0x4846f262; WORD $0xde52 // VDPBF16PS    Z6, Z7, Z3
+	ADDQ         SI, DX
+	ADDQ         DI, AX
+	SUBQ         $0x01, R8
+	JG           repeat118
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store119
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Z4
+	VADDPS       Z4, Z1, Z1
+	VMOVUPS      64(AX)(CX*1), Z4
+	VADDPS       Z4, Z2, Z2
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    128(AX)(CX*1), K1, Z4
+	VADDPS       Z4, Z3, Z3
+	ADDQ         BX, AX
+
+store119:
+	MOVQ     cRowStep+88(FP), AX
+	SHLQ     $0x02, AX
+	VMOVUPS  Z1, (DX)(CX*1)
+	VMOVUPS  Z2, 64(DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z3, K1, 128(DX)(CX*1)
+	ADDQ     AX, DX
+	JMP      end108
+
+narrower117:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	SUBQ       $0x00000040, DX
+	JLE        narrower120
+	LEAQ       maskWindow64<>+64(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Z0
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	PREFETCHT0 63(DX)(CX*1)
+	PREFETCHT0 127(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       bPanelStep+64(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       aColumnStep+40(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       bRowStep+56(FP), DI
+	SHLQ       $0x02, DI
+	MOVQ       depth+16(FP), R8
+	PCALIGN    $0x20
+
+repeat121:
+	VMOVUPS      (AX), Z3
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(BX*1), K1, Z4
+	VBROADCASTSS (DX), Z5
+	LONG $0x4856f262; WORD $0xcb52 // VDPBF16PS    Z3, Z5, Z1
+	LONG $0x4856f262; WORD $0xd452 // VDPBF16PS    Z4, Z5, Z2
+	ADDQ         SI, DX
+	ADDQ         DI, AX
+	SUBQ         $0x01, R8
+	JG           repeat121
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store122
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VMOVUPS      (AX)(CX*1), Z3
+	VADDPS       Z3, Z1, Z1
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    64(AX)(CX*1), K1, Z3
+	VADDPS       Z3, Z2, Z2
+	ADDQ         BX, AX
+
+store122:
+	MOVQ     cRowStep+88(FP), AX
+	SHLQ     $0x02, AX
+	VMOVUPS  Z1, (DX)(CX*1)
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z2, K1, 64(DX)(CX*1)
+	ADDQ     AX, DX
+	JMP      end108
+
+narrower120:
+	MOVQ       columns+8(FP), DX
+	SHLQ       $0x02, DX
+	SUBQ       CX, DX
+	SUBQ       $0x00000000, DX
+	JLE        narrower123
+	LEAQ       maskWindow64<>+64(SB), BX
+	SUBQ       DX, BX
+	VMOVUPS    (BX), Z0
+	MOVQ       c+80(FP), DX
+	MOVQ       cRowStep+88(FP), BX
+	SHLQ       $0x02, BX
+	VXORPS     Z1, Z1, Z1
+	PREFETCHT0 63(DX)(CX*1)
+	ADDQ       BX, DX
+	MOVQ       a+24(FP), DX
+	MOVQ       aColumnStep+40(FP), BX
+	SHLQ       $0x02, BX
+	MOVQ       bRowStep+56(FP), SI
+	SHLQ       $0x02, SI
+	MOVQ       depth+16(FP), DI
+	PCALIGN    $0x20
+
+repeat124:
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX), K1, Z2
+	VBROADCASTSS (DX), Z3
+	LONG $0x4866f262; WORD $0xca52 // VDPBF16PS    Z2, Z3, Z1
+	ADDQ         BX, DX
+	ADDQ         SI, AX
+	SUBQ         $0x01, DI
+	JG           repeat124
+	MOVQ         addend+96(FP), AX
+	MOVQ         c+80(FP), DX
+	TESTQ        AX, AX
+	JZ           store125
+	MOVQ         addendRowStep+104(FP), BX
+	SHLQ         $0x02, BX
+	VPMOVD2M     Z0, K1
+	VMOVUPS.Z    (AX)(CX*1), K1, Z2
+	VADDPS       Z2, Z1, Z1
+	ADDQ         BX, AX
+
+store125:
+	MOVQ     cRowStep+88(FP), AX
+	SHLQ     $0x02, AX
+	VPMOVD2M Z0, K1
+	VMOVUPS  Z1, K1, (DX)(CX*1)
+	ADDQ     AX, DX
+	JMP      end108
+
+narrower123:
+end108:
+	VZEROUPPER
+	RET
+
+// func thinDotsPaired(rows int, depth int, totals *float32, a *float32, aStep int, b *byte, bStep int, ahead int, pace int)
+// Requires: AVX, AVX512DQ, MMX+
+TEXT ·thinDotsPaired(SB), NOSPLIT, $0-72
+	MOVQ totals+16(FP), AX
+	MOVQ a+24(FP), CX
+	MOVQ aStep+32(FP), DX
+	SHLQ $0x02, DX
+	MOVQ bStep+48(FP), BX
+	MOVQ ahead+56(FP), SI
+	MOVQ pace+64(FP), DI
+	MOVQ b+40(FP), R8
+	ADDQ R8, SI
+	LEAQ (BX)(BX*2), R8
+	MOVQ rows+0(FP), R9
+	CMPB ·useAVX512+0(SB), $0x00
+	JEQ  avx21
+
+group2:
+	CMPQ    R9, $0x06
+	JL      fewer3
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	MOVQ    CX, R10
+	LEAQ    (R10)(DX*2), R11
+	ADDQ    DX, R11
+	MOVQ    b+40(FP), R12
+	MOVQ    depth+8(FP), R13
+	CMPQ    R13, $0x10
+	JL      dotted5
+	PCALIGN $0x20
+
+dots4:
+	VMOVUPS         (R12), Y12
+	VMOVUPS         (R12)(BX*1), Y13
+	VINSERTF32X8    $0x01, Y13, Z12, Z13
+	VMOVUPS         (R12)(BX*2), Y12
+	VMOVUPS         (R12)(R8*1), Y14
+	VINSERTF32X8    $0x01, Y14, Z12, Z14
+	VBROADCASTF32X8 (R10), Z15
+	LONG $0x4816d262; WORD $0xc752 // VDPBF16PS       Z15, Z13, Z0
+	LONG $0x480ed262; WORD $0xcf52 // VDPBF16PS       Z15, Z14, Z1
+	VBROADCASTF32X8 (R10)(DX*1), Z15
+	LONG $0x4816d262; WORD $0xd752 // VDPBF16PS       Z15, Z13, Z2
+	LONG $0x480ed262; WORD $0xdf52 // VDPBF16PS       Z15, Z14, Z3
+	VBROADCASTF32X8 (R10)(DX*2), Z15
+	LONG $0x4816d262; WORD $0xe752 // VDPBF16PS       Z15, Z13, Z4
+	LONG $0x480ed262; WORD $0xef52 // VDPBF16PS       Z15, Z14, Z5
+	VBROADCASTF32X8 (R11), Z15
+	LONG $0x4816d262; WORD $0xf752 // VDPBF16PS       Z15, Z13, Z6
+	LONG $0x480ed262; WORD $0xff52 // VDPBF16PS       Z15, Z14, Z7
+	VBROADCASTF32X8 (R11)(DX*1), Z15
+	LONG $0x48165262; WORD $0xc752 // VDPBF16PS       Z15, Z13, Z8
+	LONG $0x480e5262; WORD $0xcf52 // VDPBF16PS       Z15, Z14, Z9
+	VBROADCASTF32X8 (R11)(DX*2), Z15
+	LONG $0x48165262; WORD $0xd752 // VDPBF16PS       Z15, Z13, Z10
+	LONG $0x480e5262; WORD $0xdf52 // VDPBF16PS       Z15, Z14, Z11
+	VMOVUPS         32(R12), Y12
+	VMOVUPS         32(R12)(BX*1), Y13
+	VINSERTF32X8    $0x01, Y13, Z12, Z13
+	VMOVUPS         32(R12)(BX*2), Y12
+	VMOVUPS         32(R12)(R8*1), Y14
+	VINSERTF32X8    $0x01, Y14, Z12, Z14
+	VBROADCASTF32X8 32(R10), Z15
+	LONG $0x4816d262; WORD $0xc752 // VDPBF16PS       Z15, Z13, Z0
+	LONG $0x480ed262; WORD $0xcf52 // VDPBF16PS       Z15, Z14, Z1
+	VBROADCASTF32X8 32(R10)(DX*1), Z15
+	LONG $0x4816d262; WORD $0xd752 // VDPBF16PS       Z15, Z13, Z2
+	LONG $0x480ed262; WORD $0xdf52 // VDPBF16PS       Z15, Z14, Z3
+	VBROADCASTF32X8 32(R10)(DX*2), Z15
+	LONG $0x4816d262; WORD $0xe752 // VDPBF16PS       Z15, Z13, Z4
+	LONG $0x480ed262; WORD $0xef52 // VDPBF16PS       Z15, Z14, Z5
+	VBROADCASTF32X8 32(R11), Z15
+	LONG $0x4816d262; WORD $0xf752 // VDPBF16PS       Z15, Z13, Z6
+	LONG $0x480ed262; WORD $0xff52 // VDPBF16PS       Z15, Z14, Z7
+	VBROADCASTF32X8 32(R11)(DX*1), Z15
+	LONG $0x48165262; WORD $0xc752 // VDPBF16PS       Z15, Z13, Z8
+	LONG $0x480e5262; WORD $0xcf52 // VDPBF16PS       Z15, Z14, Z9
+	VBROADCASTF32X8 32(R11)(DX*2), Z15
+	LONG $0x48165262; WORD $0xd752 // VDPBF16PS       Z15, Z13, Z10
+	LONG $0x480e5262; WORD $0xdf52 // VDPBF16PS       Z15, Z14, Z11
+	PREFETCHT0      (SI)
+	PREFETCHT0      (SI)(BX*1)
+	PREFETCHT0      (SI)(BX*2)
+	PREFETCHT0      (SI)(R8*1)
+	ADDQ            DI, SI
+	ADDQ            $0x40, R10
+	ADDQ            $0x40, R11
+	ADDQ            $0x40, R12
+	SUBQ            $0x10, R13
+	CMPQ            R13, $0x10
+	JGE             dots4
+
+dotted5:
+	CMPQ    R13, $0x08
+	JL      dotted7
+	PCALIGN $0x20
+
+dots6:
+	VMOVUPS         (R12), Y12
+	VMOVUPS         (R12)(BX*1), Y13
+	VINSERTF32X8    $0x01, Y13, Z12, Z13
+	VMOVUPS         (R12)(BX*2), Y12
+	VMOVUPS         (R12)(R8*1), Y14
+	VINSERTF32X8    $0x01, Y14, Z12, Z14
+	VBROADCASTF32X8 (R10), Z15
+	LONG $0x4816d262; WORD $0xc752 // VDPBF16PS       Z15, Z13, Z0
+	LONG $0x480ed262; WORD $0xcf52 // VDPBF16PS       Z15, Z14, Z1
+	VBROADCASTF32X8 (R10)(DX*1), Z15
+	LONG $0x4816d262; WORD $0xd752 // VDPBF16PS       Z15, Z13, Z2
+	LONG $0x480ed262; WORD $0xdf52 // VDPBF16PS       Z15, Z14, Z3
+	VBROADCASTF32X8 (R10)(DX*2), Z15
+	LONG $0x4816d262; WORD $0xe752 // VDPBF16PS       Z15, Z13, Z4
+	LONG $0x480ed262; WORD $0xef52 // VDPBF16PS       Z15, Z14, Z5
+	VBROADCASTF32X8 (R11), Z15
+	LONG $0x4816d262; WORD $0xf752 // VDPBF16PS       Z15, Z13, Z6
+	LONG $0x480ed262; WORD $0xff52 // VDPBF16PS       Z15, Z14, Z7
+	VBROADCASTF32X8 (R11)(DX*1), Z15
+	LONG $0x48165262; WORD $0xc752 // VDPBF16PS       Z15, Z13, Z8
+	LONG $0x480e5262; WORD $0xcf52 // VDPBF16PS       Z15, Z14, Z9
+	VBROADCASTF32X8 (R11)(DX*2), Z15
+	LONG $0x48165262; WORD $0xd752 // VDPBF16PS       Z15, Z13, Z10
+	LONG $0x480e5262; WORD $0xdf52 // VDPBF16PS       Z15, Z14, Z11
+	PREFETCHT0      (SI)
+	PREFETCHT0      (SI)(BX*1)
+	PREFETCHT0      (SI)(BX*2)
+	PREFETCHT0      (SI)(R8*1)
+	ADDQ            DI, SI
+	ADDQ            $0x20, R10
+	ADDQ            $0x20, R11
+	ADDQ            $0x20, R12
+	SUBQ            $0x08, R13
+	CMPQ            R13, $0x08
+	JGE             dots6
+
+dotted7:
+	TESTQ           R13, R13
+	JZ              whole8
+	LEAQ            (R10)(R13*4), R10
+	LEAQ            (R11)(R13*4), R11
+	LEAQ            (R12)(R13*4), R12
+	LEAQ            lastLanesPaired<>+0(SB), R14
+	VMOVUPS         -32(R12), Y12
+	VMOVUPS         -32(R12)(BX*1), Y13
+	VINSERTF32X8    $0x01, Y13, Z12, Z13
+	VBROADCASTF32X8 (R14)(R13*4), Z14
+	VANDPS          Z14, Z13, Z13
+	VMOVUPS         -32(R12)(BX*2), Y12
+	VMOVUPS         -32(R12)(R8*1), Y14
+	VINSERTF32X8    $0x01, Y14, Z12, Z14
+	VBROADCASTF32X8 (R14)(R13*4), Z15
+	VANDPS          Z15, Z14, Z14
+	VBROADCASTF32X8 -32(R10), Z15
+	VBROADCASTF32X8 (R14)(R13*4), Z16
+	VANDPS          Z16, Z15, Z15
+	LONG $0x4816d262; WORD $0xc752 // VDPBF16PS       Z15, Z13, Z0
+	LONG $0x480ed262; WORD $0xcf52 // VDPBF16PS       Z15, Z14, Z1
+	VBROADCASTF32X8 -32(R10)(DX*1), Z15
+	VBROADCASTF32X8 (R14)(R13*4), Z16
+	VANDPS          Z16, Z15, Z15
+	LONG $0x4816d262; WORD $0xd752 // VDPBF16PS       Z15, Z13, Z2
+	LONG $0x480ed262; WORD $0xdf52 // VDPBF16PS       Z15, Z14, Z3
+	VBROADCASTF32X8 -32(R10)(DX*2), Z15
+	VBROADCASTF32X8 (R14)(R13*4), Z16
+	VANDPS          Z16, Z15, Z15
+	LONG $0x4816d262; WORD $0xe752 // VDPBF16PS       Z15, Z13, Z4
+	LONG $0x480ed262; WORD $0xef52 // VDPBF16PS       Z15, Z14, Z5
+	VBROADCASTF32X8 -32(R11), Z15
+	VBROADCASTF32X8 (R14)(R13*4), Z16
+	VANDPS          Z16, Z15, Z15
+	LONG $0x4816d262; WORD $0xf752 // VDPBF16PS       Z15, Z13, Z6
+	LONG $0x480ed262; WORD $0xff52 // VDPBF16PS       Z15, Z14, Z7
+	VBROADCASTF32X8 -32(R11)(DX*1), Z15
+	VBROADCASTF32X8 (R14)(R13*4), Z16
+	VANDPS          Z16, Z15, Z15
+	LONG $0x48165262; WORD $0xc752 // VDPBF16PS       Z15, Z13, Z8
+	LONG $0x480e5262; WORD $0xcf52 // VDPBF16PS       Z15, Z14, Z9
+	VBROADCASTF32X8 -32(R11)(DX*2), Z15
+	VBROADCASTF32X8 (R14)(R13*4), Z16
+	VANDPS          Z16, Z15, Z15
+	LONG $0x48165262; WORD $0xd752 // VDPBF16PS       Z15, Z13, Z10
+	LONG $0x480e5262; WORD $0xdf52 // VDPBF16PS       Z15, Z14, Z11
+
+whole8:
+	VMOVUPS       Y0, Y12
+	VEXTRACTF32X8 $0x01, Z0, Y0
+	VMOVUPS       Y1, Y13
+	VEXTRACTF32X8 $0x01, Z1, Y1
+	VHADDPS       Y0, Y12, Y0
+	VHADDPS       Y1, Y13, Y1
+	VHADDPS       Y1, Y0, Y0
+	VPERM2F128    $0x01, Y0, Y0, Y1
+	VADDPS        Y1, Y0, Y1
+	VMOVUPS       (AX), X0
+	VADDPS        X0, X1, X0
+	VMOVUPS       X0, (AX)
+	ADDQ          $0x10, AX
+	VMOVUPS       Y2, Y0
+	VEXTRACTF32X8 $0x01, Z2, Y1
+	VMOVUPS       Y3, Y2
+	VEXTRACTF32X8 $0x01, Z3, Y3
+	VHADDPS       Y1, Y0, Y0
+	VHADDPS       Y3, Y2, Y1
+	VHADDPS       Y1, Y0, Y0
+	VPERM2F128    $0x01, Y0, Y0, Y1
+	VADDPS        Y1, Y0, Y1
+	VMOVUPS       (AX), X0
+	VADDPS        X0, X1, X0
+	VMOVUPS       X0, (AX)
+	ADDQ          $0x10, AX
+	VMOVUPS       Y4, Y0
+	VEXTRACTF32X8 $0x01, Z4, Y1
+	VMOVUPS       Y5, Y2
+	VEXTRACTF32X8 $0x01, Z5, Y3
+	VHADDPS       Y1, Y0, Y0
+	VHADDPS       Y3, Y2, Y1
+	VHADDPS       Y1, Y0, Y0
+	VPERM2F128    $0x01, Y0, Y0, Y1
+	VADDPS        Y1, Y0, Y1
+	VMOVUPS       (AX), X0
+	VADDPS        X0, X1, X0
+	VMOVUPS       X0, (AX)
+	ADDQ          $0x10, AX
+	VMOVUPS       Y6, Y0
+	VEXTRACTF32X8 $0x01, Z6, Y1
+	VMOVUPS       Y7, Y2
+	VEXTRACTF32X8 $0x01, Z7, Y3
+	VHADDPS       Y1, Y0, Y0
+	VHADDPS       Y3, Y2, Y1
+	VHADDPS       Y1, Y0, Y0
+	VPERM2F128    $0x01, Y0, Y0, Y1
+	VADDPS        Y1, Y0, Y1
+	VMOVUPS       (AX), X0
+	VADDPS        X0, X1, X0
+	VMOVUPS       X0, (AX)
+	ADDQ          $0x10, AX
+	VMOVUPS       Y8, Y0
+	VEXTRACTF32X8 $0x01, Z8, Y1
+	VMOVUPS       Y9, Y2
+	VEXTRACTF32X8 $0x01, Z9, Y3
+	VHADDPS       Y1, Y0, Y0
+	VHADDPS       Y3, Y2, Y1
+	VHADDPS       Y1, Y0, Y0
+	VPERM2F128    $0x01, Y0, Y0, Y1
+	VADDPS        Y1, Y0, Y1
+	VMOVUPS       (AX), X0
+	VADDPS        X0, X1, X0
+	VMOVUPS       X0, (AX)
+	ADDQ          $0x10, AX
+	VMOVUPS       Y10, Y0
+	VEXTRACTF32X8 $0x01, Z10, Y1
+	VMOVUPS       Y11, Y2
+	VEXTRACTF32X8 $0x01, Z11, Y3
+	VHADDPS       Y1, Y0, Y0
+	VHADDPS       Y3, Y2, Y1
+	VHADDPS       Y1, Y0, Y0
+	VPERM2F128    $0x01, Y0, Y0, Y1
+	VADDPS        Y1, Y0, Y1
+	VMOVUPS       (AX), X0
+	VADDPS        X0, X1, X0
+	VMOVUPS       X0, (AX)
+	ADDQ          $0x10, AX
+	ADDQ          DX, CX
+	ADDQ          DX, CX
+	ADDQ          DX, CX
+	ADDQ          DX, CX
+	ADDQ          DX, CX
+	ADDQ          DX, CX
+	SUBQ          $0x06, R9
+	JMP           group2
+
+fewer3:
+group9:
+	CMPQ    R9, $0x05
+	JL      fewer10
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	MOVQ    CX, R10
+	LEAQ    (R10)(DX*2), R11
+	ADDQ    DX, R11
+	MOVQ    b+40(FP), R12
+	MOVQ    depth+8(FP), R13
+	CMPQ    R13, $0x10
+	JL      dotted12
+	PCALIGN $0x20
+
+dots11:
+	VMOVUPS         (R12), Y12
+	VMOVUPS         (R12)(BX*1), Y10
+	VINSERTF32X8    $0x01, Y10, Z12, Z10
+	VMOVUPS         (R12)(BX*2), Y12
+	VMOVUPS         (R12)(R8*1), Y11
+	VINSERTF32X8    $0x01, Y11, Z12, Z11
+	VBROADCASTF32X8 (R10), Z13
+	LONG $0x482ed262; WORD $0xc552 // VDPBF16PS       Z13, Z10, Z0
+	LONG $0x4826d262; WORD $0xcd52 // VDPBF16PS       Z13, Z11, Z1
+	VBROADCASTF32X8 (R10)(DX*1), Z13
+	LONG $0x482ed262; WORD $0xd552 // VDPBF16PS       Z13, Z10, Z2
+	LONG $0x4826d262; WORD $0xdd52 // VDPBF16PS       Z13, Z11, Z3
+	VBROADCASTF32X8 (R10)(DX*2), Z13
+	LONG $0x482ed262; WORD $0xe552 // VDPBF16PS       Z13, Z10, Z4
+	LONG $0x4826d262; WORD $0xed52 // VDPBF16PS       Z13, Z11, Z5
+	VBROADCASTF32X8 (R11), Z13
+	LONG $0x482ed262; WORD $0xf552 // VDPBF16PS       Z13, Z10, Z6
+	LONG $0x4826d262; WORD $0xfd52 // VDPBF16PS       Z13, Z11, Z7
+	VBROADCASTF32X8 (R11)(DX*1), Z13
+	LONG $0x482e5262; WORD $0xc552 // VDPBF16PS       Z13, Z10, Z8
+	LONG $0x48265262; WORD $0xcd52 // VDPBF16PS       Z13, Z11, Z9
+	VMOVUPS         32(R12), Y12
+	VMOVUPS         32(R12)(BX*1), Y10
+	VINSERTF32X8    $0x01, Y10, Z12, Z10
+	VMOVUPS         32(R12)(BX*2), Y12
+	VMOVUPS         32(R12)(R8*1), Y11
+	VINSERTF32X8    $0x01, Y11, Z12, Z11
+	VBROADCASTF32X8 32(R10), Z13
+	LONG $0x482ed262; WORD $0xc552 // VDPBF16PS       Z13, Z10, Z0
+	LONG $0x4826d262; WORD $0xcd52 // VDPBF16PS       Z13, Z11, Z1
+	VBROADCASTF32X8 32(R10)(DX*1), Z13
+	LONG $0x482ed262; WORD $0xd552 // VDPBF16PS       Z13, Z10, Z2
+	LONG $0x4826d262; WORD $0xdd52 // VDPBF16PS       Z13, Z11, Z3
+	VBROADCASTF32X8 32(R10)(DX*2), Z13
+	LONG $0x482ed262; WORD $0xe552 // VDPBF16PS       Z13, Z10, Z4
+	LONG $0x4826d262; WORD $0xed52 // VDPBF16PS       Z13, Z11, Z5
+	VBROADCASTF32X8 32(R11), Z13
+	LONG $0x482ed262; WORD $0xf552 // VDPBF16PS       Z13, Z10, Z6
+	LONG $0x4826d262; WORD $0xfd52 // VDPBF16PS       Z13, Z11, Z7
+	VBROADCASTF32X8 32(R11)(DX*1), Z13
+	LONG $0x482e5262; WORD $0xc552 // VDPBF16PS       Z13, Z10, Z8
+	LONG $0x48265262; WORD $0xcd52 // VDPBF16PS       Z13, Z11, Z9
+	PREFETCHT0      (SI)
+	PREFETCHT0      (SI)(BX*1)
+	PREFETCHT0      (SI)(BX*2)
+	PREFETCHT0      (SI)(R8*1)
+	ADDQ            DI, SI
+	ADDQ            $0x40, R10
+	ADDQ            $0x40, R11
+	ADDQ            $0x40, R12
+	SUBQ            $0x10, R13
+	CMPQ            R13, $0x10
+	JGE             dots11
+
+dotted12:
+	CMPQ    R13, $0x08
+	JL      dotted14
+	PCALIGN $0x20
+
+dots13:
+	VMOVUPS         (R12), Y12
+	VMOVUPS         (R12)(BX*1), Y10
+	VINSERTF32X8    $0x01, Y10, Z12, Z10
+	VMOVUPS         (R12)(BX*2), Y12
+	VMOVUPS         (R12)(R8*1), Y11
+	VINSERTF32X8    $0x01, Y11, Z12, Z11
+	VBROADCASTF32X8 (R10), Z13
+	LONG $0x482ed262; WORD $0xc552 // VDPBF16PS       Z13, Z10, Z0
+	LONG $0x4826d262; WORD $0xcd52 // VDPBF16PS       Z13, Z11, Z1
+	VBROADCASTF32X8 (R10)(DX*1), Z13
+	LONG $0x482ed262; WORD $0xd552 // VDPBF16PS       Z13, Z10, Z2
+	LONG $0x4826d262; WORD $0xdd52 // VDPBF16PS       Z13, Z11, Z3
+	VBROADCASTF32X8 (R10)(DX*2), Z13
+	LONG $0x482ed262; WORD $0xe552 // VDPBF16PS       Z13, Z10, Z4
+	LONG $0x4826d262; WORD $0xed52 // VDPBF16PS       Z13, Z11, Z5
+	VBROADCASTF32X8 (R11), Z13
+	LONG $0x482ed262; WORD $0xf552 // VDPBF16PS       Z13, Z10, Z6
+	LONG $0x4826d262; WORD $0xfd52 // VDPBF16PS       Z13, Z11, Z7
+	VBROADCASTF32X8 (R11)(DX*1), Z13
+	LONG $0x482e5262; WORD $0xc552 // VDPBF16PS       Z13, Z10, Z8
+	LONG $0x48265262; WORD $0xcd52 // VDPBF16PS       Z13, Z11, Z9
+	PREFETCHT0      (SI)
+	PREFETCHT0      (SI)(BX*1)
+	PREFETCHT0      (SI)(BX*2)
+	PREFETCHT0      (SI)(R8*1)
+	ADDQ            DI, SI
+	ADDQ            $0x20, R10
+	ADDQ            $0x20, R11
+	ADDQ            $0x20, R12
+	SUBQ            $0x08, R13
+	CMPQ            R13, $0x08
+	JGE             dots13
+
+dotted14:
+	TESTQ           R13, R13
+	JZ              whole15
+	LEAQ            (R10)(R13*4), R10
+	LEAQ            (R11)(R13*4), R11
+	LEAQ            (R12)(R13*4), R12
+	LEAQ            lastLanesPaired<>+0(SB), R14
+	VMOVUPS         -32(R12), Y12
+	VMOVUPS         -32(R12)(BX*1), Y10
+	VINSERTF32X8    $0x01, Y10, Z12, Z10
+	VBROADCASTF32X8 (R14)(R13*4), Z11
+	VANDPS          Z11, Z10, Z10
+	VMOVUPS         -32(R12)(BX*2), Y12
+	VMOVUPS         -32(R12)(R8*1), Y11
+	VINSERTF32X8    $0x01, Y11, Z12, Z11
+	VBROADCASTF32X8 (R14)(R13*4), Z13
+	VANDPS          Z13, Z11, Z11
+	VBROADCASTF32X8 -32(R10), Z13
+	VBROADCASTF32X8 (R14)(R13*4), Z14
+	VANDPS          Z14, Z13, Z13
+	LONG $0x482ed262; WORD $0xc552 // VDPBF16PS       Z13, Z10, Z0
+	LONG $0x4826d262; WORD $0xcd52 // VDPBF16PS       Z13, Z11, Z1
+	VBROADCASTF32X8 -32(R10)(DX*1), Z13
+	VBROADCASTF32X8 (R14)(R13*4), Z14
+	VANDPS          Z14, Z13, Z13
+	LONG $0x482ed262; WORD $0xd552 // VDPBF16PS       Z13, Z10, Z2
+	LONG $0x4826d262; WORD $0xdd52 // VDPBF16PS       Z13, Z11, Z3
+	VBROADCASTF32X8 -32(R10)(DX*2), Z13
+	VBROADCASTF32X8 (R14)(R13*4), Z14
+	VANDPS          Z14, Z13, Z13
+	LONG $0x482ed262; WORD $0xe552 // VDPBF16PS       Z13, Z10, Z4
+	LONG $0x4826d262; WORD $0xed52 // VDPBF16PS       Z13, Z11, Z5
+	VBROADCASTF32X8 -32(R11), Z13
+	VBROADCASTF32X8 (R14)(R13*4), Z14
+	VANDPS          Z14, Z13, Z13
+	LONG $0x482ed262; WORD $0xf552 // VDPBF16PS       Z13, Z10, Z6
+	LONG $0x4826d262; WORD $0xfd52 // VDPBF16PS       Z13, Z11, Z7
+	VBROADCASTF32X8 -32(R11)(DX*1), Z13
+	VBROADCASTF32X8 (R14)(R13*4), Z14
+	VANDPS          Z14, Z13, Z13
+	LONG $0x482e5262; WORD $0xc552 // VDPBF16PS       Z13, Z10, Z8
+	LONG $0x48265262; WORD $0xcd52 // VDPBF16PS       Z13, Z11, Z9
+
+whole15:
+	VMOVUPS       Y0, Y10
+	VEXTRACTF32X8 $0x01, Z0, Y0
+	VMOVUPS       Y1, Y11
+	VEXTRACTF32X8 $0x01, Z1, Y1
+	VHADDPS       Y0, Y10, Y0
+	VHADDPS       Y1, Y11, Y1
+	VHADDPS       Y1, Y0, Y0
+	VPERM2F128    $0x01, Y0, Y0, Y1
+	VADDPS        Y1, Y0, Y1
+	VMOVUPS       (AX), X0
+	VADDPS        X0, X1, X0
+	VMOVUPS       X0, (AX)
+	ADDQ          $0x10, AX
+	VMOVUPS       Y2, Y0
+	VEXTRACTF32X8 $0x01, Z2, Y1
+	VMOVUPS       Y3, Y2
+	VEXTRACTF32X8 $0x01, Z3, Y3
+	VHADDPS       Y1, Y0, Y0
+	VHADDPS       Y3, Y2, Y1
+	VHADDPS       Y1, Y0, Y0
+	VPERM2F128    $0x01, Y0, Y0, Y1
+	VADDPS        Y1, Y0, Y1
+	VMOVUPS       (AX), X0
+	VADDPS        X0, X1, X0
+	VMOVUPS       X0, (AX)
+	ADDQ          $0x10, AX
+	VMOVUPS       Y4, Y0
+	VEXTRACTF32X8 $0x01, Z4, Y1
+	VMOVUPS       Y5, Y2
+	VEXTRACTF32X8 $0x01, Z5, Y3
+	VHADDPS       Y1, Y0, Y0
+	VHADDPS       Y3, Y2, Y1
+	VHADDPS       Y1, Y0, Y0
+	VPERM2F128    $0x01, Y0, Y0, Y1
+	VADDPS        Y1, Y0, Y1
+	VMOVUPS       (AX), X0
+	VADDPS        X0, X1, X0
+	VMOVUPS       X0, (AX)
+	ADDQ          $0x10, AX
+	VMOVUPS       Y6, Y0
+	VEXTRACTF32X8 $0x01, Z6, Y1
+	VMOVUPS       Y7, Y2
+	VEXTRACTF32X8 $0x01, Z7, Y3
+	VHADDPS       Y1, Y0, Y0
+	VHADDPS       Y3, Y2, Y1
+	VHADDPS       Y1, Y0, Y0
+	VPERM2F128    $0x01, Y0, Y0, Y1
+	VADDPS        Y1, Y0, Y1
+	VMOVUPS       (AX), X0
+	VADDPS        X0, X1, X0
+	VMOVUPS       X0, (AX)
+	ADDQ          $0x10, AX
+	VMOVUPS       Y8, Y0
+	VEXTRACTF32X8 $0x01, Z8, Y1
+	VMOVUPS       Y9, Y2
+	VEXTRACTF32X8 $0x01, Z9, Y3
+	VHADDPS       Y1, Y0, Y0
+	VHADDPS       Y3, Y2, Y1
+	VHADDPS       Y1, Y0, Y0
+	VPERM2F128    $0x01, Y0, Y0, Y1
+	VADDPS        Y1, Y0, Y1
+	VMOVUPS       (AX), X0
+	VADDPS        X0, X1, X0
+	VMOVUPS       X0, (AX)
+	ADDQ          $0x10, AX
+	ADDQ          DX, CX
+	ADDQ          DX, CX
+	ADDQ          DX, CX
+	ADDQ          DX, CX
+	ADDQ          DX, CX
+	SUBQ          $0x05, R9
+	JMP           group9
+
+fewer10:
+group16:
+	CMPQ    R9, $0x04
+	JL      fewer17
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	MOVQ    CX, R10
+	LEAQ    (R10)(DX*2), R11
+	ADDQ    DX, R11
+	MOVQ    b+40(FP), R12
+	MOVQ    depth+8(FP), R13
+	CMPQ    R13, $0x10
+	JL      dotted19
+	PCALIGN $0x20
+
+dots18:
+	VMOVUPS         (R12), Y12
+	VMOVUPS         (R12)(BX*1), Y8
+	VINSERTF32X8    $0x01, Y8, Z12, Z8
+	VMOVUPS         (R12)(BX*2), Y12
+	VMOVUPS         (R12)(R8*1), Y9
+	VINSERTF32X8    $0x01, Y9, Z12, Z9
+	VBROADCASTF32X8 (R10), Z10
+	LONG $0x483ed262; WORD $0xc252 // VDPBF16PS       Z10, Z8, Z0
+	LONG $0x4836d262; WORD $0xca52 // VDPBF16PS       Z10, Z9, Z1
+	VBROADCASTF32X8 (R10)(DX*1), Z10
+	LONG $0x483ed262; WORD $0xd252 // VDPBF16PS       Z10, Z8, Z2
+	LONG $0x4836d262; WORD $0xda52 // VDPBF16PS       Z10, Z9, Z3
+	VBROADCASTF32X8 (R10)(DX*2), Z10
+	LONG $0x483ed262; WORD $0xe252 // VDPBF16PS       Z10, Z8, Z4
+	LONG $0x4836d262; WORD $0xea52 // VDPBF16PS       Z10, Z9, Z5
+	VBROADCASTF32X8 (R11), Z10
+	LONG $0x483ed262; WORD $0xf252 // VDPBF16PS       Z10, Z8, Z6
+	LONG $0x4836d262; WORD $0xfa52 // VDPBF16PS       Z10, Z9, Z7
+	VMOVUPS         32(R12), Y12
+	VMOVUPS         32(R12)(BX*1), Y8
+	VINSERTF32X8    $0x01, Y8, Z12, Z8
+	VMOVUPS         32(R12)(BX*2), Y12
+	VMOVUPS         32(R12)(R8*1), Y9
+	VINSERTF32X8    $0x01, Y9, Z12, Z9
+	VBROADCASTF32X8 32(R10), Z10
+	LONG $0x483ed262; WORD $0xc252 // VDPBF16PS       Z10, Z8, Z0
+	LONG $0x4836d262; WORD $0xca52 // VDPBF16PS       Z10, Z9, Z1
+	VBROADCASTF32X8 32(R10)(DX*1), Z10
+	LONG $0x483ed262; WORD $0xd252 // VDPBF16PS       Z10, Z8, Z2
+	LONG $0x4836d262; WORD $0xda52 // VDPBF16PS       Z10, Z9, Z3
+	VBROADCASTF32X8 32(R10)(DX*2), Z10
+	LONG $0x483ed262; WORD $0xe252 // VDPBF16PS       Z10, Z8, Z4
+	LONG $0x4836d262; WORD $0xea52 // VDPBF16PS       Z10, Z9, Z5
+	VBROADCASTF32X8 32(R11), Z10
+	LONG $0x483ed262; WORD $0xf252 // VDPBF16PS       Z10, Z8, Z6
+	LONG $0x4836d262; WORD $0xfa52 // VDPBF16PS       Z10, Z9, Z7
+	PREFETCHT0      (SI)
+	PREFETCHT0      (SI)(BX*1)
+	PREFETCHT0      (SI)(BX*2)
+	PREFETCHT0      (SI)(R8*1)
+	ADDQ            DI, SI
+	ADDQ            $0x40, R10
+	ADDQ            $0x40, R11
+	ADDQ            $0x40, R12
+	SUBQ            $0x10, R13
+	CMPQ            R13, $0x10
+	JGE             dots18
+
+dotted19:
+	CMPQ    R13, $0x08
+	JL      dotted21
+	PCALIGN $0x20
+
+dots20:
+	VMOVUPS         (R12), Y12
+	VMOVUPS         (R12)(BX*1), Y8
+	VINSERTF32X8    $0x01, Y8, Z12, Z8
+	VMOVUPS         (R12)(BX*2), Y12
+	VMOVUPS         (R12)(R8*1), Y9
+	VINSERTF32X8    $0x01, Y9, Z12, Z9
+	VBROADCASTF32X8 (R10), Z10
+	LONG $0x483ed262; WORD $0xc252 // VDPBF16PS       Z10, Z8, Z0
+	LONG $0x4836d262; WORD $0xca52 // VDPBF16PS       Z10, Z9, Z1
+	VBROADCASTF32X8 (R10)(DX*1), Z10
+	LONG $0x483ed262; WORD $0xd252 // VDPBF16PS       Z10, Z8, Z2
+	LONG $0x4836d262; WORD $0xda52 // VDPBF16PS       Z10, Z9, Z3
+	VBROADCASTF32X8 (R10)(DX*2), Z10
+	LONG $0x483ed262; WORD $0xe252 // VDPBF16PS       Z10, Z8, Z4
+	LONG $0x4836d262; WORD $0xea52 // VDPBF16PS       Z10, Z9, Z5
+	VBROADCASTF32X8 (R11), Z10
+	LONG $0x483ed262; WORD $0xf252 // VDPBF16PS       Z10, Z8, Z6
+	LONG $0x4836d262; WORD $0xfa52 // VDPBF16PS       Z10, Z9, Z7
+	PREFETCHT0      (SI)
+	PREFETCHT0      (SI)(BX*1)
+	PREFETCHT0      (SI)(BX*2)
+	PREFETCHT0      (SI)(R8*1)
+	ADDQ            DI, SI
+	ADDQ            $0x20, R10
+	ADDQ            $0x20, R11
+	ADDQ            $0x20, R12
+	SUBQ            $0x08, R13
+	CMPQ            R13, $0x08
+	JGE             dots20
+
+dotted21:
+	TESTQ           R13, R13
+	JZ              whole22
+	LEAQ            (R10)(R13*4), R10
+	LEAQ            (R11)(R13*4), R11
+	LEAQ            (R12)(R13*4), R12
+	LEAQ            lastLanesPaired<>+0(SB), R14
+	VMOVUPS         -32(R12), Y12
+	VMOVUPS         -32(R12)(BX*1), Y8
+	VINSERTF32X8    $0x01, Y8, Z12, Z8
+	VBROADCASTF32X8 (R14)(R13*4), Z9
+	VANDPS          Z9, Z8, Z8
+	VMOVUPS         -32(R12)(BX*2), Y12
+	VMOVUPS         -32(R12)(R8*1), Y9
+	VINSERTF32X8    $0x01, Y9, Z12, Z9
+	VBROADCASTF32X8 (R14)(R13*4), Z10
+	VANDPS          Z10, Z9, Z9
+	VBROADCASTF32X8 -32(R10), Z10
+	VBROADCASTF32X8 (R14)(R13*4), Z11
+	VANDPS          Z11, Z10, Z10
+	LONG $0x483ed262; WORD $0xc252 // VDPBF16PS       Z10, Z8, Z0
+	LONG $0x4836d262; WORD $0xca52 // VDPBF16PS       Z10, Z9, Z1
+	VBROADCASTF32X8 -32(R10)(DX*1), Z10
+	VBROADCASTF32X8 (R14)(R13*4), Z11
+	VANDPS          Z11, Z10, Z10
+	LONG $0x483ed262; WORD $0xd252 // VDPBF16PS       Z10, Z8, Z2
+	LONG $0x4836d262; WORD $0xda52 // VDPBF16PS       Z10, Z9, Z3
+	VBROADCASTF32X8 -32(R10)(DX*2), Z10
+	VBROADCASTF32X8 (R14)(R13*4), Z11
+	VANDPS          Z11, Z10, Z10
+	LONG $0x483ed262; WORD $0xe252 // VDPBF16PS       Z10, Z8, Z4
+	LONG $0x4836d262; WORD $0xea52 // VDPBF16PS       Z10, Z9, Z5
+	VBROADCASTF32X8 -32(R11), Z10
+	VBROADCASTF32X8 (R14)(R13*4), Z11
+	VANDPS          Z11, Z10, Z10
+	LONG $0x483ed262; WORD $0xf252 // VDPBF16PS       Z10, Z8, Z6
+	LONG $0x4836d262; WORD $0xfa52 // VDPBF16PS       Z10, Z9, Z7
+
+whole22:
+	VMOVUPS       Y0, Y8
+	VEXTRACTF32X8 $0x01, Z0, Y0
+	VMOVUPS       Y1, Y9
+	VEXTRACTF32X8 $0x01, Z1, Y1
+	VHADDPS       Y0, Y8, Y0
+	VHADDPS       Y1, Y9, Y1
+	VHADDPS       Y1, Y0, Y0
+	VPERM2F128    $0x01, Y0, Y0, Y1
+	VADDPS        Y1, Y0, Y1
+	VMOVUPS       (AX), X0
+	VADDPS        X0, X1, X0
+	VMOVUPS       X0, (AX)
+	ADDQ          $0x10, AX
+	VMOVUPS       Y2, Y0
+	VEXTRACTF32X8 $0x01, Z2, Y1
+	VMOVUPS       Y3, Y2
+	VEXTRACTF32X8 $0x01, Z3, Y3
+	VHADDPS       Y1, Y0, Y0
+	VHADDPS       Y3, Y2, Y1
+	VHADDPS       Y1, Y0, Y0
+	VPERM2F128    $0x01, Y0, Y0, Y1
+	VADDPS        Y1, Y0, Y1
+	VMOVUPS       (AX), X0
+	VADDPS        X0, X1, X0
+	VMOVUPS       X0, (AX)
+	ADDQ          $0x10, AX
+	VMOVUPS       Y4, Y0
+	VEXTRACTF32X8 $0x01, Z4, Y1
+	VMOVUPS       Y5, Y2
+	VEXTRACTF32X8 $0x01, Z5, Y3
+	VHADDPS       Y1, Y0, Y0
+	VHADDPS       Y3, Y2, Y1
+	VHADDPS       Y1, Y0, Y0
+	VPERM2F128    $0x01, Y0, Y0, Y1
+	VADDPS        Y1, Y0, Y1
+	VMOVUPS       (AX), X0
+	VADDPS        X0, X1, X0
+	VMOVUPS       X0, (AX)
+	ADDQ          $0x10, AX
+	VMOVUPS       Y6, Y0
+	VEXTRACTF32X8 $0x01, Z6, Y1
+	VMOVUPS       Y7, Y2
+	VEXTRACTF32X8 $0x01, Z7, Y3
+	VHADDPS       Y1, Y0, Y0
+	VHADDPS       Y3, Y2, Y1
+	VHADDPS       Y1, Y0, Y0
+	VPERM2F128    $0x01, Y0, Y0, Y1
+	VADDPS        Y1, Y0, Y1
+	VMOVUPS       (AX), X0
+	VADDPS        X0, X1, X0
+	VMOVUPS       X0, (AX)
+	ADDQ          $0x10, AX
+	ADDQ          DX, CX
+	ADDQ          DX, CX
+	ADDQ          DX, CX
+	ADDQ          DX, CX
+	SUBQ          $0x04, R9
+	JMP           group16
+
+fewer17:
+avx21:
+group23:
+	CMPQ    R9, $0x03
+	JL      fewer24
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	VXORPS  Y8, Y8, Y8
+	VXORPS  Y9, Y9, Y9
+	VXORPS  Y10, Y10, Y10
+	VXORPS  Y11, Y11, Y11
+	MOVQ    CX, R10
+	MOVQ    b+40(FP), R11
+	MOVQ    depth+8(FP), R12
+	CMPQ    R12, $0x10
+	JL      dotted26
+	PCALIGN $0x20
+
+dots25:
+	VMOVUPS    (R10), Y12
+	VMOVUPS    (R10)(DX*1), Y13
+	VMOVUPS    (R10)(DX*2), Y14
+	VMOVUPS    (R11), Y15
+	LONG $0x2806d262; WORD $0xc452 // VDPBF16PS  Y12, Y15, Y0
+	LONG $0x2806d262; WORD $0xe552 // VDPBF16PS  Y13, Y15, Y4
+	LONG $0x28065262; WORD $0xc652 // VDPBF16PS  Y14, Y15, Y8
+	VMOVUPS    (R11)(BX*1), Y15
+	LONG $0x2806d262; WORD $0xcc52 // VDPBF16PS  Y12, Y15, Y1
+	LONG $0x2806d262; WORD $0xed52 // VDPBF16PS  Y13, Y15, Y5
+	LONG $0x28065262; WORD $0xce52 // VDPBF16PS  Y14, Y15, Y9
+	VMOVUPS    (R11)(BX*2), Y15
+	LONG $0x2806d262; WORD $0xd452 // VDPBF16PS  Y12, Y15, Y2
+	LONG $0x2806d262; WORD $0xf552 // VDPBF16PS  Y13, Y15, Y6
+	LONG $0x28065262; WORD $0xd652 // VDPBF16PS  Y14, Y15, Y10
+	VMOVUPS    (R11)(R8*1), Y15
+	LONG $0x2806d262; WORD $0xdc52 // VDPBF16PS  Y12, Y15, Y3
+	LONG $0x2806d262; WORD $0xfd52 // VDPBF16PS  Y13, Y15, Y7
+	LONG $0x28065262; WORD $0xde52 // VDPBF16PS  Y14, Y15, Y11
+	VMOVUPS    32(R10), Y12
+	VMOVUPS    32(R10)(DX*1), Y13
+	VMOVUPS    32(R10)(DX*2), Y14
+	VMOVUPS    32(R11), Y15
+	LONG $0x2806d262; WORD $0xc452 // VDPBF16PS  Y12, Y15, Y0
+	LONG $0x2806d262; WORD $0xe552 // VDPBF16PS  Y13, Y15, Y4
+	LONG $0x28065262; WORD $0xc652 // VDPBF16PS  Y14, Y15, Y8
+	VMOVUPS    32(R11)(BX*1), Y15
+	LONG $0x2806d262; WORD $0xcc52 // VDPBF16PS  Y12, Y15, Y1
+	LONG $0x2806d262; WORD $0xed52 // VDPBF16PS  Y13, Y15, Y5
+	LONG $0x28065262; WORD $0xce52 // VDPBF16PS  Y14, Y15, Y9
+	VMOVUPS    32(R11)(BX*2), Y15
+	LONG $0x2806d262; WORD $0xd452 // VDPBF16PS  Y12, Y15, Y2
+	LONG $0x2806d262; WORD $0xf552 // VDPBF16PS  Y13, Y15, Y6
+	LONG $0x28065262; WORD $0xd652 // VDPBF16PS  Y14, Y15, Y10
+	VMOVUPS    32(R11)(R8*1), Y15
+	LONG $0x2806d262; WORD $0xdc52 // VDPBF16PS  Y12, Y15, Y3
+	LONG $0x2806d262; WORD $0xfd52 // VDPBF16PS  Y13, Y15, Y7
+	LONG $0x28065262; WORD $0xde52 // VDPBF16PS  Y14, Y15, Y11
+	PREFETCHT0 (SI)
+	PREFETCHT0 (SI)(BX*1)
+	PREFETCHT0 (SI)(BX*2)
+	PREFETCHT0 (SI)(R8*1)
+	ADDQ       DI, SI
+	ADDQ       $0x40, R10
+	ADDQ       $0x40, R11
+	SUBQ       $0x10, R12
+	CMPQ       R12, $0x10
+	JGE        dots25
+
+dotted26:
+	CMPQ    R12, $0x08
+	JL      dotted28
+	PCALIGN $0x20
+
+dots27:
+	VMOVUPS    (R10), Y12
+	VMOVUPS    (R10)(DX*1), Y13
+	VMOVUPS    (R10)(DX*2), Y14
+	VMOVUPS    (R11), Y15
+	LONG $0x2806d262; WORD $0xc452 // VDPBF16PS  Y12, Y15, Y0
+	LONG $0x2806d262; WORD $0xe552 // VDPBF16PS  Y13, Y15, Y4
+	LONG $0x28065262; WORD $0xc652 // VDPBF16PS  Y14, Y15, Y8
+	VMOVUPS    (R11)(BX*1), Y15
+	LONG $0x2806d262; WORD $0xcc52 // VDPBF16PS  Y12, Y15, Y1
+	LONG $0x2806d262; WORD $0xed52 // VDPBF16PS  Y13, Y15, Y5
+	LONG $0x28065262; WORD $0xce52 // VDPBF16PS  Y14, Y15, Y9
+	VMOVUPS    (R11)(BX*2), Y15
+	LONG $0x2806d262; WORD $0xd452 // VDPBF16PS  Y12, Y15, Y2
+	LONG $0x2806d262; WORD $0xf552 // VDPBF16PS  Y13, Y15, Y6
+	LONG $0x28065262; WORD $0xd652 // VDPBF16PS  Y14, Y15, Y10
+	VMOVUPS    (R11)(R8*1), Y15
+	LONG $0x2806d262; WORD $0xdc52 // VDPBF16PS  Y12, Y15, Y3
+	LONG $0x2806d262; WORD $0xfd52 // VDPBF16PS  Y13, Y15, Y7
+	LONG $0x28065262; WORD $0xde52 // VDPBF16PS  Y14, Y15, Y11
+	PREFETCHT0 (SI)
+	PREFETCHT0 (SI)(BX*1)
+	PREFETCHT0 (SI)(BX*2)
+	PREFETCHT0 (SI)(R8*1)
+	ADDQ       DI, SI
+	ADDQ       $0x20, R10
+	ADDQ       $0x20, R11
+	SUBQ       $0x08, R12
+	CMPQ       R12, $0x08
+	JGE        dots27
+
+dotted28:
+	TESTQ     R12, R12
+	JZ        whole29
+	LEAQ      (R10)(R12*4), R10
+	LEAQ      (R11)(R12*4), R11
+	LEAQ      lastLanesPaired<>+0(SB), R13
+	VMOVUPS   -32(R10), Y12
+	VANDPS    (R13)(R12*4), Y12, Y12
+	VMOVUPS   -32(R10)(DX*1), Y13
+	VANDPS    (R13)(R12*4), Y13, Y13
+	VMOVUPS   -32(R10)(DX*2), Y14
+	VANDPS    (R13)(R12*4), Y14, Y14
+	VMOVUPS   -32(R11), Y15
+	VANDPS    (R13)(R12*4), Y15, Y15
+	LONG $0x2806d262; WORD $0xc452 // VDPBF16PS Y12, Y15, Y0
+	LONG $0x2806d262; WORD $0xe552 // VDPBF16PS Y13, Y15, Y4
+	LONG $0x28065262; WORD $0xc652 // VDPBF16PS Y14, Y15, Y8
+	VMOVUPS   -32(R11)(BX*1), Y15
+	VANDPS    (R13)(R12*4), Y15, Y15
+	LONG $0x2806d262; WORD $0xcc52 // VDPBF16PS Y12, Y15, Y1
+	LONG $0x2806d262; WORD $0xed52 // VDPBF16PS Y13, Y15, Y5
+	LONG $0x28065262; WORD $0xce52 // VDPBF16PS Y14, Y15, Y9
+	VMOVUPS   -32(R11)(BX*2), Y15
+	VANDPS    (R13)(R12*4), Y15, Y15
+	LONG $0x2806d262; WORD $0xd452 // VDPBF16PS Y12, Y15, Y2
+	LONG $0x2806d262; WORD $0xf552 // VDPBF16PS Y13, Y15, Y6
+	LONG $0x28065262; WORD $0xd652 // VDPBF16PS Y14, Y15, Y10
+	VMOVUPS   -32(R11)(R8*1), Y15
+	VANDPS    (R13)(R12*4), Y15, Y15
+	LONG $0x2806d262; WORD $0xdc52 // VDPBF16PS Y12, Y15, Y3
+	LONG $0x2806d262; WORD $0xfd52 // VDPBF16PS Y13, Y15, Y7
+	LONG $0x28065262; WORD $0xde52 // VDPBF16PS Y14, Y15, Y11
+
+whole29:
+	VHADDPS    Y1, Y0, Y0
+	VHADDPS    Y3, Y2, Y1
+	VHADDPS    Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y1
+	VMOVUPS    (AX), X0
+	VADDPS     X0, X1, X0
+	VMOVUPS    X0, (AX)
+	ADDQ       $0x10, AX
+	VHADDPS    Y5, Y4, Y0
+	VHADDPS    Y7, Y6, Y1
+	VHADDPS    Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y1
+	VMOVUPS    (AX), X0
+	VADDPS     X0, X1, X0
+	VMOVUPS    X0, (AX)
+	ADDQ       $0x10, AX
+	VHADDPS    Y9, Y8, Y0
+	VHADDPS    Y11, Y10, Y1
+	VHADDPS    Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y1
+	VMOVUPS    (AX), X0
+	VADDPS     X0, X1, X0
+	VMOVUPS    X0, (AX)
+	ADDQ       $0x10, AX
+	ADDQ       DX, CX
+	ADDQ       DX, CX
+	ADDQ       DX, CX
+	SUBQ       $0x03, R9
+	JMP        group23
+
+fewer24:
+group30:
+	CMPQ    R9, $0x02
+	JL      fewer31
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	VXORPS  Y4, Y4, Y4
+	VXORPS  Y5, Y5, Y5
+	VXORPS  Y6, Y6, Y6
+	VXORPS  Y7, Y7, Y7
+	MOVQ    CX, R10
+	MOVQ    b+40(FP), R11
+	MOVQ    depth+8(FP), R12
+	CMPQ    R12, $0x10
+	JL      dotted33
+	PCALIGN $0x20
+
+dots32:
+	VMOVUPS    (R10), Y8
+	VMOVUPS    (R10)(DX*1), Y9
+	VMOVUPS    (R11), Y10
+	LONG $0x282ed262; WORD $0xc052 // VDPBF16PS  Y8, Y10, Y0
+	LONG $0x282ed262; WORD $0xe152 // VDPBF16PS  Y9, Y10, Y4
+	VMOVUPS    (R11)(BX*1), Y10
+	LONG $0x282ed262; WORD $0xc852 // VDPBF16PS  Y8, Y10, Y1
+	LONG $0x282ed262; WORD $0xe952 // VDPBF16PS  Y9, Y10, Y5
+	VMOVUPS    (R11)(BX*2), Y10
+	LONG $0x282ed262; WORD $0xd052 // VDPBF16PS  Y8, Y10, Y2
+	LONG $0x282ed262; WORD $0xf152 // VDPBF16PS  Y9, Y10, Y6
+	VMOVUPS    (R11)(R8*1), Y10
+	LONG $0x282ed262; WORD $0xd852 // VDPBF16PS  Y8, Y10, Y3
+	LONG $0x282ed262; WORD $0xf952 // VDPBF16PS  Y9, Y10, Y7
+	VMOVUPS    32(R10), Y8
+	VMOVUPS    32(R10)(DX*1), Y9
+	VMOVUPS    32(R11), Y10
+	LONG $0x282ed262; WORD $0xc052 // VDPBF16PS  Y8, Y10, Y0
+	LONG $0x282ed262; WORD $0xe152 // VDPBF16PS  Y9, Y10, Y4
+	VMOVUPS    32(R11)(BX*1), Y10
+	LONG $0x282ed262; WORD $0xc852 // VDPBF16PS  Y8, Y10, Y1
+	LONG $0x282ed262; WORD $0xe952 // VDPBF16PS  Y9, Y10, Y5
+	VMOVUPS    32(R11)(BX*2), Y10
+	LONG $0x282ed262; WORD $0xd052 // VDPBF16PS  Y8, Y10, Y2
+	LONG $0x282ed262; WORD $0xf152 // VDPBF16PS  Y9, Y10, Y6
+	VMOVUPS    32(R11)(R8*1), Y10
+	LONG $0x282ed262; WORD $0xd852 // VDPBF16PS  Y8, Y10, Y3
+	LONG $0x282ed262; WORD $0xf952 // VDPBF16PS  Y9, Y10, Y7
+	PREFETCHT0 (SI)
+	PREFETCHT0 (SI)(BX*1)
+	PREFETCHT0 (SI)(BX*2)
+	PREFETCHT0 (SI)(R8*1)
+	ADDQ       DI, SI
+	ADDQ       $0x40, R10
+	ADDQ       $0x40, R11
+	SUBQ       $0x10, R12
+	CMPQ       R12, $0x10
+	JGE        dots32
+
+dotted33:
+	CMPQ    R12, $0x08
+	JL      dotted35
+	PCALIGN $0x20
+
+dots34:
+	VMOVUPS    (R10), Y8
+	VMOVUPS    (R10)(DX*1), Y9
+	VMOVUPS    (R11), Y10
+	LONG $0x282ed262; WORD $0xc052 // VDPBF16PS  Y8, Y10, Y0
+	LONG $0x282ed262; WORD $0xe152 // VDPBF16PS  Y9, Y10, Y4
+	VMOVUPS    (R11)(BX*1), Y10
+	LONG $0x282ed262; WORD $0xc852 // VDPBF16PS  Y8, Y10, Y1
+	LONG $0x282ed262; WORD $0xe952 // VDPBF16PS  Y9, Y10, Y5
+	VMOVUPS    (R11)(BX*2), Y10
+	LONG $0x282ed262; WORD $0xd052 // VDPBF16PS  Y8, Y10, Y2
+	LONG $0x282ed262; WORD $0xf152 // VDPBF16PS  Y9, Y10, Y6
+	VMOVUPS    (R11)(R8*1), Y10
+	LONG $0x282ed262; WORD $0xd852 // VDPBF16PS  Y8, Y10, Y3
+	LONG $0x282ed262; WORD $0xf952 // VDPBF16PS  Y9, Y10, Y7
+	PREFETCHT0 (SI)
+	PREFETCHT0 (SI)(BX*1)
+	PREFETCHT0 (SI)(BX*2)
+	PREFETCHT0 (SI)(R8*1)
+	ADDQ       DI, SI
+	ADDQ       $0x20, R10
+	ADDQ       $0x20, R11
+	SUBQ       $0x08, R12
+	CMPQ       R12, $0x08
+	JGE        dots34
+
+dotted35:
+	TESTQ     R12, R12
+	JZ        whole36
+	LEAQ      (R10)(R12*4), R10
+	LEAQ      (R11)(R12*4), R11
+	LEAQ      lastLanesPaired<>+0(SB), R13
+	VMOVUPS   -32(R10), Y8
+	VANDPS    (R13)(R12*4), Y8, Y8
+	VMOVUPS   -32(R10)(DX*1), Y9
+	VANDPS    (R13)(R12*4), Y9, Y9
+	VMOVUPS   -32(R11), Y10
+	VANDPS    (R13)(R12*4), Y10, Y10
+	LONG $0x282ed262; WORD $0xc052 // VDPBF16PS Y8, Y10, Y0
+	LONG $0x282ed262; WORD $0xe152 // VDPBF16PS Y9, Y10, Y4
+	VMOVUPS   -32(R11)(BX*1), Y10
+	VANDPS    (R13)(R12*4), Y10, Y10
+	LONG $0x282ed262; WORD $0xc852 // VDPBF16PS Y8, Y10, Y1
+	LONG $0x282ed262; WORD $0xe952 // VDPBF16PS Y9, Y10, Y5
+	VMOVUPS   -32(R11)(BX*2), Y10
+	VANDPS    (R13)(R12*4), Y10, Y10
+	LONG $0x282ed262; WORD $0xd052 // VDPBF16PS Y8, Y10, Y2
+	LONG $0x282ed262; WORD $0xf152 // VDPBF16PS Y9, Y10, Y6
+	VMOVUPS   -32(R11)(R8*1), Y10
+	VANDPS    (R13)(R12*4), Y10, Y10
+	LONG $0x282ed262; WORD $0xd852 // VDPBF16PS Y8, Y10, Y3
+	LONG $0x282ed262; WORD $0xf952 // VDPBF16PS Y9, Y10, Y7
+
+whole36:
+	VHADDPS    Y1, Y0, Y0
+	VHADDPS    Y3, Y2, Y1
+	VHADDPS    Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y1
+	VMOVUPS    (AX), X0
+	VADDPS     X0, X1, X0
+	VMOVUPS    X0, (AX)
+	ADDQ       $0x10, AX
+	VHADDPS    Y5, Y4, Y0
+	VHADDPS    Y7, Y6, Y1
+	VHADDPS    Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y1
+	VMOVUPS    (AX), X0
+	VADDPS     X0, X1, X0
+	VMOVUPS    X0, (AX)
+	ADDQ       $0x10, AX
+	ADDQ       DX, CX
+	ADDQ       DX, CX
+	SUBQ       $0x02, R9
+	JMP        group30
+
+fewer31:
+group37:
+	CMPQ    R9, $0x01
+	JL      fewer38
+	VXORPS  Y0, Y0, Y0
+	VXORPS  Y1, Y1, Y1
+	VXORPS  Y2, Y2, Y2
+	VXORPS  Y3, Y3, Y3
+	MOVQ    CX, R10
+	MOVQ    b+40(FP), R11
+	MOVQ    depth+8(FP), R12
+	CMPQ    R12, $0x10
+	JL      dotted40
+	PCALIGN $0x20
+
+dots39:
+	VMOVUPS    (R10), Y4
+	VMOVUPS    (R11), Y5
+	LONG $0x2856f262; WORD $0xc452 // VDPBF16PS  Y4, Y5, Y0
+	VMOVUPS    (R11)(BX*1), Y5
+	LONG $0x2856f262; WORD $0xcc52 // VDPBF16PS  Y4, Y5, Y1
+	VMOVUPS    (R11)(BX*2), Y5
+	LONG $0x2856f262; WORD $0xd452 // VDPBF16PS  Y4, Y5, Y2
+	VMOVUPS    (R11)(R8*1), Y5
+	LONG $0x2856f262; WORD $0xdc52 // VDPBF16PS  Y4, Y5, Y3
+	VMOVUPS    32(R10), Y4
+	VMOVUPS    32(R11), Y5
+	LONG $0x2856f262; WORD $0xc452 // VDPBF16PS  Y4, Y5, Y0
+	VMOVUPS    32(R11)(BX*1), Y5
+	LONG $0x2856f262; WORD $0xcc52 // VDPBF16PS  Y4, Y5, Y1
+	VMOVUPS    32(R11)(BX*2), Y5
+	LONG $0x2856f262; WORD $0xd452 // VDPBF16PS  Y4, Y5, Y2
+	VMOVUPS    32(R11)(R8*1), Y5
+	LONG $0x2856f262; WORD $0xdc52 // VDPBF16PS  Y4, Y5, Y3
+	PREFETCHT0 (SI)
+	PREFETCHT0 (SI)(BX*1)
+	PREFETCHT0 (SI)(BX*2)
+	PREFETCHT0 (SI)(R8*1)
+	ADDQ       DI, SI
+	ADDQ       $0x40, R10
+	ADDQ       $0x40, R11
+	SUBQ       $0x10, R12
+	CMPQ       R12, $0x10
+	JGE        dots39
+
+dotted40:
+	CMPQ    R12, $0x08
+	JL      dotted42
+	PCALIGN $0x20
+
+dots41:
+	VMOVUPS    (R10), Y4
+	VMOVUPS    (R11), Y5
+	LONG $0x2856f262; WORD $0xc452 // VDPBF16PS  Y4, Y5, Y0
+	VMOVUPS    (R11)(BX*1), Y5
+	LONG $0x2856f262; WORD $0xcc52 // VDPBF16PS  Y4, Y5, Y1
+	VMOVUPS    (R11)(BX*2), Y5
+	LONG $0x2856f262; WORD $0xd452 // VDPBF16PS  Y4, Y5, Y2
+	VMOVUPS    (R11)(R8*1), Y5
+	LONG $0x2856f262; WORD $0xdc52 // VDPBF16PS  Y4, Y5, Y3
+	PREFETCHT0 (SI)
+	PREFETCHT0 (SI)(BX*1)
+	PREFETCHT0 (SI)(BX*2)
+	PREFETCHT0 (SI)(R8*1)
+	ADDQ       DI, SI
+	ADDQ       $0x20, R10
+	ADDQ       $0x20, R11
+	SUBQ       $0x08, R12
+	CMPQ       R12, $0x08
+	JGE        dots41
+
+dotted42:
+	TESTQ     R12, R12
+	JZ        whole43
+	LEAQ      (R10)(R12*4), R10
+	LEAQ      (R11)(R12*4), R11
+	LEAQ      lastLanesPaired<>+0(SB), R13
+	VMOVUPS   -32(R10), Y4
+	VANDPS    (R13)(R12*4), Y4, Y4
+	VMOVUPS   -32(R11), Y5
+	VANDPS    (R13)(R12*4), Y5, Y5
+	LONG $0x2856f262; WORD $0xc452 // VDPBF16PS Y4, Y5, Y0
+	VMOVUPS   -32(R11)(BX*1), Y5
+	VANDPS    (R13)(R12*4), Y5, Y5
+	LONG $0x2856f262; WORD $0xcc52 // VDPBF16PS Y4, Y5, Y1
+	VMOVUPS   -32(R11)(BX*2), Y5
+	VANDPS    (R13)(R12*4), Y5, Y5
+	LONG $0x2856f262; WORD $0xd452 // VDPBF16PS Y4, Y5, Y2
+	VMOVUPS   -32(R11)(R8*1), Y5
+	VANDPS    (R13)(R12*4), Y5, Y5
+	LONG $0x2856f262; WORD $0xdc52 // VDPBF16PS Y4, Y5, Y3
+
+whole43:
+	VHADDPS    Y1, Y0, Y0
+	VHADDPS    Y3, Y2, Y1
+	VHADDPS    Y1, Y0, Y0
+	VPERM2F128 $0x01, Y0, Y0, Y1
+	VADDPS     Y1, Y0, Y1
+	VMOVUPS    (AX), X0
+	VADDPS     X0, X1, X0
+	VMOVUPS    X0, (AX)
+	ADDQ       $0x10, AX
+	ADDQ       DX, CX
+	SUBQ       $0x01, R9
+	JMP        group37
+
+fewer38:
+	VZEROUPPER
+	RET
+
+DATA lastLanesPaired<>+0(SB)/8, $0x0000000000000000
+DATA lastLanesPaired<>+8(SB)/8, $0x0000000000000000
+DATA lastLanesPaired<>+16(SB)/8, $0x0000000000000000
+DATA lastLanesPaired<>+24(SB)/8, $0x0000000000000000
+DATA lastLanesPaired<>+32(SB)/8, $0xffffffffffffffff
+DATA lastLanesPaired<>+40(SB)/8, $0xffffffffffffffff
+DATA lastLanesPaired<>+48(SB)/8, $0xffffffffffffffff
+DATA lastLanesPaired<>+56(SB)/8, $0xffffffffffffffff
+GLOBL lastLanesPaired<>(SB), RODATA|NOPTR, $64
+
+// func pairedRows(n int, out *float32, even *uint16, odd *uint16)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·pairedRows(SB), NOSPLIT, $0-32
+	MOVQ out+8(FP), AX
+	MOVQ even+16(FP), CX
+	MOVQ odd+24(FP), DX
+	MOVQ n+0(FP), BX
+	SHLQ $0x02, BX
+	MOVQ BX, SI
+	SUBQ $0x0000003f, SI
+	XORQ DI, DI
+	CMPQ DI, SI
+	JGE  stepped2
+
+step1:
+	VPMOVZXWD (CX), Z0
+	ADDQ      $0x20, CX
+	VPMOVZXWD (DX), Z1
+	ADDQ      $0x20, DX
+	VPSLLD    $0x10, Z1, Z1
+	VORPS     Z1, Z0, Z0
+	VMOVUPS   Z0, (AX)(DI*1)
+	ADDQ      $0x00000040, DI
+	CMPQ      DI, SI
+	JL        step1
+
+stepped2:
+	CMPQ        DI, BX
+	JGE         swept3
+	ANDQ        $0x3f, BX
+	LEAQ        maskWindow64<>+64(SB), SI
+	SUBQ        BX, SI
+	VMOVUPS     (SI), Z0
+	VPMOVD2M    Z0, K1
+	VPMOVZXWD.Z (CX), K1, Z1
+	ADDQ        $0x20, CX
+	VPMOVD2M    Z0, K1
+	VPMOVZXWD.Z (DX), K1, Z2
+	ADDQ        $0x20, DX
+	VPSLLD      $0x10, Z2, Z2
+	VORPS       Z2, Z1, Z1
+	VPMOVD2M    Z0, K1
+	VMOVUPS     Z1, K1, (AX)(DI*1)
+
+swept3:
 	VZEROUPPER
 	RET
 

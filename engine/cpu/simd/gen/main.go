@@ -2,7 +2,11 @@
 // doesn't depend on avo.
 package main
 
-import . "github.com/mmcloughlin/avo/build"
+import (
+	"log"
+
+	. "github.com/mmcloughlin/avo/build"
+)
 
 func main() {
 	ConstraintExpr("!noasm")
@@ -25,6 +29,7 @@ func main() {
 	single().converters()
 	single().boxMuller()
 	thinProducts()
+	pairedProducts()
 	twister()
 	logic()
 	prefetch()
@@ -36,4 +41,7 @@ func main() {
 	leaves()
 	indexers()
 	Generate()
+	if err := encodePairProducts(); err != nil {
+		log.Fatal(err)
+	}
 }

@@ -261,14 +261,16 @@ func (s avx512) blendBySign(p *precision, signs, yes, no vector) vector {
 }
 
 func (avx512) loadStart(from Mem, mask vector) vector {
-	bits, v := K(), ZMM()
-	VPMOVD2M(mask, bits)
-	VMOVUPS_Z(from, bits, v)
+	v := ZMM()
+	VMOVUPS_Z(from, maskBits(mask), v)
 	return v
 }
 
-func (avx512) storeStart(v, mask vector, to Mem) {
+func (avx512) storeStart(v, mask vector, to Mem) { VMOVUPS(v, maskBits(mask), to) }
+
+// maskBits returns a mask register with a bit for each four bytes of a mask.
+func maskBits(mask vector) Op {
 	bits := K()
 	VPMOVD2M(mask, bits)
-	VMOVUPS(v, bits, to)
+	return bits
 }

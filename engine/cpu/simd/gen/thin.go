@@ -25,12 +25,13 @@ type factor struct {
 	addProduct     func(a, b, total vector)
 }
 
+func floatingFactor(name string, p *precision, size int, load func(Mem) vector) factor {
+	return factor{name, fmt.Sprint("float", 8*p.size), size, p.size, 3, load, p.vbroadcast, p.vadd, choose(p, VHADDPS, VHADDPD),
+		func(a, b, total vector) { p.vfmadd231(a, b, total) }}
+}
+
 func thinProducts() {
 	plain := func(from Mem) vector { return value(from) }
-	floating := func(name string, p *precision, size int, load func(Mem) vector) factor {
-		return factor{name, fmt.Sprint("float", 8*p.size), size, p.size, 3, load, p.vbroadcast, p.vadd, choose(p, VHADDPS, VHADDPD),
-			func(a, b, total vector) { p.vfmadd231(a, b, total) }}
-	}
 	// The product needs a register of its own, so a tile has fewer rows.
 	whole := func(name string, size, sumSize int, load func(Mem) vector, broadcast, add, multiply instruction, addNeighbours func(b, a, sums Op)) factor {
 		return factor{name, fmt.Sprint("int", 8*sumSize), size, sumSize, 2, load, broadcast, add, addNeighbours,
@@ -42,10 +43,13 @@ func thinProducts() {
 		DATA(4*lane, U32(0x01008080+lane*0x02020000))
 	}
 	for _, f := range []factor{
-		floating("Float32", single(), 4, plain),
-		floating("Float64", double(), 8, plain),
-		floating("Float16", single(), 2, func(from Mem) vector { return unaryOf(VCVTPH2PS, from) }),
-		floating("BFloat16", single(), 2, func(from Mem) vector {
+		floatingFactor("Float32", single(), 4, plain),
+		floatingFactor("Float64", double(), 8, plain),
+		floatingFactor("Float16", single(), 2, func(from Mem) vector { return unaryOf(VCVTPH2PS, from) }),
+		floatingFactor("BFloat16", single(), 2, func(from Mem) vector {
+			if target.bytes() > vectorBytes {
+				return bfloat16Storage().load(from)
+			}
 			v := YMM()
 			VBROADCASTI128(from, v)
 			return apply(VPSHUFB, v, toTops)
@@ -58,6 +62,8 @@ func thinProducts() {
 		f.mixes()
 	}
 }
+
+func (f factor) isFloating() bool { return strings.HasPrefix(f.sum, "float") }
 
 func (f factor) lanes() int { return vectorBytes / f.sumSize }
 
@@ -199,7 +205,7 @@ func (f factor) dots() {
 	}
 	left := integer("rows")
 	// Joining columns pays only for more rows than AVX2 takes at once.
-	if strings.HasPrefix(f.sum, "float") {
+	if f.isFloating() {
 		ifAVX512(func() { eachGroup(left, a, aStep, 2*f.rows, f.rows+1, tile) })
 	}
 	eachGroup(left, a, aStep, f.rows, 1, tile)
@@ -236,27 +242,31 @@ func (f factor) mixes() {
 	const line, tilesAhead = 64, 2
 	out, aStep, b, bStep, tileBytes := integer("totals"), f.sumBytes("aStep"), integer("b"), integer("bStep"), thinWidth*f.lanes()*f.size
 	repeat(integer("tiles"), 1, func() {
-		a := integer("a")
-		eachGroup(integer("rows"), a, aStep, f.rows, 1, func(totals [][]vector) {
-			x, y, depth := clone(a), clone(b), integer("depth")
+		a, left := integer("a"), integer("rows")
+		tile := func(totals [][]vector) {
+			x, y, depth := newSpaced(clone(a), len(totals), func() reg.Register { return aStep }), clone(b), integer("depth")
 			alignLoop()
 			repeat(depth, 1, func() {
-				f.multiply(totals, func(r int) vector { return unaryOf(f.broadcast, stepped(x, aStep, r)) },
-					func(i int) vector { return f.load(Mem{Base: y, Disp: i * f.lanes() * f.size}) })
+				f.multiply(totals, func(r int) vector { return unaryOf(f.broadcast, x.at(r)) },
+					func(i int) vector { return f.load(Mem{Base: y, Disp: i * tileBytes / len(totals[0])}) })
 				for offset := 0; offset < tileBytes; offset += line {
 					PREFETCHT0(Mem{Base: y, Disp: tilesAhead*tileBytes + offset})
 				}
-				ADDQ(U8(f.sumSize), x)
+				x.advance(U8(f.sumSize))
 				ADDQ(bStep, y)
 			})
 			for _, row := range totals {
 				for i, total := range row {
-					to := Mem{Base: out, Disp: i * vectorBytes}
+					to := Mem{Base: out, Disp: i * target.bytes()}
 					VMOVUPS(apply(f.add, total, to), to)
 				}
 				ADDQ(U32(thinWidth*vectorBytes), out)
 			}
-		})
+		}
+		if f.isFloating() {
+			ifAVX512(func() { eachGroup(left, a, aStep, 2*f.rows, 1, tile) })
+		}
+		eachGroup(left, a, aStep, f.rows, 1, tile)
 		ADDQ(U32(tileBytes), b)
 	})
 	finish()

@@ -16,21 +16,26 @@ const (
 
 func alignLoop() { Instruction(&ir.Instruction{Opcode: "PCALIGN", Operands: []Op{U8(32)}}) }
 
-// strip emits the matrix product's micro-kernel, with loops for each number of rows.
+const stripSignature = "func(rows, columns, depth int, a *T, aRowStep, aColumnStep int, " +
+	"b *T, bRowStep, bPanelStep int, panels *T, c *T, cRowStep int, addend *T, addendRowStep int)"
+
+// strip emits the matrix product's micro-kernel.
 func (p *precision) strip(name string, addProduct instruction) {
-	p.function(name, "func(rows, columns, depth int, a *T, aRowStep, aColumnStep int, "+
-		"b *T, bRowStep, bPanelStep int, panels *T, c *T, cRowStep int, addend *T, addendRowStep int)")
-	inEachSet(func() {
-		asked := integer("rows")
-		for rows := tileRows; rows > 1; rows-- {
-			fewer := newLabel("fewer")
-			CMPQ(asked, U8(rows))
-			JL(LabelRef(fewer))
-			p.stripOf(rows, addProduct)
-			Label(fewer)
-		}
-		p.stripOf(1, addProduct)
-	})
+	p.function(name, stripSignature)
+	inEachSet(func() { p.stripBody(addProduct) })
+}
+
+// stripBody has loops for each number of rows.
+func (p *precision) stripBody(addProduct instruction) {
+	asked := integer("rows")
+	for rows := tileRows; rows > 1; rows-- {
+		fewer := newLabel("fewer")
+		CMPQ(asked, U8(rows))
+		JL(LabelRef(fewer))
+		p.stripOf(rows, addProduct)
+		Label(fewer)
+	}
+	p.stripOf(1, addProduct)
 }
 
 // spaced addresses some places that lie a step apart. An address reaches three, so each three have a base.

@@ -1,0 +1,14 @@
+package simd
+
+// PairedRoutines multiply bfloat16 matrices without widening them. Each float32 of a factor stands for two elements
+// that follow one another along the depth, and the sums are true float32s. Subnormal numbers count as 0.
+type PairedRoutines struct {
+	Strip Strip[float32]
+	// Thin has no Mixes.
+	Thin *Thin[float32]
+	// Rows pairs up the n elements of two rows.
+	Rows func(n int, out *float32, even, odd *uint16)
+}
+
+// Paired is nil unless the processor is quicker at such products than at those of float32.
+var Paired *PairedRoutines
