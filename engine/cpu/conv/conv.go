@@ -58,6 +58,8 @@ func Compute[T simd.Float](c *device.Context, v *device.Convolution, image, weig
 	slide := p.slide
 	if goesByLines(v) {
 		slide = p.slideByLines
+	} else if goesByPixels(v) {
+		slide = p.slideByPixels
 	}
 	switch v.Pass {
 	case device.ToOutput:
@@ -107,8 +109,8 @@ func newProblem[T simd.Float](v *device.Convolution) *problem[T] {
 		p.multiply, p.groups, p.columns, p.cell = p.GatheredLanes, strides.CeilDiv(p.groups, p.lanes), p.lanes, p.lanes
 	} else if 2*p.columns <= p.lanes {
 		p.multiply = simd.GatheredHalf[T]()
-	} else if p.GatheredPair != nil {
-		p.together = 2
+	} else if p.GatheredPanels != nil {
+		p.together = simd.TilePanels()
 	}
 	for dim := range p.axes {
 		p.axes[dim] = newAxis(&v.Window, dim, p.backward)
@@ -116,10 +118,10 @@ func newProblem[T simd.Float](v *device.Convolution) *problem[T] {
 	return p
 }
 
-// multiplyPanels is multiply for one panel or two, which lie some steps apart in c and in b.
+// multiplyPanels is multiply for one panel or more, which lie some steps apart in c and in b.
 func (p *problem[T]) multiplyPanels(panels int, c *T, cStep int, places [][2]int, a *T, depth int, offsets *int, b *T, bStep int, addend *T) {
-	if panels == 2 {
-		p.GatheredPair(c, len(places), &places[0], a, depth, offsets, b, addend, cStep, bStep)
+	if panels > 1 {
+		p.GatheredPanels(c, len(places), &places[0], a, depth, offsets, b, addend, panels, cStep, bStep)
 	} else {
 		p.multiply(c, len(places), &places[0], a, depth, offsets, b, addend)
 	}

@@ -25,15 +25,21 @@ func square(channels, filters, groups, side, size, stride, padding, dilation int
 }
 
 var layers = map[string]device.Convolution{
-	"3x3":                 square(20, 17, 1, 9, 3, 1, 1, 1),
-	"1x1":                 square(150, 33, 1, 5, 1, 1, 0, 1),
-	"7x7, stride 2":       square(3, 16, 1, 21, 7, 2, 3, 1),
-	"stride beyond size":  square(4, 5, 1, 11, 2, 3, 0, 1),
-	"padding beyond size": square(4, 5, 1, 4, 2, 1, 3, 1),
-	"dilated":             square(5, 7, 1, 12, 3, 2, 2, 3),
-	"grouped":             square(3, 9, 3, 8, 3, 1, 1, 1),
-	"depthwise":           square(1, 1, 37, 10, 3, 2, 1, 1),
-	"several boxes":       square(2, 3, 1, 150, 3, 1, 1, 1),
+	"3x3":                       square(20, 17, 1, 9, 3, 1, 1, 1),
+	"1x1":                       square(150, 33, 1, 5, 1, 1, 0, 1),
+	"7x7, stride 2":             square(3, 16, 1, 21, 7, 2, 3, 1),
+	"stride beyond size":        square(4, 5, 1, 11, 2, 3, 0, 1),
+	"padding beyond size":       square(4, 5, 1, 4, 2, 1, 3, 1),
+	"dilated":                   square(5, 7, 1, 12, 3, 2, 2, 3),
+	"grouped":                   square(3, 9, 3, 8, 3, 1, 1, 1),
+	"depthwise":                 square(1, 1, 37, 10, 3, 2, 1, 1),
+	"four panels and three":     square(2, 110, 1, 5, 3, 1, 1, 1),
+	"depthwise, dilated":        square(1, 1, 70, 9, 3, 3, 4, 2),
+	"depthwise, mostly padding": square(1, 1, 5, 3, 5, 1, 6, 1),
+	"depthwise, wide":           square(1, 1, 130, 12, 7, 1, 3, 1),
+	"depthwise, 7x7":            square(1, 1, 50, 17, 7, 1, 3, 1),
+	"depthwise, long lines":     square(1, 1, 4, 200, 3, 1, 1, 1),
+	"several boxes":             square(2, 3, 1, 150, 3, 1, 1, 1),
 }
 
 // margin elements lie around each operand, where a stray write shows.
@@ -58,6 +64,30 @@ func run[T simd.Float](v device.Convolution, pass device.Pass, x [3][]T, bias *T
 	v.Pass, x[pass] = pass, slices.Clone(x[pass])
 	Compute(new(device.Context), &v, &x[device.ToImage][margin], &x[device.ToWeight][margin], &x[device.ToOutput][margin], bias)
 	return x[pass]
+}
+
+// withChannelsLast rearranges the operand that a pass sets.
+func withChannelsLast[T simd.Float](v *device.Convolution, pass device.Pass, x []T) []T {
+	plane, moved := volume(v.Image), slices.Clone(x)
+	switch pass {
+	case device.ToWeight:
+		return x
+	case device.ToOutput:
+		plane = volume(v.Places)
+	}
+	channels := (len(x) - 2*margin) / v.Batch / plane
+	for i, element := range x[margin : len(x)-margin] {
+		moved[margin+(i/plane/channels*plane+i%plane)*channels+i/plane%channels] = element
+	}
+	return moved
+}
+
+func runChannelsLast[T simd.Float](v device.Convolution, pass device.Pass, x [3][]T) []T {
+	for operand := range device.ToWeight {
+		x[operand] = withChannelsLast(&v, operand, x[operand])
+	}
+	v.ChannelsLast = true
+	return run(v, pass, x, nil)
 }
 
 // plainly returns what a pass should leave, by adding up each term of a two-dimensional convolution.
@@ -91,6 +121,7 @@ func checkPasses[T simd.Float](t *testing.T) {
 		x := operands[T](&v)
 		for pass := range device.ToWeight + 1 {
 			assert.True(t, slices.Equal(plainly(&v, pass, x), run(v, pass, x, nil)), "%s, pass %d", name, pass)
+			assert.True(t, slices.Equal(withChannelsLast(&v, pass, plainly(&v, pass, x)), runChannelsLast(v, pass, x)), "%s, pass %d, channels last", name, pass)
 		}
 	}
 }

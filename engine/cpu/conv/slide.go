@@ -91,9 +91,9 @@ func (j *sliding[T]) Run(from, to int) {
 			pool.Heed()
 			count := min(j.chunk, j.channels-channel)
 			f.fill(j.in, &b, group, channel, count)
-			for panel := 0; panel < panels; panel += j.together {
+			for panel, most := 0, evenly(panels, j.together); panel < panels; panel += most {
 				var addend *T
-				together := min(j.together, panels-panel)
+				together := min(most, panels-panel)
 				if channel == 0 {
 					addend = j.startRow(start, group, firstPanel+panel, together)
 				}

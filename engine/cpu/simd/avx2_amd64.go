@@ -14,10 +14,10 @@ var useAVX512 bool
 // setAVX512 chooses between the two instruction sets, which give the same results. No routine may be running.
 func setAVX512(use bool) {
 	useAVX512, features, tilePanels = use, "AVX2, FMA, F16C", 1
-	linear32.GatheredPair, linear64.GatheredPair = nil, nil
+	linear32.GatheredPanels, linear64.GatheredPanels = nil, nil
 	if useAVX512 {
 		features, tilePanels = "AVX-512, "+features, 4
-		linear32.GatheredPair, linear64.GatheredPair = gatheredPair32, gatheredPair64
+		linear32.GatheredPanels, linear64.GatheredPanels = gatheredPanels32, gatheredPanels64
 	}
 }
 
@@ -33,14 +33,14 @@ func init() {
 		Sum: sum32, Max: max32, Min: min32, Dot: dot32, SumRows: sumRows32, Strip: strip32, NegatedStrip: negatedStrip32,
 		MixRows: mixRows32, CopyRows: copyRows32, AddRows: addRows32, FillRows: fillRows32,
 		MaxRows: maxRows32, MinRows: minRows32, Transpose: anySize(transposeSquares32, transposeSmallSquares32),
-		Gathered: gathered32, GatheredLanes: gatheredLanes32, Sums: sums32, Dots: dots32,
+		Gathered: gathered32, GatheredLanes: gatheredLanes32, Sums: sums32, Dots: dots32, Depthwise: depthwise32,
 		FindAbove: findAbove32, FindBelow: findBelow32, FindEqual: findEqual32,
 	}
 	linear64 = Linear[float64]{
 		Sum: sum64, Max: max64, Min: min64, Dot: dot64, SumRows: sumRows64, Strip: strip64, NegatedStrip: negatedStrip64,
 		MixRows: mixRows64, CopyRows: copyRows64, AddRows: addRows64, FillRows: fillRows64,
 		MaxRows: maxRows64, MinRows: minRows64, Transpose: anySize(transposeSquares64, transposeSmallSquares64),
-		Gathered: gathered64, GatheredLanes: gatheredLanes64, Sums: sums64, Dots: dots64,
+		Gathered: gathered64, GatheredLanes: gatheredLanes64, Sums: sums64, Dots: dots64, Depthwise: depthwise64,
 		FindAbove: findAbove64, FindBelow: findBelow64, FindEqual: findEqual64,
 	}
 	Prefetch = prefetch

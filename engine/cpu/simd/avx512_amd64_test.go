@@ -194,35 +194,46 @@ func testProductsInBothSets[T Float](t *testing.T, r *rand.Rand) {
 		places[i] = [2]int{r.IntN(30), i * width}
 	}
 	cStep, bStep := len(places)*width+3, depth*width+5
-	a, b, c := draw(30+depth+width), draw(2*bStep), guarded[T](r, 2*cStep)
-	for _, addend := range []*T{nil, draw(2 * width)} {
+	a, b, c := draw(30+depth+width), draw(4*bStep), guarded[T](r, 4*cStep)
+	for _, addend := range []*T{nil, draw(4 * width)} {
 		for name, gathered := range map[string]Gathered[T]{"Gathered": l.Gathered, "GatheredLanes": l.GatheredLanes} {
 			requireSameBits(t, name, c, func(c *T) { gathered(c, len(places), &places[0], a, depth, &offsets[0], b, addend) })
 		}
-		requireSameBits(t, "GatheredPair", c, func(c *T) {
-			if l.GatheredPair != nil {
-				l.GatheredPair(c, len(places), &places[0], a, depth, &offsets[0], b, addend, cStep, bStep)
-				return
-			}
-			second := addend
-			if addend != nil {
-				second = Offset(addend, width)
-			}
-			l.Gathered(c, len(places), &places[0], a, depth, &offsets[0], b, addend)
-			l.Gathered(Offset(c, cStep), len(places), &places[0], a, depth, &offsets[0], Offset(b, bStep), second)
+		for panels := 2; panels <= 4; panels++ {
+			requireSameBits(t, "GatheredPanels", c, func(c *T) {
+				if l.GatheredPanels != nil {
+					l.GatheredPanels(c, len(places), &places[0], a, depth, &offsets[0], b, addend, panels, cStep, bStep)
+					return
+				}
+				for panel := range panels {
+					part := addend
+					if addend != nil {
+						part = Offset(addend, panel*width)
+					}
+					l.Gathered(Offset(c, panel*cStep), len(places), &places[0], a, depth, &offsets[0], Offset(b, panel*bStep), part)
+				}
+			})
+		}
+	}
+
+	for channels := 1; channels <= 8*width; channels += 1 + channels/20 {
+		const pixels = 10
+		in, weights, lines := draw((pixels+8)*channels), draw(7*channels), [][2]int{{0, 3 * channels}, {4 * channels, 0}}
+		requireSameBits(t, "Depthwise", guarded[T](r, pixels*channels), func(out *T) {
+			l.Depthwise(pixels, channels, out, channels, in, channels, weights, Offset(weights, 6*channels), &lines[0], len(lines), 3, (1+channels%2)*channels, channels)
 		})
 	}
 }
 
-func TestThinDotsGiveTheSameBitsInBothSets(t *testing.T) {
+func TestThinProductsGiveTheSameBitsInBothSets(t *testing.T) {
 	needAVX512(t)
 	for _, d := range []dtype.DType{dtype.Float32, dtype.Float16, dtype.BFloat16} {
-		testThinDotsInBothSets[float32](t, d)
+		testThinProductsInBothSets[float32](t, d)
 	}
-	testThinDotsInBothSets[float64](t, dtype.Float64)
+	testThinProductsInBothSets[float64](t, dtype.Float64)
 }
 
-func testThinDotsInBothSets[T Float](t *testing.T, d dtype.DType) {
+func testThinProductsInBothSets[T Float](t *testing.T, d dtype.DType) {
 	const mostRows, step = 13, 45
 	r := rand.New(rand.NewPCG(1, 2))
 	a, b := &samples[T](r, mostRows*step, []float64{0})[guard], make([]byte, ThinWidth*step*d.Size())
@@ -230,6 +241,9 @@ func testThinDotsInBothSets[T Float](t *testing.T, d dtype.DType) {
 		dtype.Float(r.NormFloat64()).Store(d, unsafe.Pointer(&b[i*d.Size()]))
 	}
 	for rows := 1; rows <= mostRows; rows++ {
+		requireSameBits(t, d.String(), guarded[T](r, rows*ThinColumns[T]()), func(totals *T) {
+			ThinOf[T](d).Mixes(rows, ThinWidth, 1, totals, a, step, &b[0], step*d.Size())
+		})
 		for depth := 8; depth <= step; depth++ {
 			requireSameBits(t, d.String(), guarded[T](r, rows*ThinWidth), func(totals *T) {
 				ThinOf[T](d).Dots(rows, depth, totals, a, step, &b[0], step*d.Size(), 512, 64)

@@ -41,8 +41,9 @@ type Linear[T Number] struct {
 	// Gathered multiplies all of a row of b by one element of a. GatheredLanes multiplies
 	// it by as many adjacent ones.
 	Gathered, GatheredLanes Gathered[T]
-	// GatheredPair is nil unless the registers hold the tiles of two panels.
-	GatheredPair GatheredPair[T]
+	// GatheredPanels is nil unless the registers hold the tiles of several panels.
+	GatheredPanels GatheredPanels[T]
+	Depthwise      Depthwise[T]
 }
 
 func portableLinear[T Number]() Linear[T] {
@@ -50,7 +51,7 @@ func portableLinear[T Number]() Linear[T] {
 		Sum: sum[T], Max: greatest[T], Min: least[T], Dot: dot[T], SumRows: sumRows[T], MixRows: mixRows[T],
 		CopyRows: copyRows[T], AddRows: addRows[T], FillRows: fillRows[T], Transpose: transpose[T],
 		MaxRows: maxRows[T], MinRows: minRows[T], Strip: strip[T](1), NegatedStrip: strip[T](-1),
-		Sums: sums[T], Dots: dots[T], Gathered: gathered[T](0), GatheredLanes: gathered[T](1),
+		Sums: sums[T], Dots: dots[T], Gathered: gathered[T](0), GatheredLanes: gathered[T](1), Depthwise: depthwise[T],
 		FindAbove: findAbove[T], FindBelow: findBelow[T], FindEqual: findEqual[T],
 	}
 }

@@ -27,7 +27,7 @@ func TestAVX2CodeUsesOnlyItsOwnRegisters(t *testing.T) {
 				_, rest, _ := strings.Cut(routine[found[1]:], "\n"+routine[found[2]:found[3]]+":")
 				routine = routine[:found[0]] + rest
 			}
-			if !strings.HasPrefix(name, "gatheredPair") && !strings.Contains(strings.ToLower(name), "paired") {
+			if !strings.HasPrefix(name, "gatheredPanels") && !strings.Contains(strings.ToLower(name), "paired") {
 				assert.Empty(t, wide.FindString(routine), name)
 			}
 		}

@@ -27,8 +27,15 @@ type Strip[T Number] func(rows, columns, depth int, a *T, aRowStep, aColumnStep 
 // The rows are a multiple of TileRows, and depth may be 0.
 type Gathered[T Number] func(c *T, rows int, places *[2]int, a *T, depth int, offsets *int, b *T, addend *T)
 
-// GatheredPair is Gathered for two panels, which lie some steps apart in c and in b. The addend has the columns of both.
-type GatheredPair[T Number] func(c *T, rows int, places *[2]int, a *T, depth int, offsets *int, b *T, addend *T, cPanelStep, bPanelStep int)
+// GatheredPanels is Gathered for two to TilePanels panels, which lie some steps apart in c and in b.
+// The addend has the columns of them all.
+type GatheredPanels[T Number] func(c *T, rows int, places *[2]int, a *T, depth int, offsets *int, b *T, addend *T, panels, cPanelStep, bPanelStep int)
+
+// Depthwise sets some pixels of adjacent channels to the bias, plus the sum of what each tap of a window sees, times its
+// weight for that channel. Each of the window's lines has an offset in the input and one in the weights, and is
+// some taps wide, which lie inAcross and weightAcross apart. The height may be 0.
+type Depthwise[T Number] func(pixels, channels int, out *T, outStep int, in *T, inStep int, weights, bias *T,
+	lines *[2]int, height, width, inAcross, weightAcross int)
 
 var gatheredHalves = [...]any{gathered[float32](0), gathered[float64](0)}
 
@@ -83,5 +90,22 @@ func gathered[T Number](laneStep int) Gathered[T] {
 				out[i] += totals[i]
 			}
 		}
+	}
+}
+
+func depthwise[T Number](pixels, channels int, out *T, outStep int, in *T, inStep int, weights, bias *T,
+	lines *[2]int, height, width, inAcross, weightAcross int) {
+	for pixel := range pixels {
+		totals := row(out, pixel*outStep, channels)
+		clear(totals)
+		for _, line := range unsafe.Slice(lines, height) {
+			for tap := range width {
+				factors := row(weights, line[1]+tap*weightAcross, channels)
+				for i, x := range row(in, pixel*inStep+line[0]+tap*inAcross, channels) {
+					totals[i] += x * factors[i]
+				}
+			}
+		}
+		addRows(&totals[0], 0, bias, 0, channels, 1)
 	}
 }

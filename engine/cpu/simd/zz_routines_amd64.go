@@ -401,7 +401,10 @@ func gatheredLanes32(c *float32, rows int, places *[2]int, a *float32, depth int
 func gatheredHalf32(c *float32, rows int, places *[2]int, a *float32, depth int, offsets *int, b *float32, addend *float32)
 
 //go:noescape
-func gatheredPair32(c *float32, rows int, places *[2]int, a *float32, depth int, offsets *int, b *float32, addend *float32, cPanelStep int, bPanelStep int)
+func gatheredPanels32(c *float32, rows int, places *[2]int, a *float32, depth int, offsets *int, b *float32, addend *float32, panels int, cPanelStep int, bPanelStep int)
+
+//go:noescape
+func depthwise32(pixels int, channels int, out *float32, outStep int, in *float32, inStep int, weights *float32, bias *float32, lines *[2]int, height int, width int, inAcross int, weightAcross int)
 
 //go:noescape
 func sums32(n int, rows *float32, step int) [6]float32
@@ -887,7 +890,10 @@ func gatheredLanes64(c *float64, rows int, places *[2]int, a *float64, depth int
 func gatheredHalf64(c *float64, rows int, places *[2]int, a *float64, depth int, offsets *int, b *float64, addend *float64)
 
 //go:noescape
-func gatheredPair64(c *float64, rows int, places *[2]int, a *float64, depth int, offsets *int, b *float64, addend *float64, cPanelStep int, bPanelStep int)
+func gatheredPanels64(c *float64, rows int, places *[2]int, a *float64, depth int, offsets *int, b *float64, addend *float64, panels int, cPanelStep int, bPanelStep int)
+
+//go:noescape
+func depthwise64(pixels int, channels int, out *float64, outStep int, in *float64, inStep int, weights *float64, bias *float64, lines *[2]int, height int, width int, inAcross int, weightAcross int)
 
 //go:noescape
 func sums64(n int, rows *float64, step int) [6]float64

@@ -76,14 +76,7 @@ func binaries() {
 // binaryRows emits a routine that reads the first so many inputs.
 func binaryRows(name string, size, reads int, op operation) {
 	begin(fmt.Sprint(name, 8*size), "func(bytes, height int, out, outStep, a, aStep, b, bStep uintptr, repeats uint8)")
-	ifAVX512(func() {
-		narrow := newLabel("narrow")
-		CMPQ(integer("bytes"), U8(target.bytes()))
-		JL(LabelRef(narrow))
-		binaryBody(size, reads, op)
-		Label(narrow)
-	})
-	binaryBody(size, reads, op)
+	inSetThatFits(func() reg.Register { return integer("bytes") }, func() { binaryBody(size, reads, op) })
 }
 
 func binaryBody(size, reads int, op operation) {

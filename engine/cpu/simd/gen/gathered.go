@@ -6,7 +6,7 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// gatheredProducts emits the routines of the type simd.Gathered, and Linear.GatheredPair.
+// gatheredProducts emits the routines of the type simd.Gathered, and Linear.GatheredPanels.
 func (p *precision) gatheredProducts() {
 	const parameters = "c *T, rows int, places *[2]int, a *T, depth int, offsets *int, b *T, addend *T"
 	p.function("gathered", "func("+parameters+")")
@@ -15,8 +15,17 @@ func (p *precision) gatheredProducts() {
 	inEachSet(func() { p.gathered(panelBytes, true) })
 	p.function("gatheredHalf", "func("+parameters+")")
 	p.gathered(panelBytes/2, false)
-	p.function("gatheredPair", "func("+parameters+", cPanelStep, bPanelStep int)")
-	inSet(avx512{}, func() { p.gathered(2*panelBytes, false) })
+	p.function("gatheredPanels", "func("+parameters+", panels, cPanelStep, bPanelStep int)")
+	inSet(avx512{}, func() {
+		for panels := target.tileVectors(); panels > 2; panels-- {
+			fewer := newLabel("fewer")
+			CMPQ(integer("panels"), U8(panels))
+			JL(LabelRef(fewer))
+			p.gathered(panels*panelBytes, false)
+			Label(fewer)
+		}
+		p.gathered(2*panelBytes, false)
+	})
 }
 
 // gathered emits the body for a row of so many bytes. With lanes, each column has its own element of a.
@@ -24,17 +33,6 @@ func (p *precision) gathered(bytes int, lanes bool) {
 	width, panels := bytes/target.bytes(), (bytes+panelBytes-1)/panelBytes
 	const placeBytes = 16
 	places, size := integer("places"), uint8(p.size)
-	// One negative index walks both the offsets and b, and ends the loop at zero.
-	offsets, b, first := integer("offsets"), integer("b"), integer("depth")
-	SHLQ(U8(3), first)
-	ADDQ(first, offsets)
-	LEAQ(Mem{Base: b, Index: first, Scale: panelBytes / 8}, b)
-	NEGQ(first)
-	ends := []reg.Register{b}
-	if panels > 1 {
-		ends = append(ends, p.bytes("bPanelStep"))
-		ADDQ(b, ends[1])
-	}
 	repeat(integer("rows"), tileRows, func() {
 		rows, totals, a := make([]reg.Register, tileRows), make([][]vector, tileRows), integer("a")
 		for r := range rows {
@@ -45,30 +43,35 @@ func (p *precision) gathered(bytes int, lanes bool) {
 			MOVQ(Mem{Base: places, Disp: r * placeBytes}, rows[r])
 			LEAQ(Mem{Base: a, Index: rows[r], Scale: size}, rows[r])
 		}
-		top, multiplied, k := newLabel("term"), newLabel("multiplied"), clone(first)
-		TESTQ(k, k)
+		b := newSpaced(integer("b"), panels, func() reg.Register { return p.bytes("bPanelStep") })
+		// A negative index walks the offsets, and ends the loop at zero.
+		top, multiplied, offsets, k := newLabel("term"), newLabel("multiplied"), integer("offsets"), integer("depth")
+		LEAQ(Mem{Base: offsets, Index: k, Scale: 8}, offsets)
+		NEGQ(k)
 		JZ(LabelRef(multiplied))
 		alignLoop()
 		Label(top)
 		offset := GP64()
-		MOVQ(Mem{Base: offsets, Index: k, Scale: 1}, offset)
+		MOVQ(Mem{Base: offsets, Index: k, Scale: 8}, offset)
 		factors := make([]vector, width)
 		for slot := range factors {
-			at := slot * target.bytes()
-			factors[slot] = value(Mem{Base: ends[at/panelBytes], Index: k, Scale: panelBytes / 8, Disp: at % panelBytes})
+			factors[slot] = value(b.vectorAt(slot))
 		}
 		for r, total := range totals {
 			element := Mem{Base: rows[r], Index: offset, Scale: size}
-			x := []Op{element, element.Offset(target.bytes())}
+			var x Op
 			if !lanes {
-				x[0] = unaryOf(p.vbroadcast, element)
-				x[1] = x[0]
+				x = unaryOf(p.vbroadcast, element)
 			}
 			for slot, factor := range factors {
-				p.vfmadd231(x[slot], factor, total[slot])
+				if lanes {
+					x = element.Offset(slot * target.bytes())
+				}
+				p.vfmadd231(x, factor, total[slot])
 			}
 		}
-		ADDQ(U8(8), k)
+		b.advance(U8(panelBytes))
+		INCQ(k)
 		JNZ(LabelRef(top))
 		Label(multiplied)
 

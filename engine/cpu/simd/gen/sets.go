@@ -6,6 +6,7 @@ import (
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
 )
 
 // An instructionSet holds what differs between AVX2 and AVX-512. A mask is a vector in both, whose elements have all
@@ -60,6 +61,18 @@ func ifAVX512(emit func()) {
 // with each other: then the width changes no result.
 func inEachSet(body func()) {
 	ifAVX512(body)
+	body()
+}
+
+// inSetThatFits is inEachSet for a routine over rows of so many bytes. AVX-512 takes those that fill one of its vectors.
+func inSetThatFits(rowBytes func() reg.Register, body func()) {
+	ifAVX512(func() {
+		narrow := newLabel("narrow")
+		CMPQ(rowBytes(), U8(target.bytes()))
+		JL(LabelRef(narrow))
+		body()
+		Label(narrow)
+	})
 	body()
 }
 

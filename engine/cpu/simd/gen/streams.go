@@ -100,6 +100,7 @@ func (p *precision) products() {
 	p.strip("strip", p.vfmadd231)
 	p.strip("negatedStrip", p.vfnmadd231)
 	p.gatheredProducts()
+	p.depthwise()
 	p.streams("sums", false)
 	p.streams("dots", true)
 	p.find("findAbove", notLessEqual)
