@@ -12,7 +12,7 @@ import (
 
 // convolution draws sizes on both sides of a panel, a chunk and a box, and the three operands.
 func (t trial) convolution(value func() float64) (v *device.Convolution, operands [3]tensor) {
-	v = &device.Convolution{Pass: device.Pass(t.IntN(3)), DType: pick(t, dtype.Float32, dtype.Float64)}
+	v = &device.Convolution{Pass: device.Pass(t.IntN(3)), DType: pick(t, dtype.Float32, dtype.Float64, dtype.Float16, dtype.BFloat16)}
 	v.Window, v.Image = t.window(0)
 	if extra := pick(t, 0, 0, 30, 600); volume(v.Image)*extra < 20000 {
 		dim := t.IntN(3)
@@ -88,6 +88,9 @@ func TestConvolveTakesAnyWindowInEachPass(t *testing.T) {
 			biasAddr = bias.Addr
 		}
 		convolvePlainly(v, values)
+		for i, sum := range want {
+			want[i] = dtype.Float(sum).As(v.DType).Float()
+		}
 		require.True(t, slices.Equal(want, t.convolve(v, operands, biasAddr)), "%+v", v)
 	})
 }

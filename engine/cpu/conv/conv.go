@@ -54,12 +54,15 @@ func Suits[T simd.Float](v *device.Convolution) bool {
 
 // Compute sets the operand that v.Pass names. The bias may be nil.
 func Compute[T simd.Float](c *device.Context, v *device.Convolution, image, weight, output, bias *T) {
-	p := newProblem[T](v)
-	slide := p.slide
+	newProblem[T](v).compute(c, v, image, weight, output, bias)
+}
+
+func (p *problem[T]) compute(c *device.Context, v *device.Convolution, image, weight, output, bias *T) {
+	slide, toWeight := p.slide, p.toWeight
 	if goesByLines(v) {
 		slide = p.slideByLines
 	} else if goesByPixels(v) {
-		slide = p.slideByPixels
+		slide, toWeight = p.slideByPixels, p.toWeightByPixels
 	}
 	switch v.Pass {
 	case device.ToOutput:
@@ -67,7 +70,7 @@ func Compute[T simd.Float](c *device.Context, v *device.Convolution, image, weig
 	case device.ToImage:
 		slide(c, image, output, weight, bias)
 	default:
-		p.toWeight(c, weight, image, output)
+		toWeight(c, weight, image, output)
 	}
 }
 
@@ -80,8 +83,9 @@ type problem[T simd.Float] struct {
 	axes [3]axis
 	// multiply is Gathered, its half for few columns, or GatheredLanes if the convolution is depthwise.
 	multiply simd.Gathered[T]
-	// together is the most panels that one call multiplies.
-	together int
+	// multiplySeveral takes up to together panels.
+	multiplySeveral simd.GatheredPanels[T]
+	together        int
 	// lanes is how many of the target's channels a panel has.
 	lanes int
 	// A group has so many channels in the source, and so many columns, the channels of the target.
@@ -110,7 +114,7 @@ func newProblem[T simd.Float](v *device.Convolution) *problem[T] {
 	} else if 2*p.columns <= p.lanes {
 		p.multiply = simd.GatheredHalf[T]()
 	} else if p.GatheredPanels != nil {
-		p.together = simd.TilePanels()
+		p.multiplySeveral, p.together = p.GatheredPanels, simd.TilePanels()
 	}
 	for dim := range p.axes {
 		p.axes[dim] = newAxis(&v.Window, dim, p.backward)
@@ -121,7 +125,7 @@ func newProblem[T simd.Float](v *device.Convolution) *problem[T] {
 // multiplyPanels is multiply for one panel or more, which lie some steps apart in c and in b.
 func (p *problem[T]) multiplyPanels(panels int, c *T, cStep int, places [][2]int, a *T, depth int, offsets *int, b *T, bStep int, addend *T) {
 	if panels > 1 {
-		p.GatheredPanels(c, len(places), &places[0], a, depth, offsets, b, addend, panels, cStep, bStep)
+		p.multiplySeveral(c, len(places), &places[0], a, depth, offsets, b, addend, panels, cStep, bStep)
 	} else {
 		p.multiply(c, len(places), &places[0], a, depth, offsets, b, addend)
 	}

@@ -24,6 +24,16 @@ type segment struct {
 	taps                 []tap
 }
 
+// leftmost returns the tap that looks furthest left, with its offset in the source's line, and the step to the next.
+// Going from left to right lets neighbouring pixels share what they load.
+func (s *segment) leftmost(backward bool) (first, step tap) {
+	left, next := s.taps[0], s.taps[min(1, len(s.taps)-1)]
+	if backward {
+		left, next = s.taps[len(s.taps)-1], s.taps[max(len(s.taps)-2, 0)]
+	}
+	return tap{left.number, s.source + left.offset}, tap{next.number - left.number, next.offset - left.offset}
+}
+
 // inside returns the taps of a position that see a source of the given size, and where their offsets count from.
 func (a *axis) inside(position, size int) (taps []tap, first int) {
 	phase, first := a.locate(position)
@@ -73,8 +83,11 @@ func (p *problem[T]) slideByPixels(c *device.Context, out, in, weight, bias *T) 
 	if clear(j.weights[p.taps*channels:]); bias != nil {
 		copy(j.weights[p.taps*channels:], unsafe.Slice(bias, channels))
 	}
-	lineCost := p.target[2] * roundUp(channels, p.lanes) * (p.taps/4 + 1)
-	pool.For(c, j, p.batch*p.target[0]*p.target[1]*len(j.segments), lineCost/len(j.segments))
+	pool.For(c, j, p.batch*p.target[0]*p.target[1]*len(j.segments), p.lineCost()/len(j.segments))
+}
+
+func (p *problem[T]) lineCost() int {
+	return p.target[2] * roundUp(p.allChannels, p.lanes) * (p.taps/4 + 1)
 }
 
 func (j *pixelwise[T]) Run(from, to int) {
@@ -84,33 +97,28 @@ func (j *pixelwise[T]) Run(from, to int) {
 	for line := from / len(j.segments); line*len(j.segments) < to; line++ {
 		pool.Heed()
 		lines := j.listLines(room[:0], line)
-		for _, r := range j.segments[max(from-line*len(j.segments), 0):min(to-line*len(j.segments), len(j.segments))] {
+		for _, s := range j.segments[max(from-line*len(j.segments), 0):min(to-line*len(j.segments), len(j.segments))] {
 			var first, step tap
-			height := min(len(r.taps), 1) * len(lines)
+			height := min(len(s.taps), 1) * len(lines)
 			if height > 0 {
-				// The taps go from left to right in the source, so that neighbouring pixels share what they load.
-				left, next := r.taps[0], r.taps[min(1, len(r.taps)-1)]
-				if j.backward {
-					left, next = r.taps[len(r.taps)-1], r.taps[max(len(r.taps)-2, 0)]
-				}
-				first, step = tap{left.number, r.source + left.offset}, tap{next.number - left.number, next.offset - left.offset}
+				first, step = s.leftmost(j.backward)
 			}
-			j.Depthwise(r.count, channels, simd.Offset(j.out, (line*j.target[2]+r.first)*channels), across.period*channels,
+			j.Depthwise(s.count, channels, simd.Offset(j.out, (line*j.target[2]+s.first)*channels), across.period*channels,
 				simd.Offset(j.in, first.offset*channels), across.step*channels, &j.weights[first.number*channels], &j.weights[j.taps*channels],
-				&room[0], height, len(r.taps), step.offset*channels, step.number*channels)
+				&room[0], height, len(s.taps), step.offset*channels, step.number*channels)
 		}
 	}
 }
 
 // listLines appends, for each line of the source that a line of the target sees, its offset and that of its weights.
-func (j *pixelwise[T]) listLines(lines [][2]int, line int) [][2]int {
-	deep, front := j.axes[0].inside(line/j.target[1]%j.target[0], j.source[0])
-	down, top := j.axes[1].inside(line%j.target[1], j.source[1])
-	front += line / j.target[1] / j.target[0] * j.source[0]
+func (p *problem[T]) listLines(lines [][2]int, line int) [][2]int {
+	deep, front := p.axes[0].inside(line/p.target[1]%p.target[0], p.source[0])
+	down, top := p.axes[1].inside(line%p.target[1], p.source[1])
+	front += line / p.target[1] / p.target[0] * p.source[0]
 	for _, d := range deep {
 		for _, h := range down {
-			pixel, number := ((front+d.offset)*j.source[1]+top+h.offset)*j.source[2], (d.number*j.axes[1].size+h.number)*j.axes[2].size
-			lines = append(lines, [2]int{pixel * j.allChannels, number * j.allChannels})
+			pixel, number := ((front+d.offset)*p.source[1]+top+h.offset)*p.source[2], (d.number*p.axes[1].size+h.number)*p.axes[2].size
+			lines = append(lines, [2]int{pixel * p.allChannels, number * p.allChannels})
 		}
 	}
 	return lines

@@ -14,7 +14,10 @@ func installThins() {
 		floatRows = 6
 		// This leaves out Intel's processors with AMX, on which the gain has not been measured.
 		if cpu.X86.HasAVX512BF16 && !cpu.X86.HasAMXBF16 {
-			Paired = &PairedRoutines{pairedStrip32, &Thin[float32]{Size: 4, Dots: thinDotsPaired, GroupRows: floatRows}, pairedRows}
+			Paired = &PairedRoutines{
+				Strip: pairedStrip32, Gathered: pairedGathered32, GatheredPanels: pairedPanels32, Rows: pairedRows,
+				Thin: &Thin[float32]{Size: 4, Dots: thinDotsPaired, GroupRows: floatRows},
+			}
 		}
 	}
 	thins[dtype.Float16] = &Thin[float32]{2, thinDotsFloat16, thinMixesFloat16, floatRows}

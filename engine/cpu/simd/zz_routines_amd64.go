@@ -1223,6 +1223,12 @@ func thinMixesInt8(rows int, depth int, tiles int, totals *int16, a *int16, aSte
 func pairedStrip32(rows int, columns int, depth int, a *float32, aRowStep int, aColumnStep int, b *float32, bRowStep int, bPanelStep int, panels *float32, c *float32, cRowStep int, addend *float32, addendRowStep int)
 
 //go:noescape
+func pairedGathered32(c *float32, rows int, places *[2]int, a *float32, depth int, offsets *int, b *float32, addend *float32)
+
+//go:noescape
+func pairedPanels32(c *float32, rows int, places *[2]int, a *float32, depth int, offsets *int, b *float32, addend *float32, panels int, cPanelStep int, bPanelStep int)
+
+//go:noescape
 func thinDotsPaired(rows int, depth int, totals *float32, a *float32, aStep int, b *byte, bStep int, ahead int, pace int)
 
 //go:noescape

@@ -6,16 +6,25 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
+const (
+	gatheredParameters = "c *T, rows int, places *[2]int, a *T, depth int, offsets *int, b *T, addend *T"
+	gatheredSignature  = "func(" + gatheredParameters + ")"
+	panelsSignature    = "func(" + gatheredParameters + ", panels, cPanelStep, bPanelStep int)"
+)
+
 // gatheredProducts emits the routines of the type simd.Gathered, and Linear.GatheredPanels.
 func (p *precision) gatheredProducts() {
-	const parameters = "c *T, rows int, places *[2]int, a *T, depth int, offsets *int, b *T, addend *T"
-	p.function("gathered", "func("+parameters+")")
+	p.function("gathered", gatheredSignature)
 	inEachSet(func() { p.gathered(panelBytes, false) })
-	p.function("gatheredLanes", "func("+parameters+")")
+	p.function("gatheredLanes", gatheredSignature)
 	inEachSet(func() { p.gathered(panelBytes, true) })
-	p.function("gatheredHalf", "func("+parameters+")")
+	p.function("gatheredHalf", gatheredSignature)
 	p.gathered(panelBytes/2, false)
-	p.function("gatheredPanels", "func("+parameters+", panels, cPanelStep, bPanelStep int)")
+	p.function("gatheredPanels", panelsSignature)
+	p.gatheredPanels()
+}
+
+func (p *precision) gatheredPanels() {
 	inSet(avx512{}, func() {
 		for panels := target.tileVectors(); panels > 2; panels-- {
 			fewer := newLabel("fewer")

@@ -16,12 +16,14 @@ import (
 // pairedProducts emits simd.Paired, which needs AVX-512's subset BF16.
 func pairedProducts() {
 	p := single()
+	p.vfmadd231 = addPairProducts
 	p.function("pairedStrip", stripSignature)
-	inSet(avx512{}, func() { p.stripBody(addPairProducts) })
-
-	f := floatingFactor("Paired", p, 4, func(from Mem) vector { return value(from) })
-	f.addProduct = func(a, b, total vector) { addPairProducts(a, b, total) }
-	f.dots()
+	inSet(avx512{}, func() { p.stripBody(p.vfmadd231) })
+	p.function("pairedGathered", gatheredSignature)
+	inSet(avx512{}, func() { p.gathered(panelBytes, false) })
+	p.function("pairedPanels", panelsSignature)
+	p.gatheredPanels()
+	floatingFactor("Paired", p, 4, func(from Mem) vector { return value(from) }).dots()
 
 	begin("pairedRows", "func(n int, out *float32, even, odd *uint16)")
 	Pragma("noescape")
