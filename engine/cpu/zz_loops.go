@@ -568,9 +568,13 @@ var loops = [...]loopSet{
 		float32: squaredErrorBackwardLoop[float32],
 		float64: squaredErrorBackwardLoop[float64],
 	},
-	device.KernelSmoothAbs: {
-		float32: smoothAbsLoop[float32],
-		float64: smoothAbsLoop[float64],
+	device.KernelSmoothGap: {
+		float32: smoothGapLoop[float32],
+		float64: smoothGapLoop[float64],
+	},
+	device.KernelSmoothGapBackward: {
+		float32: smoothGapBackwardLoop[float32],
+		float64: smoothGapBackwardLoop[float64],
 	},
 	device.KernelLogLoss: {
 		float32: logLossLoop[float32],
@@ -2334,12 +2338,24 @@ func squaredErrorBackwardLoop[T floating](b block) {
 	}
 }
 
-func smoothAbsLoop[T floating](b block) {
+func smoothGapLoop[T floating](b block) {
 	out := unsafe.Slice((*T)(b.out), b.n)
 	self := unsafe.Slice((*T)(b.in[0]), len(out))
+	target := unsafe.Slice((*T)(b.in[1]), len(out))
 	beta := param[T](b.params[0])
 	for i := range out {
-		out[i] = where(abs(self[i]) < beta, ((T(0.5)*self[i])*self[i])/beta, abs(self[i])-(T(0.5)*beta))
+		out[i] = where(abs(self[i]-target[i]) < beta, ((T(0.5)*(self[i]-target[i]))*(self[i]-target[i]))/beta, abs(self[i]-target[i])-(T(0.5)*beta))
+	}
+}
+
+func smoothGapBackwardLoop[T floating](b block) {
+	out := unsafe.Slice((*T)(b.out), b.n)
+	upstream := unsafe.Slice((*T)(b.in[0]), len(out))
+	self := unsafe.Slice((*T)(b.in[1]), len(out))
+	target := unsafe.Slice((*T)(b.in[2]), len(out))
+	beta := param[T](b.params[0])
+	for i := range out {
+		out[i] = upstream[i] * minimum(maximum((self[i]-target[i])/beta, -T(1)), T(1))
 	}
 }
 

@@ -472,9 +472,13 @@ var expressions = [...]expression{
 		name: "squared_error_backward", inputs: 3, params: 0, predicate: false,
 		floating: "(T(2) * (in1 - in2)) * in0",
 	},
-	device.KernelSmoothAbs: {
-		name: "smooth_abs", inputs: 1, params: 1, predicate: false,
-		floating: "gt_where(gt_abs(in0) < p0, ((T(0.5) * in0) * in0) / p0, gt_abs(in0) - (T(0.5) * p0))",
+	device.KernelSmoothGap: {
+		name: "smooth_gap", inputs: 2, params: 1, predicate: false,
+		floating: "gt_where(gt_abs(in0 - in1) < p0, ((T(0.5) * (in0 - in1)) * (in0 - in1)) / p0, gt_abs(in0 - in1) - (T(0.5) * p0))",
+	},
+	device.KernelSmoothGapBackward: {
+		name: "smooth_gap_backward", inputs: 3, params: 1, predicate: false,
+		floating: "in0 * gt_minimum(gt_maximum((in1 - in2) / p0, -T(1)), T(1))",
 	},
 	device.KernelLogLoss: {
 		name: "log_loss", inputs: 2, params: 0, predicate: false,

@@ -112,7 +112,8 @@ const (
 	KernelChoose
 	KernelSquaredError
 	KernelSquaredErrorBackward
-	KernelSmoothAbs
+	KernelSmoothGap
+	KernelSmoothGapBackward
 	KernelLogLoss
 	KernelLogLossBackward
 	KernelHuber
@@ -305,7 +306,8 @@ var kernelNames = [...]string{
 	"choose",
 	"squared_error",
 	"squared_error_backward",
-	"smooth_abs",
+	"smooth_gap",
+	"smooth_gap_backward",
 	"log_loss",
 	"log_loss_backward",
 	"huber",

@@ -41,7 +41,7 @@ func smoothL1LossImpl(s *Scope, self, target *Tensor, reduction string, beta flo
 	case beta == 0:
 		return L1Loss(s, self, target, reduction)
 	}
-	return reduceLoss(s, smoothAbsOp(s, minus(s, self, target), beta), reduction)
+	return reduceLoss(s, smoothGapOp(s, self, target, beta), reduction)
 }
 
 func huberLossImpl(s *Scope, self, target *Tensor, reduction string, delta float64) *Tensor {

@@ -165,11 +165,19 @@ func triangleIndices(s *Scope, rows, columns, offset int, lower bool, options en
 		return s.Empty([]int{2, count}, options)
 	}
 	pairs := s.Empty([]int{2, count}, engine.Options{DType: dtype.Int64, Device: engine.CPU()})
-	for values, at, row := elementsOf[int64](pairs), 0, first; at < count; row++ {
-		s.Internal().Context().Spend(min(columns, count) * pool.ScalarCost)
-		for column, to := span(row); column < to; column, at = column+1, at+1 {
-			values[at], values[count+at] = int64(row), int64(column)
+	values := elementsOf[int64](pairs)
+	// Item 0 is the pairs' rows, and item 1 their columns.
+	pool.For(s.Internal().Context(), pool.Func(func(item, last int) {
+		for ; item < last; item++ {
+			for rest, row := values[item*count:][:count], first; len(rest) > 0; row++ {
+				pool.Heed()
+				from, to := span(row)
+				for i, start := 0, []int{row, from}[item]; i < to-from; i++ {
+					rest[i] = int64(start + i*item)
+				}
+				rest = rest[to-from:]
+			}
 		}
-	}
+	}), 2, count*pool.ScalarCost)
 	return s.Convert(pairs, engine.Conversion{DType: options.DType, Device: s.Resolve(options.Device), Pinned: options.Pinned})
 }

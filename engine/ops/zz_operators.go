@@ -11301,10 +11301,6 @@ func SmoothL1Loss(s *Scope, self *Tensor, target *Tensor, reduction string, beta
 	}
 	call := s.Enter("smooth_l1_loss")
 	engine.Require(self, target)
-	var watch0 *dataWatch
-	if s.Tracks(self, target) && (beta != 0) {
-		watch0 = watchData(s, 2, self, target)
-	}
 	var whole *engine.InternalWhole
 	if s.Internal().WholeNodes() {
 		whole = s.Internal().BeginWhole(&self, &target)
@@ -11314,52 +11310,103 @@ func SmoothL1Loss(s *Scope, self *Tensor, target *Tensor, reduction string, beta
 	if whole != nil {
 		result = whole.End(s, "SmoothL1LossBackward0", 1, result)
 	}
-	if watch0 != nil {
-		result = watch0.follow(s, result, false, rerunSmoothL1Loss0(reduction, beta))
-	}
 	call.Leave(result)
 	return result
 }
 
-func rerunSmoothL1Loss0(reduction string, beta float64) rerun {
-	reduction = strings.Clone(reduction)
-	return func(s *Scope, now, old []*Tensor, result *Tensor) *Tensor {
-		self := now[0]
-		target := now[1]
-		return SmoothL1Loss(s, self, target, reduction, beta)
-	}
+// smoothGapOp: The absolute difference, rounded off to a parabola below beta, which is positive.
+func smoothGapOp(s *Scope, self *Tensor, target *Tensor, beta float64) *Tensor {
+	return smoothGapTo(s, destination{}, self, target, beta)
 }
 
-// smoothAbsOp: The absolute value, rounded off to a parabola below beta, which is positive.
-func smoothAbsOp(s *Scope, self *Tensor, beta float64) *Tensor {
-	return smoothAbsTo(s, destination{}, self, beta)
-}
-
-func smoothAbsTo(s *Scope, to destination, self *Tensor, beta float64) *Tensor {
-	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
-		return intercept(s, opSmoothAbs, to, self, beta)[0]
+func smoothGapTo(s *Scope, to destination, self *Tensor, target *Tensor, beta float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self, target) {
+		return intercept(s, opSmoothGap, to, self, target, beta)[0]
 	}
-	call := s.Enter("smooth_abs")
-	engine.Require(self)
+	call := s.Enter("smooth_gap")
+	engine.Require(self, target)
 	var node *engine.Node
-	if s.Tracks(self) {
-		node = recordSmoothAbs(s, to, self, beta)
+	if s.Tracks(self, target) {
+		node = recordSmoothGap(s, to, self, target, beta)
 	}
-	result := to.pointwise(s, node, device.KernelSmoothAbs, ruleFloatOnly, []*Tensor{self}, dtype.Float(beta))
+	result := to.pointwise(s, node, device.KernelSmoothGap, ruleFloatOnly, []*Tensor{self, target}, dtype.Float(beta))
 	call.Leave(result)
 	return result
 }
 
-func recordSmoothAbs(s *Scope, to destination, self *Tensor, beta float64) *engine.Node {
-	node := s.NewNode("SmoothAbsBackward0", self)
+func recordSmoothGap(s *Scope, to destination, self *Tensor, target *Tensor, beta float64) *engine.Node {
+	node := s.NewNode("SmoothGapBackward0", self, target)
 	node.Holomorphic = true
-	if node.Needs(0) {
+	if node.Needs(0) || node.Needs(1) {
 		node.Save(0, to.before(s, self))
+	}
+	if node.Needs(0) || node.Needs(1) {
+		node.Save(1, to.before(s, target))
 	}
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			self := b.Saved(0)
-			b.Set(0, Mul(s, b.Grad(0), Clamp(s, Div(s, self, s.Number(dtype.Float(beta))), s.Number(dtype.Int(-1)), s.Number(dtype.Int(1)))))
+			target := b.Saved(1)
+			b.Set(0, smoothGapBackwardOp(s, b.Grad(0), self, target, beta))
+		}
+		if b.Needs(1) {
+			self := b.Saved(0)
+			target := b.Saved(1)
+			b.Set(1, smoothGapBackwardOp(s, b.Grad(0), target, self, beta))
+		}
+	}
+	return node
+}
+
+// smoothGapBackwardOp: The gradient of smooth_gap.
+func smoothGapBackwardOp(s *Scope, upstream *Tensor, self *Tensor, target *Tensor, beta float64) *Tensor {
+	return smoothGapBackwardTo(s, destination{}, upstream, self, target, beta)
+}
+
+func smoothGapBackwardTo(s *Scope, to destination, upstream *Tensor, self *Tensor, target *Tensor, beta float64) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, upstream, self, target) {
+		return intercept(s, opSmoothGapBackward, to, upstream, self, target, beta)[0]
+	}
+	call := s.Enter("smooth_gap_backward")
+	engine.Require(upstream, self, target)
+	var node *engine.Node
+	if s.Tracks(upstream, self, target) {
+		node = recordSmoothGapBackward(s, to, upstream, self, target, beta)
+	}
+	result := to.pointwise(s, node, device.KernelSmoothGapBackward, ruleFloatOnly, []*Tensor{upstream, self, target}, dtype.Float(beta))
+	call.Leave(result)
+	return result
+}
+
+func recordSmoothGapBackward(s *Scope, to destination, upstream *Tensor, self *Tensor, target *Tensor, beta float64) *engine.Node {
+	node := s.NewNode("SmoothGapBackwardBackward0", upstream, self, target)
+	node.Holomorphic = true
+	if node.Needs(1) || node.Needs(2) {
+		node.Save(0, to.before(s, upstream))
+	}
+	if node.Needs(0) || node.Needs(1) || node.Needs(2) {
+		node.Save(1, to.before(s, self))
+	}
+	if node.Needs(0) || node.Needs(1) || node.Needs(2) {
+		node.Save(2, to.before(s, target))
+	}
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			self := b.Saved(1)
+			target := b.Saved(2)
+			b.Set(0, smoothGapBackwardOp(s, b.Grad(0), self, target, beta))
+		}
+		if b.Needs(1) {
+			upstream := b.Saved(0)
+			self := b.Saved(1)
+			target := b.Saved(2)
+			b.Set(1, Where(s, Lt(s, Abs(s, Sub(s, self, target, dtype.Int(1))), s.Number(dtype.Float(beta))), Div(s, Mul(s, b.Grad(0), upstream), s.Number(dtype.Float(beta))), s.Number(dtype.Int(0))))
+		}
+		if b.Needs(2) {
+			upstream := b.Saved(0)
+			self := b.Saved(1)
+			target := b.Saved(2)
+			b.Set(2, Where(s, Lt(s, Abs(s, Sub(s, self, target, dtype.Int(1))), s.Number(dtype.Float(beta))), Div(s, Mul(s, Neg(s, b.Grad(0)), upstream), s.Number(dtype.Float(beta))), s.Number(dtype.Int(0))))
 		}
 	}
 	return node

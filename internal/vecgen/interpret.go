@@ -40,6 +40,9 @@ func (p *program) widened() *program {
 	if !p.lane.isFloat || p.outSize != p.inSize {
 		return nil
 	}
+	if p.widens && len(p.needed()) < 100 {
+		return p.translateFor(p.kernel, avx512, 4*p.step) // The extra registers hide more of a short formula's latency.
+	}
 	return p.translateFor(p.kernel, avx512, 2*p.step)
 }
 

@@ -2,6 +2,7 @@ package pool
 
 import (
 	"iter"
+	"math/bits"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,9 +17,9 @@ const pollInterval = 100 * time.Millisecond
 // Each thread has a stretch of the chunks, and takes from the others' only when its own is done. So
 // the kernels of a program give a thread the same part of each tensor, which its core still caches.
 type batch struct {
-	job                  Job
-	items, chunk, chunks int
-	watched              bool
+	job           Job
+	items, chunks int
+	watched       bool
 	// stretches starts with the leader's, and has one for each helper.
 	stretches []stretch
 
@@ -145,7 +146,18 @@ func (b *batch) run(chunk int) {
 			b.fail(&failure{chunk, cause})
 		}
 	}()
-	b.job.Run(chunk*b.chunk, min((chunk+1)*b.chunk, b.items))
+	b.job.Run(b.start(chunk), b.start(chunk+1))
+}
+
+// start returns a chunk's first item. Long chunks start at round numbers, which keeps a loop's vectors aligned.
+func (b *batch) start(chunk int) int {
+	const long, round = 1 << 12, 64
+	high, low := bits.Mul64(uint64(b.items), uint64(chunk))
+	first, _ := bits.Div64(high, low, uint64(b.chunks))
+	if chunk < b.chunks && b.items >= long*b.chunks {
+		first -= first % round
+	}
+	return int(first)
 }
 
 // fail keeps the earliest chunk's failure. The chunks before a failed one still run, so the failure

@@ -74,7 +74,10 @@ func newBatch(c *device.Context, job Job, items, cost, threads int) *batch {
 	c.Spend(int(min(float64(items)*float64(cost), math.MaxInt32)))
 	chunk := strides.CeilDiv(items, threads*chunksPerThread)
 	chunk = max(min(chunk, greatestChunk/cost), strides.CeilDiv(leastChunk, cost))
-	b := &batch{job: job, items: items, chunk: chunk, chunks: strides.CeilDiv(items, chunk)}
+	b := &batch{job: job, items: items, chunks: strides.CeilDiv(items, chunk)}
+	if spare := -b.chunks % threads; spare < 0 && b.chunks > threads {
+		b.chunks = min(b.chunks+threads+spare, items) // Equal stretches end where those of the kernel before did.
+	}
 	b.divide(threads)
 	return b
 }

@@ -32,14 +32,14 @@ func init() {
 	linear32 = Linear[float32]{
 		Sum: sum32, Max: max32, Min: min32, Dot: dot32, SumRows: sumRows32, Strip: strip32, NegatedStrip: negatedStrip32,
 		MixRows: mixRows32, CopyRows: copyRows32, AddRows: addRows32, FillRows: fillRows32,
-		MaxRows: maxRows32, MinRows: minRows32, Transpose: anySize(transposeSquares32, transposeSmallSquares32),
+		MaxRows: maxRows32, MinRows: minRows32, Transpose: anySize(transposeSquares32, transposeSmallSquares32, transposeWide32, transposeTall32),
 		Gathered: gathered32, GatheredLanes: gatheredLanes32, Sums: sums32, Dots: dots32, Depthwise: depthwise32,
 		FindAbove: findAbove32, FindBelow: findBelow32, FindEqual: findEqual32,
 	}
 	linear64 = Linear[float64]{
 		Sum: sum64, Max: max64, Min: min64, Dot: dot64, SumRows: sumRows64, Strip: strip64, NegatedStrip: negatedStrip64,
 		MixRows: mixRows64, CopyRows: copyRows64, AddRows: addRows64, FillRows: fillRows64,
-		MaxRows: maxRows64, MinRows: minRows64, Transpose: anySize(transposeSquares64, transposeSmallSquares64),
+		MaxRows: maxRows64, MinRows: minRows64, Transpose: anySize(transposeSquares64, transposeSmallSquares64, transposeWide64, transposeTall64),
 		Gathered: gathered64, GatheredLanes: gatheredLanes64, Sums: sums64, Dots: dots64, Depthwise: depthwise64,
 		FindAbove: findAbove64, FindBelow: findBelow64, FindEqual: findEqual64,
 	}
@@ -61,12 +61,16 @@ func init() {
 }
 
 // anySize makes a transpose of any size out of those that need whole and half vectors.
-func anySize[T Float](squares, smallSquares Rows[T]) Rows[T] {
+func anySize[T Float](squares, smallSquares, wide, tall Rows[T]) Rows[T] {
 	side := 32 / int(unsafe.Sizeof(T(0)))
 	return func(out *T, outStep int, in *T, inStep, width, height int) {
 		switch least := min(width, height); {
 		case least >= side:
 			squares(out, outStep, in, inStep, width, height)
+		case least >= side/2 && width >= 2*side:
+			wide(out, outStep, in, inStep, width, height)
+		case least >= side/2 && height >= 2*side:
+			tall(out, outStep, in, inStep, width, height)
 		case least >= side/2:
 			smallSquares(out, outStep, in, inStep, width, height)
 		default:

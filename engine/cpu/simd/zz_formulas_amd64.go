@@ -495,10 +495,14 @@ var compiledFormulas = []Formula{
 	{device.KernelChoose, dtype.Uint8, 0, formulaChooseUint8, 1, false},
 	{device.KernelSquaredError, dtype.Float16, 0, formulaSquaredErrorFloat16, 1, false},
 	{device.KernelSquaredError, dtype.BFloat16, 0, formulaSquaredErrorBFloat16, 2, false},
-	{device.KernelSmoothAbs, dtype.Float32, 0, formulaSmoothAbsFloat32, 1, false},
-	{device.KernelSmoothAbs, dtype.Float64, 0, formulaSmoothAbsFloat64, 2, false},
-	{device.KernelSmoothAbs, dtype.Float16, 0, formulaSmoothAbsFloat16, 1, false},
-	{device.KernelSmoothAbs, dtype.BFloat16, 0, formulaSmoothAbsBFloat16, 2, false},
+	{device.KernelSmoothGap, dtype.Float32, 0, formulaSmoothGapFloat32, 1, false},
+	{device.KernelSmoothGap, dtype.Float64, 0, formulaSmoothGapFloat64, 2, false},
+	{device.KernelSmoothGap, dtype.Float16, 0, formulaSmoothGapFloat16, 1, false},
+	{device.KernelSmoothGap, dtype.BFloat16, 0, formulaSmoothGapBFloat16, 2, false},
+	{device.KernelSmoothGapBackward, dtype.Float32, 0, formulaSmoothGapBackwardFloat32, 1, false},
+	{device.KernelSmoothGapBackward, dtype.Float64, 0, formulaSmoothGapBackwardFloat64, 2, false},
+	{device.KernelSmoothGapBackward, dtype.Float16, 0, formulaSmoothGapBackwardFloat16, 1, false},
+	{device.KernelSmoothGapBackward, dtype.BFloat16, 0, formulaSmoothGapBackwardBFloat16, 2, false},
 	{device.KernelLogLoss, dtype.Float32, 0, formulaLogLossFloat32, 12, false},
 	{device.KernelLogLoss, dtype.Float64, 0, formulaLogLossFloat64, 16, false},
 	{device.KernelLogLossBackward, dtype.Float32, 0, formulaLogLossBackwardFloat32, 1, false},
@@ -2177,16 +2181,28 @@ func formulaSquaredErrorFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64)
 func formulaSquaredErrorBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
-func formulaSmoothAbsFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+func formulaSmoothGapFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
-func formulaSmoothAbsFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+func formulaSmoothGapFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
-func formulaSmoothAbsFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+func formulaSmoothGapFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
-func formulaSmoothAbsBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+func formulaSmoothGapBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSmoothGapBackwardFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSmoothGapBackwardFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSmoothGapBackwardFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
+
+//go:noescape
+func formulaSmoothGapBackwardBFloat16(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaLogLossFloat32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool

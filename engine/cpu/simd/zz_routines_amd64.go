@@ -377,6 +377,12 @@ func transposeSquares32(out *float32, outStep int, in *float32, inStep int, widt
 func transposeSmallSquares32(out *float32, outStep int, in *float32, inStep int, width int, height int)
 
 //go:noescape
+func transposeWide32(out *float32, outStep int, in *float32, inStep int, width int, height int)
+
+//go:noescape
+func transposeTall32(out *float32, outStep int, in *float32, inStep int, width int, height int)
+
+//go:noescape
 func poolMax32(width int, values *float32, indices *int64, in *float32, step int, first int, offsets *int, count int)
 
 //go:noescape
@@ -864,6 +870,12 @@ func transposeSquares64(out *float64, outStep int, in *float64, inStep int, widt
 
 //go:noescape
 func transposeSmallSquares64(out *float64, outStep int, in *float64, inStep int, width int, height int)
+
+//go:noescape
+func transposeWide64(out *float64, outStep int, in *float64, inStep int, width int, height int)
+
+//go:noescape
+func transposeTall64(out *float64, outStep int, in *float64, inStep int, width int, height int)
 
 //go:noescape
 func poolMax64(width int, values *float64, indices *int64, in *float64, step int, first int, offsets *int, count int)

@@ -69,18 +69,21 @@ func (p *precision) comparison(name string, predicate uint8, withNumber bool) {
 
 // logic emits the simd.Logic routines, for a multiple of a vector's length.
 func logic() {
-	ones := single().pattern(0x01010101)
+	ones := func() Op { return single().pattern(0x01010101) }
 	names := []string{"andVectors", "orVectors", "xorVectors", "norVectors"}
-	nor := func(a vector, b Op) vector { return xor(or(a, b), ones) }
+	nor := func(a vector, b Op) vector { return xor(or(a, b), ones()) }
 	for i, combine := range []func(vector, Op) vector{and, or, xor, nor} {
 		begin(names[i], "func(n int, out, a, b *byte)")
 		Pragma("noescape")
-		out, a, b, one := integer("out"), integer("a"), integer("b"), value(ones)
-		repeat(integer("n"), vectorBytes, func() {
-			VMOVUPS(combine(apply(VPMINUB, one, Mem{Base: a}), apply(VPMINUB, one, Mem{Base: b})), Mem{Base: out})
-			for _, pointer := range []reg.Register{out, a, b} {
-				ADDQ(U8(vectorBytes), pointer)
-			}
+		out, a, b, n := integer("out"), integer("a"), integer("b"), integer("n")
+		widestFirst(func() {
+			one := value(ones())
+			whileLeft(n, target.bytes(), func() {
+				VMOVUPS(combine(apply(VPMINUB, one, Mem{Base: a}), apply(VPMINUB, one, Mem{Base: b})), Mem{Base: out})
+				for _, pointer := range []reg.Register{out, a, b} {
+					ADDQ(U8(target.bytes()), pointer)
+				}
+			})
 		})
 		finish()
 	}

@@ -44,16 +44,14 @@ func (p *precision) converters() {
 		convertIn(widestFirst, "from"+s.name, 4, 2, func(out, in Mem) { VMOVUPS(s.load(in), out) })
 		convertIn(widestFirst, "to"+s.name, 2, 4, func(out, in Mem) { s.store(out, value(in)) })
 	}
-	converter("fromFloat64", 4, 8, func(out, in Mem) {
+	convertIn(widestFirst, "fromFloat64", 4, 8, func(out, in Mem) {
 		for half := range 2 {
-			v := XMM()
-			VCVTPD2PSY(in.Offset(half*vectorBytes), v)
-			VMOVUPS(v, out.Offset(half*vectorBytes/2))
+			target.storeNarrowed(value(in.Offset(half*target.bytes())), out.Offset(half*target.bytes()/2))
 		}
 	})
-	converter("toFloat64", 8, 4, func(out, in Mem) {
+	convertIn(widestFirst, "toFloat64", 8, 4, func(out, in Mem) {
 		for half := range 2 {
-			VMOVUPS(unaryOf(VCVTPS2PD, in.Offset(half*vectorBytes/2)), out.Offset(half*vectorBytes))
+			VMOVUPS(unaryOf(VCVTPS2PD, in.Offset(half*target.bytes()/2)), out.Offset(half*target.bytes()))
 		}
 	})
 }

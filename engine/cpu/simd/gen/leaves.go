@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 
@@ -22,12 +23,17 @@ type folding struct {
 	size int
 	into func(x, total vector)
 	// neutral is nil for an extreme, which may take an element twice.
-	neutral Op
+	neutral func() Op
+	// chains is how many totals a row has, if not four. widens means that columns have a loop in AVX-512.
+	chains int
+	widens bool
 	// tidy, if set, is applied to the results.
 	tidy func(vector) vector
 }
 
 func loadedBy(op instruction) func(Mem) vector { return func(m Mem) vector { return unaryOf(op, m) } }
+
+func zeroOperand() Op { return single().pattern(0) }
 
 func inPlace(op instruction) func(x, total vector) {
 	return func(x, total vector) { op(x, total, total) }
@@ -52,7 +58,7 @@ func floatLeaves() {
 	singles := append([]source{{"Single", 4, loadedBy(VMOVUPS)}}, halves...)
 	doubles := []source{{"Double", 8, loadedBy(VMOVUPS)}, {"Widened", 4, loadedBy(VCVTPS2PD)}}
 	for i, p := range []*precision{single(), double()} {
-		sum := folding{name: "sum", size: p.size, into: inPlace(p.vadd), neutral: p.pattern(0)}
+		sum := folding{name: "sum", size: p.size, into: inPlace(p.vadd), neutral: zeroOperand, widens: true}
 		for _, s := range [][]source{singles, doubles}[i] {
 			sum.leaf(s)
 			sum.leaf(s.then("Numbers", func(x vector) vector { return and(x, p.compare(x, equal, x)) }))
@@ -64,7 +70,8 @@ func floatLeaves() {
 		}
 	}
 	for _, s := range doubles {
-		folding{name: "product", size: 8, into: inPlace(VMULPD), neutral: double().constant(1)}.leaf(s)
+		one := func() Op { return double().constant(1) }
+		folding{name: "product", size: 8, into: inPlace(VMULPD), neutral: one, chains: 8, widens: true}.leaf(s)
 	}
 }
 
@@ -82,7 +89,7 @@ func (p *precision) extremeFolding(name string, op instruction) folding {
 
 func integerLeaves() {
 	p, whole := single(), loadedBy(VMOVUPS)
-	sum := folding{name: "sum", size: 4, into: inPlace(VPADDD), neutral: p.pattern(0)}
+	sum := folding{name: "sum", size: 4, into: inPlace(VPADDD), neutral: zeroOperand}
 	sum.leaf(source{"Bool", 1, func(m Mem) vector { return apply(VPMINUD, unaryOf(VPMOVZXBD, m), p.pattern(1)) }})
 	sum.leaf(source{"Uint8", 1, loadedBy(VPMOVZXBD)})
 	sum.leaf(source{"Int8", 1, loadedBy(VPMOVSXBD)})
@@ -117,7 +124,7 @@ func extremes(s source, both ...folding) {
 			totals[i] = append(totals[i], s.load(Mem{Base: in}))
 		}
 	}
-	strips(integer("n"), lanes, []int{4, 1}, func(column reg.Register, vectors int) {
+	strips(integer("n"), lanes, nil, []int{4, 1}, func(column reg.Register, vectors int) {
 		for k := range vectors {
 			at := Mem{Base: in, Index: column, Scale: uint8(s.size), Disp: k * lanes * s.size}
 			if k%2 == 0 {
@@ -170,15 +177,19 @@ func (f folding) leaf(s source) {
 	f.eachRow(s, out, in, rowBytes, width, height)
 	finish()
 	Label(columns)
-	strips(width, vectorBytes/f.size, []int{4, 1}, func(column reg.Register, vectors int) {
+	var wide []int
+	if f.widens {
+		wide = []int{4}
+	}
+	strips(width, vectorBytes/f.size, wide, []int{4, 1}, func(column reg.Register, vectors int) {
 		row, totals := GP64(), make([]vector, vectors)
 		LEAQ(Mem{Base: in, Index: column, Scale: uint8(s.size)}, row)
-		part := func(i int) vector { return s.load(Mem{Base: row, Disp: i * vectorBytes / f.size * s.size}) }
+		part := func(i int) vector { return s.load(Mem{Base: row, Disp: i * target.bytes() / f.size * s.size}) }
 		for i := range totals {
 			if f.neutral == nil {
 				totals[i] = part(i)
 			} else {
-				totals[i] = value(f.neutral)
+				totals[i] = value(f.neutral())
 			}
 		}
 		repeat(clone(height), 1, func() {
@@ -188,7 +199,7 @@ func (f folding) leaf(s source) {
 			ADDQ(rowBytes, row)
 		})
 		for i, total := range totals {
-			VMOVUPS(f.tidied(total), Mem{Base: out, Index: column, Scale: uint8(f.size), Disp: i * vectorBytes})
+			VMOVUPS(f.tidied(total), Mem{Base: out, Index: column, Scale: uint8(f.size), Disp: i * target.bytes()})
 		}
 	})
 	finish()
@@ -201,36 +212,41 @@ func (f folding) tidied(x vector) vector {
 	return f.tidy(x)
 }
 
-// strips emits a walk over at least a vector's columns, in strips of some vectors. The last strip, of one
-// vector, may overlap the one before it.
-func strips(width reg.Register, lanes int, sizes []int, body func(column reg.Register, vectors int)) {
+// strips emits a walk over at least a vector's columns, in strips of some vectors: first those of AVX-512, if any are
+// given, and then AVX2's, which have so many lanes. The last strip, of one vector, may overlap the one before it.
+func strips(width reg.Register, lanes int, wide, narrow []int, body func(column reg.Register, vectors int)) {
 	column, last, done := GP64(), GP64(), newLabel("stripped")
-	XORQ(column, column)
-	for _, vectors := range sizes {
-		top, next := newLabel("strip"), newLabel("narrower")
-		LEAQ(Mem{Base: width, Disp: -vectors * lanes}, last)
-		Label(top)
-		CMPQ(column, width)
-		JGE(LabelRef(done))
-		if CMPQ(column, last); vectors == 1 {
-			CMOVQGT(last, column)
-		} else {
-			JG(LabelRef(next))
-		}
-		body(column, vectors)
-		ADDQ(U32(vectors*lanes), column)
-		JMP(LabelRef(top))
-		if vectors > 1 {
-			Label(next)
+	walk := func(sizes []int) {
+		for _, vectors := range sizes {
+			top, next, columns := newLabel("strip"), newLabel("narrower"), vectors*lanes*target.bytes()/vectorBytes
+			LEAQ(Mem{Base: width, Disp: -columns}, last)
+			Label(top)
+			CMPQ(column, width)
+			JGE(LabelRef(done))
+			if CMPQ(column, last); vectors == 1 {
+				CMOVQGT(last, column)
+			} else {
+				JG(LabelRef(next))
+			}
+			body(column, vectors)
+			ADDQ(U32(columns), column)
+			JMP(LabelRef(top))
+			if vectors > 1 {
+				Label(next)
+			}
 		}
 	}
+	if XORQ(column, column); wide != nil {
+		ifAVX512(func() { walk(wide) })
+	}
+	walk(narrow)
 	Label(done)
 }
 
 // eachRow starts with a row's last vector, less what that shares with the whole vectors before it.
 func (f folding) eachRow(s source, out, in, rowBytes, width, height reg.Register) {
-	const unroll, line, ahead = 4, 64, 1024
-	lanes := vectorBytes / f.size
+	const line, ahead = 64, 1024
+	lanes, unroll := vectorBytes/f.size, cmp.Or(f.chains, 4)
 	var shared vector
 	if f.neutral != nil {
 		missing := GP64()
@@ -246,7 +262,7 @@ func (f folding) eachRow(s source, out, in, rowBytes, width, height reg.Register
 		totals := []vector{s.load(Mem{Base: end})}
 		start := Op(totals[0])
 		if f.neutral != nil {
-			totals[0], start = where(shared, f.neutral, totals[0]), f.neutral
+			totals[0], start = where(shared, f.neutral(), totals[0]), f.neutral()
 		}
 		for len(totals) < unroll {
 			totals = append(totals, value(start))
@@ -304,7 +320,7 @@ func (p *precision) mixPicked(s source) {
 	begin("mixPicked"+s.name, "func(out, rows, weights uintptr, width, count int)")
 	out, rows, weights, width, count := integer("out"), integer("rows"), integer("weights"), integer("width"), integer("count")
 	lanes := vectorBytes / p.size
-	strips(width, lanes, []int{8, 4, 1}, func(column reg.Register, vectors int) {
+	strips(width, lanes, []int{8, 4}, []int{8, 4, 1}, func(column reg.Register, vectors int) {
 		i, totals, top := GP64(), make([]vector, vectors), newLabel("pick")
 		for k := range totals {
 			totals[k] = zero()
@@ -314,13 +330,13 @@ func (p *precision) mixPicked(s source) {
 		row, weight := GP64(), unaryOf(p.vbroadcast, Mem{Base: weights, Index: i, Scale: uint8(p.size)})
 		MOVQ(Mem{Base: rows, Index: i, Scale: 8}, row)
 		for k, total := range totals {
-			p.vfmadd231(s.load(Mem{Base: row, Index: column, Scale: uint8(s.size), Disp: k * lanes * s.size}), weight, total)
+			p.vfmadd231(s.load(Mem{Base: row, Index: column, Scale: uint8(s.size), Disp: k * target.bytes() / p.size * s.size}), weight, total)
 		}
 		INCQ(i)
 		CMPQ(i, count)
 		JL(LabelRef(top))
 		for k, total := range totals {
-			VMOVUPS(total, Mem{Base: out, Index: column, Scale: uint8(p.size), Disp: k * vectorBytes})
+			VMOVUPS(total, Mem{Base: out, Index: column, Scale: uint8(p.size), Disp: k * target.bytes()})
 		}
 	})
 	finish()

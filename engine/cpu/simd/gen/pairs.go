@@ -39,17 +39,19 @@ func (p *precision) pairs() {
 // addComplexProducts takes a multiple of four float32s, and calculates in p.
 func (p *precision) addComplexProducts() {
 	p.function("addComplexProducts", "func(n int, out, a, b, c *float32, s T)")
-	out, a, b, c, s, offset := integer("out"), integer("a"), integer("b"), integer("c"), p.spreadParam("s"), GP64()
+	out, a, b, c, offset := integer("out"), integer("a"), integer("b"), integer("c"), GP64()
 	XORQ(offset, offset)
-	repeat(integer("n"), 4, func() {
-		read := func(base reg.Register) vector { return unaryOf(VCVTPS2PD, Mem{Base: base, Index: offset, Scale: 1}) }
-		x, rounded := read(b), XMM()
-		re, im := p.spreadParts(read(c))
-		product := p.mul(p.swapParts(x), im)
-		VFMADDSUB231PD(x, re, product)
-		VCVTPD2PSY(p.plusProduct(read(a), product, s), rounded)
-		VMOVUPS(rounded, Mem{Base: out, Index: offset, Scale: 1})
-		ADDQ(U8(vectorBytes/2), offset)
+	n := integer("n")
+	widestFirst(func() {
+		s := p.number("s")
+		whileLeft(n, target.bytes()/8, func() {
+			read := func(base reg.Register) vector { return unaryOf(VCVTPS2PD, Mem{Base: base, Index: offset, Scale: 1}) }
+			x, y := read(b), read(c)
+			product := p.mul(p.swapParts(x), apply(VUNPCKHPD, y, y))
+			VFMADDSUB231PD(x, apply(VUNPCKLPD, y, y), product)
+			target.storeNarrowed(p.plusProduct(read(a), product, s), Mem{Base: out, Index: offset, Scale: 1})
+			ADDQ(U8(target.bytes()/2), offset)
+		})
 	})
 	finish()
 }

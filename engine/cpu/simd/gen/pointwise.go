@@ -25,7 +25,7 @@ func (p *precision) elementwise(inputs, unroll int, formula func(x []vector) vec
 		bases = append(bases, integer(input))
 	}
 	if target.bytes() > vectorBytes {
-		unroll = min(unroll+1, 4) // It has more registers.
+		unroll = []int{1: 2, 2: 3, 3: 6, 4: 4}[unroll] // More registers hide more latency, which the shortest formulas lack.
 	}
 	singleSweep(p.bytes("n"), unroll).steps(func(step []cursor) {
 		interleave(len(step), func(i int) {

@@ -1,9 +1,6 @@
 package main
 
 import (
-	"fmt"
-	"slices"
-
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -24,6 +21,8 @@ type instructionSet interface {
 	round(p *precision, x vector, mode uint8) vector
 	// storeLowHalves stores the 32-bit elements, which are below 2^16, in 16 bits each.
 	storeLowHalves(x vector, to Mem)
+	// storeNarrowed stores float64s as float32s.
+	storeNarrowed(x vector, to Mem)
 	// timesPower returns y * 2^n, rounded once. The low bits of exponents hold n plus twice the bias.
 	timesPower(p *precision, y, n, exponents vector) vector
 	compare(p *precision, a vector, predicate uint8, b Op) vector
@@ -121,169 +120,4 @@ func parts(vectors ...vector) (all []vector) {
 		all = append(all, lower, upper)
 	}
 	return all
-}
-
-type avx2 struct{}
-
-func (avx2) bytes() int       { return vectorBytes }
-func (avx2) tileVectors() int { return 2 }
-func (avx2) register() vector { return YMM() }
-
-func (avx2) pattern(word uint64) Op {
-	return table(fmt.Sprintf("bits%016x", word), slices.Repeat([]uint64{word}, vectorBytes/8))
-}
-
-// willStore speeds up arrays that are not in the cache.
-func (avx2) willStore(at Mem) { PREFETCHT0(at.Offset(1024)) }
-
-func (avx2) round(p *precision, x vector, mode uint8) vector {
-	v := YMM()
-	choose(p, VROUNDPS, VROUNDPD)(U8(mode), x, v)
-	return v
-}
-
-func (avx2) storeLowHalves(x vector, to Mem) {
-	upper := upperHalf(x).AsX()
-	VPACKUSDW(upper, x.AsX(), upper)
-	VMOVUPS(upper, to)
-}
-
-// timesPower takes 2^n in two factors, so that it can overflow or reach the subnormal numbers.
-func (avx2) timesPower(p *precision, y, _, exponents vector) vector {
-	first := apply(p.vpsll, apply(p.vpsrl, exponents, U8(1)), U8(p.mantissa))
-	second := apply(p.vpsub, apply(p.vpsll, exponents, U8(p.mantissa)), first)
-	return p.mul(p.mul(y, first), second)
-}
-
-func (avx2) compare(p *precision, a vector, predicate uint8, b Op) vector {
-	mask := YMM()
-	p.vcmp(U8(predicate), b, a, mask)
-	return mask
-}
-
-func (avx2) greaterQuads(a, b vector) vector { return apply(VPCMPGTQ, a, b) }
-
-func (avx2) blend(mask vector, yes Op, no vector) vector {
-	v := YMM()
-	VBLENDVPS(mask, yes, no, v)
-	return v
-}
-
-func (avx2) blendBySign(p *precision, signs, yes, no vector) vector {
-	v := YMM()
-	choose(p, VBLENDVPS, VBLENDVPD)(signs, yes, no, v)
-	return v
-}
-
-func (avx2) loadStart(from Mem, mask vector) vector {
-	v := YMM()
-	VMASKMOVPS(from, mask, v)
-	return v
-}
-
-// storeStart goes by pieces, since a masked store takes AMD's processors some twenty cycles.
-func (avx2) storeStart(v, mask vector, to Mem) {
-	bits, at, rest, done := GP32(), GP64(), YMM(), newLabel("stored")
-	VMOVMSKPS(mask, bits)
-	LEAQ(to, at)
-	piece := func(words int, emit func()) {
-		skip := newLabel("skip")
-		TESTL(U32(1<<(words-1)), bits)
-		JZ(LabelRef(skip))
-		emit()
-		if words == 8 {
-			JMP(LabelRef(done))
-		} else if words > 1 {
-			ADDQ(U8(4*words), at)
-			SHRL(U8(words), bits)
-		}
-		Label(skip)
-	}
-	piece(8, func() { VMOVUPS(v, Mem{Base: at}) })
-	VMOVUPS(v, rest)
-	piece(4, func() {
-		VMOVUPS(rest.AsX(), Mem{Base: at})
-		VEXTRACTF128(U8(1), rest, rest.AsX())
-	})
-	piece(2, func() {
-		VMOVQ(rest.AsX(), Mem{Base: at})
-		VPSRLDQ(U8(8), rest.AsX(), rest.AsX())
-	})
-	piece(1, func() { VMOVSS(rest.AsX(), Mem{Base: at}) })
-	Label(done)
-}
-
-// avx512 needs the subsets F, DQ, BW and VL.
-type avx512 struct{}
-
-func (avx512) bytes() int       { return 2 * vectorBytes }
-func (avx512) tileVectors() int { return 4 }
-func (avx512) register() vector { return ZMM() }
-
-// pattern broadcasts the word, since Go aligns data to 32 bytes at most, and a load across two cache lines costs double.
-func (avx512) pattern(word uint64) Op {
-	return sharedConstant(word, func() vector {
-		from, _ := avx2{}.pattern(word).(Mem)
-		return unaryOf(VBROADCASTSD, from)
-	})
-}
-
-// willStore does nothing: with stores of whole cache lines, prefetching them only slows a large array down.
-func (avx512) willStore(Mem) {}
-
-func (avx512) round(p *precision, x vector, mode uint8) vector {
-	v := ZMM()
-	choose(p, VRNDSCALEPS, VRNDSCALEPD)(U8(mode), x, v)
-	return v
-}
-
-func (avx512) storeLowHalves(x vector, to Mem) {
-	v := YMM()
-	VPMOVDW(x, v)
-	VMOVUPS(v, to)
-}
-
-func (avx512) timesPower(p *precision, y, n, _ vector) vector {
-	return apply(choose(p, VSCALEFPS, VSCALEFPD), y, n)
-}
-
-func (avx512) compare(p *precision, a vector, predicate uint8, b Op) vector {
-	bits, mask := K(), ZMM()
-	p.vcmp(U8(predicate), b, a, bits)
-	choose(p, VPMOVM2D, VPMOVM2Q)(bits, mask)
-	return mask
-}
-
-func (avx512) greaterQuads(a, b vector) vector {
-	bits, mask := K(), ZMM()
-	VPCMPGTQ(b, a, bits)
-	VPMOVM2Q(bits, mask)
-	return mask
-}
-
-func (avx512) blend(mask vector, yes Op, no vector) vector {
-	// The truth table of "the third if the first, else the second".
-	const selection = 0xac
-	v := value(mask)
-	VPTERNLOGD(U8(selection), yes, no, v)
-	return v
-}
-
-func (s avx512) blendBySign(p *precision, signs, yes, no vector) vector {
-	return s.blend(apply(choose(p, VPSRAD, VPSRAQ), signs, U8(8*p.size-1)), yes, no)
-}
-
-func (avx512) loadStart(from Mem, mask vector) vector {
-	v := ZMM()
-	VMOVUPS_Z(from, maskBits(mask), v)
-	return v
-}
-
-func (avx512) storeStart(v, mask vector, to Mem) { VMOVUPS(v, maskBits(mask), to) }
-
-// maskBits returns a mask register with a bit for each four bytes of a mask.
-func maskBits(mask vector) Op {
-	bits := K()
-	VPMOVD2M(mask, bits)
-	return bits
 }
