@@ -136,7 +136,7 @@ func newIndexJob(x *device.Indexing, action simd.IndexAction) indexJob {
 	for _, step := range j.Steps(0)[firstIndex:] {
 		j.wholeRows = j.wholeRows && step == 0
 	}
-	if !j.needsBuffers() {
+	if !j.needsBuffers() && !j.isSparse() {
 		j.enlarge()
 	}
 	return j
@@ -153,7 +153,15 @@ func (j indexJob) tileCost() int {
 	if j.wholeRows {
 		return j.tile.area() + 16*pool.ScalarCost*j.tile.height
 	}
+	if j.isSparse() {
+		return j.tile.area() * 3 * pool.ScalarCost
+	}
 	return j.tile.area() * pool.ScalarCost * len(j.x.Indices)
+}
+
+// isSparse reports whether a row's elements have so many places to choose from that each will have its own cache line.
+func (j indexJob) isSparse() bool {
+	return !j.wholeRows && len(j.x.Indices) == 1 && j.x.Indices[0].Size/16 >= j.Sizes[0]
 }
 
 func (j indexJob) Run(from, to int) {

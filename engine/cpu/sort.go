@@ -56,7 +56,8 @@ func (j sorting[T]) Run(from, to int) {
 	for group := from; group < to; group++ {
 		grids, count := j.group(group)
 		e := extent{j.length, count}
-		in := grids[0].readable(compute, e, buffers.addr)
+		in := grids[0].writable(compute, e, buffers.addr)
+		j.move(in, grids[0], e)
 		values := grids[1].writable(compute, e, buffers.part(1, 3))
 		indices := grids[2].writable(dtype.Int64, e, buffers.part(2, 3))
 		for lane := range count {
@@ -76,8 +77,19 @@ func (j sorting[T]) Run(from, to int) {
 				sorted[i], places[i] = row[entry.place], entry.place
 			}
 		}
-		grids[1].commit(values, e)
-		grids[2].commit(indices, e)
+		j.move(grids[1], values, e)
+		j.move(grids[2], indices, e)
+	}
+}
+
+// move copies to or from a buffer, if there is one. The threads that share a lane share that too.
+func (j *sorting[T]) move(to, from grid, e extent) {
+	switch {
+	case to == from:
+	case j.threads == 1:
+		move(to, from, e)
+	default:
+		team(j.threads).each(e.width, func(_, start, end int) { move(to.from(start, 0), from.from(start, 0), extent{end - start, e.height}) })
 	}
 }
 

@@ -90,7 +90,11 @@ func sortLong[T number](t team, sorted []T, places []int64, row []T, words []uin
 
 // sortCloseIntegers sorts a row if each element's distance from the first in order fits a word beside its place.
 func sortCloseIntegers(t team, sorted, places, row []int64, words, spare []uint64, descending bool) bool {
-	first, last, sign := simd.LinearOf[int64]().Min(len(row), &row[0]), simd.LinearOf[int64]().Max(len(row), &row[0]), int64(1)
+	routines, bounds := simd.LinearOf[int64](), slices.Repeat(row[:1], 2*int(t))
+	t.each(len(row), func(part, from, to int) {
+		bounds[2*part], bounds[2*part+1] = min(bounds[2*part], routines.Min(to-from, &row[from])), max(bounds[2*part+1], routines.Max(to-from, &row[from]))
+	})
+	first, last, sign := slices.Min(bounds), slices.Max(bounds), int64(1)
 	keyBits, placeBits := bits.Len64(uint64(last-first)), bits.Len(uint(len(row)-1))
 	if keyBits+placeBits > 64 {
 		return false

@@ -51,6 +51,7 @@ func vectorLoops[T floating]() map[device.Kernel]vectorLoop {
 		device.KernelSqrt:  {plain(m.Sqrt), 2},
 		device.KernelRsqrt: {plain(m.Rsqrt), 2},
 		device.KernelExp:   {plain(m.Exp), 3},
+		device.KernelExp2:  {plain(m.Exp2), 3},
 		device.KernelExpm1: {plain(m.Expm1), 4},
 		device.KernelLog:   {plain(m.Log), 4},
 		device.KernelLog1p: {plain(m.Log1p), 4},

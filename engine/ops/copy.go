@@ -224,10 +224,19 @@ func constantPadNdImpl(s *Scope, self *Tensor, pad []int, value dtype.Scalar) *T
 		return s.Clone(kept, engine.PreserveFormat)
 	}
 	result := emptyImage(s, shape, self.Options(), suggestsChannelsLast(self))
-	inner := filled(s, result, value)
+	// Filling just the borders saves a pass over a large tensor, unless its rows are short.
+	const large, longRow = 1 << 17, 128
+	inner, byBorders := result, result.Device().OnHost() && kept.Numel() >= large && kept.Size(-1) >= longRow
+	if !byBorders {
+		filled(s, result, value)
+	}
 	for i := 0; i < len(pad); i += 2 {
-		dim := len(shape) - 1 - i/2
-		inner = Narrow(s, inner, dim, max(pad[i], 0), kept.Size(dim))
+		dim, before := len(shape)-1-i/2, max(pad[i], 0)
+		if after := before + kept.Size(dim); byBorders {
+			filled(s, Narrow(s, inner, dim, 0, before), value)
+			filled(s, Narrow(s, inner, dim, after, shape[dim]-after), value)
+		}
+		inner = Narrow(s, inner, dim, before, kept.Size(dim))
 	}
 	s.Internal().Copy(inner, kept, false)
 	return result

@@ -109,15 +109,15 @@ func gridSampleImpl(s *Scope, self, grid *Tensor, mode, padding string, aligned 
 	case n == 3 && mode == "bicubic":
 		panic(errs.New(errs.Runtime, "bicubic sampling takes two spatial dimensions, got shape %s", shapeOf(self)))
 	}
+	if g := warpGeometry(s, self, grid, nil, mode, padding, aligned); g != nil {
+		return s.Cast(warpValues.run(s, g, slices.Concat(self.Shape()[:2], grid.Shape()[1:3]), self, grid), self.DType())
+	}
 	g := newGridSampling(s, self, grid, mode, padding, aligned)
-	if g.mixesRows(self) && mode != "nearest" {
+	if g.mixesRows(self) {
 		return g.sampleRows(s, self, grid)
 	}
 	planes := g.planes(s, self)
 	result := joined(s, g.pieces, 2, func(points *Tensor) *Tensor {
-		if mode == "nearest" {
-			return Gather(s, planes, 2, g.index(s, g.cross(s, g.taps(s, points))[0]), false)
-		}
 		sums := s.Zeros(withSize(planes.Shape(), 2, points.Size(2)), planes.Options())
 		for _, tap := range g.cross(s, g.taps(s, points)) {
 			call := s.Enter("")

@@ -22,10 +22,10 @@ func (g gridSampling) eachPiece(s *Scope, grad *Tensor, visit func(points, grad 
 }
 
 func gridImageGradient(s *Scope, grad, self, grid *Tensor, mode, padding string, aligned bool) *Tensor {
-	g, pixels := newGridSampling(s, self, grid, mode, padding, aligned), strides.Count(self.Shape()[2:])
-	if g.mixesRows(self) && mode != "nearest" && len(g.pieces) == 1 && !s.Tracks(grad, grid) && !wrapped(grad) && !wrapped(grid) {
-		return g.spreadRows(s, grad)
+	if g := warpGeometry(s, self, grid, grad, mode, padding, aligned); g != nil {
+		return warpImageGradient.run(s, g, self.Shape(), grad, grid)
 	}
+	g, pixels := newGridSampling(s, self, grid, mode, padding, aligned), strides.Count(self.Shape()[2:])
 	sums := s.Zeros([]int{self.Size(0), self.Size(1), pixels + 1}, engine.Options{DType: self.DType().Compute(), Device: self.Device()})
 	g.eachPiece(s, grad, func(points, grad *Tensor, _ int) {
 		for _, tap := range g.cross(s, g.taps(s, points)) {
@@ -40,6 +40,9 @@ func gridImageGradient(s *Scope, grad, self, grid *Tensor, mode, padding string,
 func gridPointGradient(s *Scope, grad, self, grid *Tensor, mode, padding string, aligned bool) *Tensor {
 	if mode == "nearest" {
 		return zerosLike(s, grid)
+	}
+	if g := warpGeometry(s, self, grid, grad, mode, padding, aligned); g != nil {
+		return warpPointGradient.run(s, g, grid.Shape(), grad, self, grid)
 	}
 	g := newGridSampling(s, self, grid, mode, padding, aligned)
 	planes := g.planes(s, self)

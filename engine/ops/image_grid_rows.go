@@ -45,12 +45,3 @@ func (g gridSampling) sampleRows(s *Scope, self, grid *Tensor) *Tensor {
 	}
 	return result
 }
-
-// spreadRows is the transpose of sampleRows. It finds the images' gradient, and records none of its own.
-func (g gridSampling) spreadRows(s *Scope, grad *Tensor) *Tensor {
-	batch, pixels := g.shape[0], strides.Count(g.shape[2:])
-	places, weights := g.rowTaps(s, g.pieces[0])
-	rows := Flatten(s, MT(s, Flatten(s, s.Cast(grad, grad.DType().Compute()), 2, -1)), 0, 1)
-	sums := Unflatten(s, mixTapsImpl(s, rows, 0, places, weights, batch*(pixels+1), true, false), 0, []int{batch, -1})
-	return Unflatten(s, s.Contiguous(MT(s, Narrow(s, sums, 1, 0, pixels))), 2, g.shape[2:])
-}

@@ -165,19 +165,39 @@ func triangleIndices(s *Scope, rows, columns, offset int, lower bool, options en
 		return s.Empty([]int{2, count}, options)
 	}
 	pairs := s.Empty([]int{2, count}, engine.Options{DType: dtype.Int64, Device: engine.CPU()})
-	values := elementsOf[int64](pairs)
-	// Item 0 is the pairs' rows, and item 1 their columns.
-	pool.For(s.Internal().Context(), pool.Func(func(item, last int) {
-		for ; item < last; item++ {
-			for rest, row := values[item*count:][:count], first; len(rest) > 0; row++ {
+	if count > 0 {
+		listTriangle(s, elementsOf[int64](pairs), first, end-1, span)
+	}
+	return s.Convert(pairs, engine.Conversion{DType: options.DType, Device: s.Resolve(options.Device), Pinned: options.Pinned})
+}
+
+// listTriangle writes the rows of a triangle's elements, and then their columns. Its first or last row holds the
+// columns of all the others.
+func listTriangle(s *Scope, values []int64, first, last int, span func(row int) (from, to int)) {
+	count := len(values) / 2
+	left, right := span(first)
+	widest := values[count:]
+	if from, to := span(last); to-from > right-left {
+		left, right, widest = from, to, values[len(values)-(to-from):]
+	}
+	for i := range right - left {
+		widest[i] = int64(left + i)
+	}
+	pool.For(s.Internal().Context(), pool.Func(func(half, end int) {
+		for ; half < end; half++ {
+			for rest, row := values[half*count:][:count], first; len(rest) > 0; row++ {
 				pool.Heed()
 				from, to := span(row)
-				for i, start := 0, []int{row, from}[item]; i < to-from; i++ {
-					rest[i] = int64(start + i*item)
+				if half == 1 {
+					copy(rest, widest[from-left:to-left])
+				} else {
+					part := rest[:to-from]
+					for i := range part {
+						part[i] = int64(row)
+					}
 				}
 				rest = rest[to-from:]
 			}
 		}
-	}), 2, count*pool.ScalarCost)
-	return s.Convert(pairs, engine.Conversion{DType: options.DType, Device: s.Resolve(options.Device), Pinned: options.Pinned})
+	}), 2, count)
 }

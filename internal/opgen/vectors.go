@@ -11,7 +11,7 @@ import (
 var (
 	// handWritten lists the kernels that engine/cpu/vector_loops.go has floating loops for.
 	handWritten = strings.Fields(`add sub mul div addcmul addcdiv lerp squared_error reciprocal neg abs sign
-		round floor ceil trunc choose maximum minimum clamp_min clamp_max eq ne lt le gt ge sqrt rsqrt exp expm1
+		round floor ceil trunc choose maximum minimum clamp_min clamp_max eq ne lt le gt ge sqrt rsqrt exp exp2 expm1
 		log log1p sin cos tanh erf relu leaky_relu hardsigmoid hardswish sigmoid gate opposite_gate gate_backward silu log_logistic gelu_exact
 		gelu_tanh hardtanh softplus elu keep_scaled centre_and_scale threshold_backward leaky_relu_backward
 		squared_error_backward sigmoid_backward tanh_backward silu_backward gelu_exact_backward gelu_tanh_backward

@@ -19,7 +19,7 @@ func installMath() {
 		AddProduct: addProduct32, Affine: affine32, Relu: relu32, Gate: gate32,
 		Choose: choose32, Maximum: maximum32, Minimum: minimum32, Clamp: clamp32,
 		Neg: neg32, Abs: abs32, Sign: sign32, Round: round32, Floor: floor32, Ceil: ceil32, Trunc: trunc32,
-		Sqrt: sqrt32, Rsqrt: rsqrt32, Exp: exp32, Expm1: expm132, Log: log32, Log1p: log1p32,
+		Sqrt: sqrt32, Rsqrt: rsqrt32, Exp: exp32, Exp2: powerOfTwo32, Expm1: expm132, Log: log32, Log1p: log1p32,
 		Tanh: tanh32, Sigmoid: sigmoid32, Erf: erf32, BoxMuller: boxMuller32,
 		Sin: within(0x1p20, nearSin32, math.Sin), Cos: within(0x1p20, nearCos32, math.Cos),
 		Activations: Activations[float32]{
@@ -43,7 +43,7 @@ func installMath() {
 		AddProduct: addProduct64, Affine: affine64, Relu: relu64, Gate: gate64,
 		Choose: choose64, Maximum: maximum64, Minimum: minimum64, Clamp: clamp64,
 		Neg: neg64, Abs: abs64, Sign: sign64, Round: round64, Floor: floor64, Ceil: ceil64, Trunc: trunc64,
-		Sqrt: sqrt64, Rsqrt: rsqrt64, Exp: exp64, Expm1: expm164, Log: log64, Log1p: log1p64,
+		Sqrt: sqrt64, Rsqrt: rsqrt64, Exp: exp64, Exp2: powerOfTwo64, Expm1: expm164, Log: log64, Log1p: log1p64,
 		Tanh: tanh64, Sigmoid: sigmoid64, Erf: erf64, BoxMuller: boxMuller[float64],
 		Sin: within(0x1p40, nearSin64, math.Sin), Cos: within(0x1p40, nearCos64, math.Cos),
 		Activations: Activations[float64]{

@@ -46,7 +46,7 @@ type Math[T Float] struct {
 	// These are exact functions of a. Round takes a tie to the even side.
 	Neg, Abs, Sign, Round, Floor, Ceil, Trunc Pointwise[T]
 	// These are functions of a, good to about 2 units in the last place.
-	Sqrt, Rsqrt, Exp, Expm1, Log, Log1p, Sin, Cos, Tanh, Sigmoid, Erf Pointwise[T]
+	Sqrt, Rsqrt, Exp, Exp2, Expm1, Log, Log1p, Sin, Cos, Tanh, Sigmoid, Erf Pointwise[T]
 
 	Activations[T]
 	// Compare relates a to b, and CompareNumber a to s.
@@ -66,7 +66,7 @@ func portableMath[T Float]() Math[T] {
 		AddCMul: addCMul[T], AddCDiv: addCDiv[T], Lerp: lerp[T], Relu: relu[T], Gate: gate[T],
 		Sqrt: each[T](math.Sqrt), Exp: each[T](Exp), Log: each[T](Log), Tanh: each[T](math.Tanh),
 		Sigmoid: each[T](sigmoid), Erf: each[T](math.Erf), Sin: each[T](math.Sin), Cos: each[T](math.Cos),
-		Expm1: each[T](math.Expm1), Log1p: each[T](math.Log1p), Abs: each[T](math.Abs),
+		Exp2: each[T](math.Exp2), Expm1: each[T](math.Expm1), Log1p: each[T](math.Log1p), Abs: each[T](math.Abs),
 		Round: each[T](math.RoundToEven), Floor: each[T](math.Floor), Ceil: each[T](math.Ceil), Trunc: each[T](math.Trunc),
 		Neg:           unary(func(a, _ T) T { return -a }),
 		Sign:          unary(func(a, _ T) T { return where(a > 0, 1, where[T](a < 0, -1, 0)) }),

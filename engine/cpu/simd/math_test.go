@@ -79,6 +79,26 @@ func testActivations[T Float](t *testing.T, r *rand.Rand) {
 	}
 }
 
+func TestExp2IsExactAtIntegersAndNearlyAlwaysCorrectlyRounded(t *testing.T) {
+	const count, lowest = 100000, -149
+	r, x, got := rand.New(rand.NewPCG(1, 2)), make([]float32, count), make([]float32, count)
+	for i := range x {
+		if x[i] = float32(lowest + i); x[i] > 127 {
+			x[i] = float32(r.NormFloat64() * 4)
+		}
+	}
+	MathOf[float32]().Exp2(count, &got[0], &x[0], nil, nil, 0)
+	misrounded := 0
+	for i, y := range got {
+		if want := math.Exp2(float64(x[i])); y != float32(want) {
+			require.Greater(t, lowest+i, 127, "at an integer")
+			require.Less(t, ulps(y, want), 0.6)
+			misrounded++
+		}
+	}
+	assert.Less(t, misrounded, count/200)
+}
+
 func TestSineAndCosineAreAccurateNearTheirZerosAndFarOut(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	var x []float32

@@ -182,6 +182,7 @@ func testAccuracy[T Float](t *testing.T, r *rand.Rand) {
 	}{
 		"exp": {routines.Exp, Exp}, "log": {routines.Log, Log}, "tanh": {routines.Tanh, math.Tanh},
 		"expm1": {routines.Expm1, math.Expm1}, "log1p": {routines.Log1p, math.Log1p}, "erf": {routines.Erf, math.Erf},
+		"exp2": {routines.Exp2, math.Exp2},
 	} {
 		f.routine(len(x), &got[0], &x[0], nil, nil, 0)
 		worst, where := 0.0, T(0)

@@ -261,8 +261,6 @@ var compiledFormulas = []Formula{
 	{device.KernelAtanh, dtype.Float32, 0, formulaAtanhFloat32, 7, false},
 	{device.KernelAtanh, dtype.Float64, 0, formulaAtanhFloat64, 9, false},
 	{device.KernelAtanh, dtype.Complex128, 0, formulaAtanhComplex128, 20, true},
-	{device.KernelExp2, dtype.Float32, 0, formulaExp2Float32, 3, false},
-	{device.KernelExp2, dtype.Float64, 0, formulaExp2Float64, 5, false},
 	{device.KernelExp2, dtype.Complex128, 0, formulaExp2Complex128, 14, true},
 	{device.KernelLogaddexp, dtype.Float32, 0, formulaLogaddexpFloat32, 10, false},
 	{device.KernelLogaddexp, dtype.Float64, 0, formulaLogaddexpFloat64, 14, false},
@@ -1477,12 +1475,6 @@ func formulaAtanhFloat64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaAtanhComplex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
-
-//go:noescape
-func formulaExp2Float32(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
-
-//go:noescape
-func formulaExp2Float64(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool
 
 //go:noescape
 func formulaExp2Complex128(n int, out, a, b, c, d *byte, s, t, u, v uint64) bool

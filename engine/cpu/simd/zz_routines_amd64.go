@@ -107,6 +107,9 @@ func choose32(n int, out *float32, a *float32, b *float32, c *float32, s float32
 func exp32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 
 //go:noescape
+func powerOfTwo32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
+
+//go:noescape
 func expm132(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 
 //go:noescape
@@ -633,6 +636,9 @@ func choose64(n int, out *float64, a *float64, b *float64, c *float64, s float64
 
 //go:noescape
 func exp64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func powerOfTwo64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 
 //go:noescape
 func expm164(n int, out *float64, a *float64, b *float64, c *float64, s float64)

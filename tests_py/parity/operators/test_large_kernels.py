@@ -133,3 +133,52 @@ def test_images_in_either_layout(expression, channels, layout):
         return plain, tracked, T.autograd.grad(tracked.square().sum(), x)
 
     compare(run)
+
+
+@pytest.mark.parametrize("aligned", [False, True])
+@pytest.mark.parametrize("padding", ["zeros", "border", "reflection"])
+@pytest.mark.parametrize("mode", ["bilinear", "nearest"])
+@pytest.mark.parametrize("shape", [(1, 3, 9, 17), (3, 29, 5, 1)])
+def test_grids_of_several_blocks_and_their_gradients(shape, mode, padding, aligned):
+    def run(T):
+        images = T.randn(shape, dtype=T.float64, requires_grad=True)
+        grid = T.randn(shape[0], 40, 37, 2, dtype=T.float64) * 1.5
+        grid[:, ::2] = (grid[:, ::2] * 4).round() / 4  # These lie on edges and between pixels.
+        values = T.nn.functional.grid_sample(images, grid.requires_grad_(), mode, padding, aligned)
+        return values, T.autograd.grad(values, (images, grid), T.randn_like(values))
+
+    compare(run)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "F.pad(rand(3, 300, 200), (1, 2, 0, 3, 2, 0), value=7)",
+        "F.pad(rand(900, 200), (-5, 2, 3, -4), value=7)",
+        "F.pad(rand(2, 9, 70, 130).to(memory_format=torch.channels_last), (2, 1, 0, 1, 1, 0))",
+        "[torch.triu_indices(r, c, k) for r, c in [(700, 400), (3, 900)] for k in (-600, 0, 399)]",
+        "[torch.tril_indices(r, c, k) for r, c in [(700, 400), (900, 3)] for k in (-600, 0, 399)]",
+        "(rand(300001) * 255).byte().sort(stable=True, descending=True)",
+        "rand(600002).half()[::2].sort(stable=True)",
+    ],
+)
+def test_results_that_threads_write_in_parts(expression):
+    compare(lambda T: evaluate(T, expression))
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
+@pytest.mark.parametrize(("layer", "shape"), CONVOLUTIONS)
+def test_half_convolutions_round_their_sums_once(layer, shape, dtype):
+    def run(T):
+        half = getattr(T, dtype)
+        # Sums of small integers are exact in float32, in any order.
+        compute = half if T.__name__ == "gotensor" else T.float32
+        module = evaluate(T, layer).to(compute)
+        for parameter in module.parameters():
+            parameter.detach().copy_(T.randint(-4, 5, parameter.shape))
+        x = T.randint(-4, 5, shape).to(compute).requires_grad_()
+        y = module(x)
+        grads = T.autograd.grad(y, [x, module.weight], T.randint(-4, 5, y.shape).to(compute))
+        return [each.detach().to(half).float() for each in (y, *grads)]
+
+    compare(run)

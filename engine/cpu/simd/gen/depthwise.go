@@ -14,7 +14,7 @@ func (p *precision) depthwise() {
 		out, in, pixels := integer("out"), integer("in"), integer("pixels")
 		for _, count := range []int{tileRows, tileRows / 2, 1} {
 			whileLeft(pixels, count, func() {
-				halvingSteps(p.bytes("channels"), target.tileVectors(), func(step []cursor) { p.depthwiseTile(count, step, out, in) })
+				fittingSteps(p.bytes("channels"), []int{4, 3, 2, 1}[4-target.tileVectors():], func(step []cursor) { p.depthwiseTile(count, step, out, in) })
 				p.advance(out, "outStep", count)
 				p.advance(in, "inStep", count)
 			})

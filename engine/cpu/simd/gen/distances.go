@@ -46,7 +46,7 @@ func (p *precision) orNaN(x, other vector) vector { return or(x, p.compare(other
 func (p *precision) addSlopes(name string, slopeFor func(length vector) func(difference vector) vector) {
 	p.function(name, "func(out, x, in *T, inStep, width, height int, weights, lengths *T)")
 	inStep, height, weights, lengths := p.bytes("inStep"), integer("height"), integer("weights"), integer("lengths")
-	halvingSteps(p.bytes("width"), 4, func(step []cursor) {
+	fittingSteps(p.bytes("width"), []int{4, 2, 1}, func(step []cursor) {
 		x, row, r, top := integer("x"), integer("in"), GP64(), newLabel("row")
 		points, totals := make([]vector, len(step)), make([]vector, len(step))
 		for i, c := range step {

@@ -162,14 +162,18 @@ func indexer(name string, size int, visit func(dense, place Mem)) {
 
 // gatherArrays emits simd.GatherArrays.
 func gatherArrays() {
-	const rowsAhead = 8
 	begin("gatherArraysOf", "func(dense, values, indexed [3]int, size, step, wrap, width, height int) (bad int, found bool)")
+	inSetThatFits(func() reg.Register { return integer("width") }, gatherArraysBody)
+}
+
+func gatherArraysBody() {
+	const rowsAhead = 8
 	field := func(name string, i int) Mem { return addressOf(Param(name).Index(i)) }
 	dense, values, indexed, index, last := GP64(), GP64(), GP64(), GP64(), integer("width")
 	MOVQ(field("dense", 0), dense)
 	MOVQ(field("values", 0), values)
 	MOVQ(field("indexed", 0), indexed)
-	SUBQ(U8(vectorBytes), last)
+	SUBQ(U8(target.bytes()), last)
 	valueStep, step, height, wrap := GP64(), integer("step"), integer("height"), addressOf(Param("wrap"))
 	MOVQ(field("values", 2), valueStep)
 	negative, checked, vectors := newLabel("negative"), newLabel("checked"), newLabel("vectors")
@@ -196,7 +200,7 @@ func gatherArrays() {
 		XORQ(offset, offset)
 		Label(vectors)
 		move(offset)
-		ADDQ(U8(vectorBytes), offset)
+		ADDQ(U8(target.bytes()), offset)
 		CMPQ(offset, last)
 		JL(LabelRef(vectors))
 		move(last)

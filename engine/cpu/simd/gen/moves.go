@@ -18,23 +18,26 @@ func moves() {
 	overlapping := func(out reg.Register, body func(offset Mem)) {
 		last, offset, top := integer("bytes"), GP64(), newLabel("move")
 		to := Mem{Base: out, Index: offset, Scale: 1}
-		SUBQ(U8(vectorBytes), last)
+		SUBQ(U8(target.bytes()), last)
 		XORQ(offset, offset)
 		Label(top)
-		PREFETCHT0(to.Offset(1024))
+		target.willStore(to)
 		body(to)
-		ADDQ(U8(vectorBytes), offset)
+		ADDQ(U8(target.bytes()), offset)
 		CMPQ(offset, last)
 		JL(LabelRef(top))
 		MOVQ(last, offset)
 		body(to)
 	}
 
+	length := func() reg.Register { return integer("bytes") }
 	begin("copyVectors", "func(bytes int, out, in *byte)")
 	Pragma("noescape")
-	in := integer("in")
-	overlapping(integer("out"), func(to Mem) { VMOVUPS(value(Mem{Base: in, Index: to.Index, Scale: 1}), to) })
-	finish()
+	inSetThatFits(length, func() {
+		in := integer("in")
+		overlapping(integer("out"), func(to Mem) { VMOVUPS(value(Mem{Base: in, Index: to.Index, Scale: 1}), to) })
+		finish()
+	})
 
 	begin("reverseVectors", "func(bytes, height int, out, in *byte, order *[16]byte)")
 	Pragma("noescape")
@@ -55,9 +58,11 @@ func moves() {
 
 	begin("repeatVectors", "func(bytes int, out *byte, word float64)")
 	Pragma("noescape")
-	word := double().number("word")
-	overlapping(integer("out"), func(to Mem) { VMOVUPS(word, to) })
-	finish()
+	inSetThatFits(length, func() {
+		word := double().number("word")
+		overlapping(integer("out"), func(to Mem) { VMOVUPS(word, to) })
+		finish()
+	})
 }
 
 // shuffleRuns emits a loop that rearranges 16 bytes at a time. The steps may be shorter, or negative.

@@ -33,7 +33,7 @@ func (p *precision) contest(name string, wins func(x, best vector) vector) {
 	values, indices, in, step := integer("values"), integer("indices"), integer("first"), p.bytes("step")
 	IMULQ(step, in)
 	ADDQ(integer("in"), in)
-	halvingSteps(p.bytes("width"), 4, func(strip []cursor) {
+	fittingSteps(p.bytes("width"), []int{4, 2, 1}, func(strip []cursor) {
 		next := integer("offsets")
 		tap := func() (row reg.Register, offset vector) {
 			row = clone(step)

@@ -87,7 +87,7 @@ func (p *precision) mixRows(name string, join func(total vector, old Op) vector,
 func (p *precision) mixRowsBody(join func(total vector, old Op) vector, addTerm func(x, weight, total vector)) {
 	out, in, inStep, height := integer("out"), integer("in"), p.bytes("inStep"), integer("height")
 	weights, weightStep := integer("weights"), p.bytes("weightStep")
-	halvingSteps(p.bytes("width"), 8, func(step []cursor) {
+	fittingSteps(p.bytes("width"), []int{8, 4, 2, 1}, func(step []cursor) {
 		row, next, totals := clone(in), clone(weights), make([]vector, len(step))
 		for i := range totals {
 			totals[i] = zero()
@@ -107,12 +107,12 @@ func (p *precision) mixRowsBody(join func(total vector, old Op) vector, addTerm 
 	finish()
 }
 
-// halvingSteps is sweep.steps for a body whose time hardly depends on its width, as it waits for its running totals.
-// Each width of step is half the one before.
-func halvingSteps(length reg.Register, widest int, body func([]cursor)) {
+// fittingSteps is sweep.steps for a body whose time hardly depends on its width, as it waits for its running totals.
+// It repeats the first width, and then takes each of the others that fits. None may be under half the one before.
+func fittingSteps(length reg.Register, widths []int, body func([]cursor)) {
 	offset, done := GP64(), newLabel("swept")
 	XORQ(offset, offset)
-	for width := widest; width > 0; width /= 2 {
+	for _, width := range widths {
 		top, next, end := newLabel("step"), newLabel("stepped"), GP64()
 		Label(top)
 		LEAQ(Mem{Base: offset, Disp: width * target.bytes()}, end)
@@ -123,7 +123,7 @@ func halvingSteps(length reg.Register, widest int, body func([]cursor)) {
 			step[slot] = cursor{offset: offset, slot: slot}
 		}
 		body(step)
-		if ADDQ(U32(width*target.bytes()), offset); width == widest {
+		if ADDQ(U32(width*target.bytes()), offset); width == widths[0] {
 			JMP(LabelRef(top))
 		}
 		Label(next)

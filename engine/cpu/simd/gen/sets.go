@@ -21,6 +21,8 @@ type instructionSet interface {
 	round(p *precision, x vector, mode uint8) vector
 	// storeLowHalves stores the 32-bit elements, which are below 2^16, in 16 bits each.
 	storeLowHalves(x vector, to Mem)
+	// loadParts makes a vector of 16 bytes from each of some places.
+	loadParts(place func(part int) Mem) vector
 	// storeNarrowed stores float64s as float32s.
 	storeNarrowed(x vector, to Mem)
 	// timesPower returns y * 2^n, rounded once. The low bits of exponents hold n plus twice the bias.

@@ -103,3 +103,10 @@ func (avx2) storeStart(v, mask vector, to Mem) {
 	piece(1, func() { VMOVSS(rest.AsX(), Mem{Base: at}) })
 	Label(done)
 }
+
+func (avx2) loadParts(place func(part int) Mem) vector {
+	v := YMM()
+	VMOVUPS(place(0), v.AsX())
+	VINSERTF128(U8(1), place(1), v, v)
+	return v
+}

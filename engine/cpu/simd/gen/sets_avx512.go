@@ -85,3 +85,11 @@ func maskBits(mask vector) Op {
 	VPMOVD2M(mask, bits)
 	return bits
 }
+
+func (avx512) loadParts(place func(part int) Mem) vector {
+	v := unaryOf(VBROADCASTF32X4, place(0))
+	for part := 1; part < 4; part++ {
+		VINSERTF32X4(U8(part), place(part), v, v)
+	}
+	return v
+}

@@ -3,6 +3,7 @@ package main
 import (
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
 )
 
 const tapBytes = 16
@@ -27,8 +28,12 @@ func tapMixers() {
 // mixTaps emits a simd.TapMixer. Prepare emits what its last step needs, and returns that step.
 func (p *precision) mixTaps(name string, addTerm func(x, weight, total vector), prepare func() func(total vector) vector) {
 	p.function(name, "func(out *T, outStep int, in *T, inStep, width, height int, starts *int, taps *byte, bits int32)")
+	inSetThatFits(func() reg.Register { return p.bytes("width") }, func() { p.mixTapsBody(addTerm, prepare()) })
+}
+
+func (p *precision) mixTapsBody(addTerm func(x, weight, total vector), finishRow func(total vector) vector) {
 	out, outStep, in, inStep := integer("out"), p.bytes("outStep"), integer("in"), p.bytes("inStep")
-	starts, finishRow, row := integer("starts"), prepare(), newSweep(p.bytes("width"), 4)
+	starts, width := integer("starts"), p.bytes("width")
 	tapAt := func(start Mem) Mem {
 		address := GP64()
 		IMUL3Q(U8(tapBytes), start, address)
@@ -36,7 +41,7 @@ func (p *precision) mixTaps(name string, addTerm func(x, weight, total vector), 
 		return Mem{Base: address}
 	}
 	repeat(integer("height"), 1, func() {
-		row.steps(func(step []cursor) {
+		fittingSteps(width, []int{4, 3, 2, 1}, func(step []cursor) {
 			totals := make([]vector, len(step))
 			for i := range totals {
 				totals[i] = zero()

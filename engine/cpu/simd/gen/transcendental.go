@@ -2,6 +2,7 @@ package main
 
 import (
 	"math"
+	"slices"
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
@@ -9,6 +10,7 @@ import (
 
 func (p *precision) transcendentals() {
 	p.unary("exp", 3, p.exp)
+	p.unary("powerOfTwo", 2, p.exp2)
 	p.unary("expm1", 2, p.expm1)
 	p.unary("log", 2, p.log)
 	p.unary("log1p", 2, p.log1p)
@@ -50,6 +52,34 @@ func (p *precision) exp(x vector) vector {
 	n, exponents := p.nearestPower(x, 2*p.bias)
 	r := p.minusProduct(p.minusProduct(x, n, p.constant(high)), n, p.constant(low))
 	return target.timesPower(p, p.polynomial(r, inverseFactorials(0, choose(p, 7, 13))), n, exponents)
+}
+
+// exp2 finds 2^n * 2^r. In float32 the last three steps keep what they round away, so it is nearly always correctly rounded.
+func (p *precision) exp2(x vector) vector {
+	limit := choose(p, 152.0, 1080.0)
+	x = p.atMost(p.atLeast(x, -limit), limit)
+	rounder := math.Ldexp(1.5, p.mantissa) + float64(2*p.bias)
+	exponents := p.add(x, p.constant(rounder))
+	n := p.sub(exponents, p.constant(rounder))
+	r, terms := p.sub(x, n), inverseFactorials(0, choose(p, 8, 13))
+	for i := range terms {
+		terms[i] *= math.Pow(math.Ln2, float64(i))
+	}
+	if p.size == 8 {
+		return target.timesPower(p, p.polynomial(r, terms), n, exponents)
+	}
+	y, lost := p.polynomial(r, terms[3:]), vector(nil)
+	for _, term := range slices.Backward(terms[:3]) {
+		sum := p.plusProduct(p.constant(term), r, y)
+		dropped := p.plusProduct(p.sub(value(p.constant(term)), sum), r, y)
+		if lost != nil {
+			dropped = p.plusProduct(dropped, r, lost)
+		}
+		if y, lost = sum, dropped; term == math.Ln2 {
+			lost = p.add(lost, p.constant(term-float64(float32(term))))
+		}
+	}
+	return target.timesPower(p, p.add(y, lost), n, exponents)
 }
 
 // expPlusOne is quicker than exp, as a tiny exponential doesn't matter. It scales twice exp(r) by half of 2^n,
