@@ -11,8 +11,10 @@ import (
 func matMulPaired(c *device.Context, out, a, b, addend *device.Operand) bool {
 	// A factor that has to be rearranged should be used by so many rows or columns of the other.
 	const leastUses, leastDepth, leastWidth = 12, 16, 8
+	// A product of up to so many terms keeps its subnormal numbers, as PyTorch's does.
+	const fewTerms = 4096
 	m, n, k := out.Shape[1], out.Shape[2], a.Shape[2]
-	if simd.Paired == nil || out.DType != dtype.BFloat16 || k < leastDepth || n < leastWidth || m < leastUses && !holdsPairs(b) {
+	if simd.Paired == nil || out.DType != dtype.BFloat16 || out.Shape[0]*m*n <= fewTerms/k || k < leastDepth || n < leastWidth || m < leastUses && !holdsPairs(b) {
 		return false
 	}
 	pairedA := newPairs(transposed(a))

@@ -4,6 +4,7 @@
 // padding. What a tap sees at a place is then at the sum of two offsets, which the micro-kernel
 // reads from tables, so one routine serves every size, stride and dilation, and all three passes.
 // Its vectors run across channels, and the results are transposed on their way out.
+// Few channels go by lines instead (lines.go), and depthwise channels-last images by pixels (pixels.go).
 //
 // Terms are added in an order that depends on the shapes alone.
 //
