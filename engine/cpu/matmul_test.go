@@ -76,7 +76,9 @@ func TestMatMulKeepsANaNToItsRow(t *testing.T) {
 
 func TestASmallBFloat16ProductKeepsSubnormalNumbers(t *testing.T) {
 	check(t, func(t trial) {
-		filled := func(x float64) tensor { return t.contiguous(dtype.BFloat16, 1, 16, 16).filled(func() float64 { return x }) }
+		filled := func(x float64) tensor {
+			return t.contiguous(dtype.BFloat16, 1, 16, 16).filled(func() float64 { return x })
+		}
 		out := filled(0)
 		Backend.MatMul(t.c, out.Operand, filled(0x1p-130).Operand, filled(0x1p126).Operand, false)
 		require.Equal(t, filled(1).floats(), out.floats())

@@ -11,7 +11,7 @@ import (
 	"gotensor/engine/strides"
 )
 
-// holdsPairs reports whether each element of an even row of x and the one below it lie like a float32 of a matrix.
+// holdsPairs reports whether x can be read as pairs where it lies: its columns are contiguous, and hold whole pairs.
 func holdsPairs(x *device.Operand) bool {
 	return x.Strides[1] == 1 && x.Shape[1]%2 == 0 && x.Strides[2]%2 == 0 && (x.Strides[0]%2 == 0 || x.Shape[0] == 1)
 }
@@ -56,7 +56,7 @@ func (p *pairs) fill(c *device.Context) {
 		clear(unsafe.Slice(p.zeros(), columns))
 		pool.For(c, p, p.batch*p.height, columns+16)
 	default:
-		for column := range rows % 2 * p.batch * columns {
+		for column := 0; rows%2 != 0 && column < p.batch*columns; column++ {
 			*simd.Offset(p.Data, (column+1)*p.height-1) = 0
 		}
 		steps := []int{2 * p.height * columns, 1, 2 * p.height}

@@ -56,7 +56,7 @@ func (j sorting[T]) Run(from, to int) {
 	for group := from; group < to; group++ {
 		grids, count := j.group(group)
 		e := extent{j.length, count}
-		in := grids[0].writable(compute, e, buffers.addr)
+		in := grids[0].writable(compute, e, buffers.addr) // With the next line, this is readable on several threads.
 		j.move(in, grids[0], e)
 		values := grids[1].writable(compute, e, buffers.part(1, 3))
 		indices := grids[2].writable(dtype.Int64, e, buffers.part(2, 3))

@@ -123,6 +123,14 @@ func (u unfolding) filters(s *Scope, weight *Tensor) *Tensor {
 	return Reshape(s, weight, []int{u.groups, u.output[1] / u.groups, u.depth / u.groups})
 }
 
+// forUnfolding widens an operand of a half type on the CPU, so that the steps round only once. It may be nil.
+func forUnfolding(s *Scope, t *Tensor) *Tensor {
+	if t == nil || !t.Device().OnHost() {
+		return t
+	}
+	return s.Cast(t, halfWidened(t.DType()))
+}
+
 func correlationImpl(s *Scope, self, weight, bias *Tensor, stride, padding, dilation []int, groups int, last bool) *Tensor {
 	u := newUnfolding(self.Shape(), weight.Shape(), stride, padding, dilation, groups)
 	u.count(s)
@@ -132,6 +140,8 @@ func correlationImpl(s *Scope, self, weight, bias *Tensor, stride, padding, dila
 	if result := u.directly(s, device.ToOutput, u.output, self, weight, bias, last); result != nil {
 		return result
 	}
+	d := self.DType()
+	self, weight, bias = forUnfolding(s, self), forUnfolding(s, weight), forUnfolding(s, bias)
 	self, result := s.Contiguous(self), s.Empty(u.output, self.Options())
 	if bands := u.bands(self); bands != nil {
 		for b := range bands.each(s) {
@@ -142,7 +152,7 @@ func correlationImpl(s *Scope, self, weight, bias *Tensor, stride, padding, dila
 	} else {
 		u.toOutput(s, result, self, weight, bias)
 	}
-	return packedImage(s, result, last)
+	return packedImage(s, s.Cast(result, d), last)
 }
 
 func (u unfolding) toOutput(s *Scope, result, self, weight, bias *Tensor) {
@@ -168,10 +178,12 @@ func convolutionInputImpl(s *Scope, upstream, weight, bias *Tensor, shape, strid
 	if result := u.directly(s, device.ToImage, shape, weight, upstream, bias, last); result != nil {
 		return result
 	}
-	result := s.Empty(shape, upstream.Options())
-	if result.Numel() == 0 {
-		return packedImage(s, result, last)
+	if strides.Count(shape) == 0 {
+		return packedImage(s, s.Empty(shape, upstream.Options()), last)
 	}
+	d := upstream.DType()
+	upstream, weight, bias = forUnfolding(s, upstream), forUnfolding(s, weight), forUnfolding(s, bias)
+	result := s.Empty(shape, upstream.Options())
 	if bands := u.bands(upstream); bands != nil {
 		zeroed(s, result)
 		for b := range bands.each(s) {
@@ -185,7 +197,7 @@ func convolutionInputImpl(s *Scope, upstream, weight, bias *Tensor, shape, strid
 	if bias != nil {
 		AddInPlace(s, result, Reshape(s, bias, channelShape(result)), one)
 	}
-	return packedImage(s, result, last)
+	return packedImage(s, s.Cast(result, d), last)
 }
 
 func (u unfolding) toImage(s *Scope, result, upstream, weight *Tensor) {
@@ -203,10 +215,12 @@ func convolutionWeightImpl(s *Scope, upstream, self *Tensor, shape, stride, padd
 	if result := u.directly(s, device.ToWeight, shape, upstream, self, nil, last); result != nil {
 		return result
 	}
-	self, result := s.Contiguous(self), s.Empty(shape, upstream.Options())
 	if self.Numel() == 0 {
-		return packedImage(s, zeroed(s, result), last)
+		return packedImage(s, s.Zeros(shape, upstream.Options()), last)
 	}
+	d := upstream.DType()
+	self, upstream = s.Contiguous(forUnfolding(s, self)), forUnfolding(s, upstream)
+	result := s.Empty(shape, upstream.Options())
 	if bands := u.bands(self); bands != nil {
 		sums := s.Zeros(shape, engine.Options{DType: halfWidened(result.DType()), Device: result.Device()})
 		for b := range bands.each(s) {
@@ -217,7 +231,7 @@ func convolutionWeightImpl(s *Scope, upstream, self *Tensor, shape, stride, padd
 	} else {
 		u.toWeight(s, result, upstream, self)
 	}
-	return packedImage(s, result, last)
+	return packedImage(s, s.Cast(result, d), last)
 }
 
 func (u unfolding) toWeight(s *Scope, result, upstream, self *Tensor) {

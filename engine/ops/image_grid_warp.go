@@ -12,7 +12,8 @@ import (
 	"gotensor/engine/strides"
 )
 
-// warpGeometry returns nil unless package warp takes a sampling. That records no gradient. Grad may be nil.
+// warpGeometry returns nil unless package warp takes a sampling. Grad is nil in the forward pass.
+// The package can't be differentiated, so a backward pass that autograd records is left to operators.
 func warpGeometry(s *Scope, self, grid, grad *Tensor, mode, padding string, aligned bool) *warp.Geometry {
 	// Beyond this, a float32 no longer holds each pixel's place.
 	const longestSide = 1 << 23

@@ -77,11 +77,12 @@ def test_a_gradient_that_cannot_use_new_values_says_so():
 
 
 def test_watching_for_new_data_makes_no_write_an_error():
-    x, target = gotensor.zeros(2, requires_grad=True), gotensor.ones(2)
-    loss = gotensor.nn.functional.smooth_l1_loss(x, target)
-    target.zero_()
-    loss.backward()
-    assert x.grad.tolist() == [-0.5, -0.5]
+    x = gotensor.full((2,), 3.0, requires_grad=True)
+    copy = x.clone()
+    total = copy.mvlgamma(2).sum()
+    copy.zero_()
+    total.backward()
+    assert gotensor.allclose(x.grad, x.digamma() + (x - 0.5).digamma())
 
 
 @pytest.mark.parametrize("shape", [(1, 10, 1), (8, 10, 32)])

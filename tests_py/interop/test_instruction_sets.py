@@ -1,4 +1,4 @@
-"""AVX-512 changes the speed of a program, and not one bit of its results."""
+"""AVX-512 changes no bit of a result, but for bfloat16 products, which may sum in pairs."""
 
 import os
 import subprocess

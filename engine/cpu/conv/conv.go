@@ -12,9 +12,6 @@
 package conv
 
 import (
-	"unsafe"
-
-	"gotensor/engine/cpu/memory"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
 	"gotensor/engine/strides"
@@ -159,12 +156,4 @@ func roundUp(a, unit int) int { return strides.CeilDiv(a, unit) * unit }
 // evenly returns the size of the fewest equal parts, of at most limit, that cover total.
 func evenly(total, limit int) int {
 	return strides.CeilDiv(total, strides.CeilDiv(total, max(limit, 1)))
-}
-
-func allocate[E any](count int) []E {
-	return device.Slice[E](memory.AllocateScratch(count*int(unsafe.Sizeof(*new(E)))), count)
-}
-
-func free[E any](elements []E) {
-	memory.FreeScratch(uintptr(unsafe.Pointer(unsafe.SliceData(elements))), cap(elements)*int(unsafe.Sizeof(*new(E))))
 }

@@ -151,3 +151,14 @@ func TestUsualLayersSuitAndTinyOrVeryWideOnesDoNot(t *testing.T) {
 	assert.False(t, Suits[float32](new(square(64, 64, 1, 3, 3, 1, 0, 1))), "two places")
 	assert.False(t, Suits[float32](new(square(4, 4, 1, 2000, 3, 1, 0, 400))), "a reach of 801 x 801")
 }
+
+func TestAWeightsGradientOverOneLongLineIsAsAccurateInEitherLayout(t *testing.T) {
+	const length, groups = 1_000_000, 8
+	v := square(1, 1, groups, 1, 1, 1, 0, 1)
+	v.Batch, v.Size[2], v.Image[2], v.Places[2], v.Pass = 1, 3, length+2, length, device.ToWeight
+	image, upstream, weight := slices.Repeat([]float32{0.1}, groups*(length+2)), slices.Repeat([]float32{1}, groups*length), make([]float32, 3*groups)
+	for _, v.ChannelsLast = range []bool{false, true} {
+		Compute(new(device.Context), &v, &image[0], &weight[0], &upstream[0], nil)
+		assert.InEpsilonSlice(t, slices.Repeat([]float32{0.1 * length}, len(weight)), weight, 1e-5)
+	}
+}

@@ -1,6 +1,7 @@
 package conv
 
 import (
+	"gotensor/engine/cpu/memory"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/strides"
 )
@@ -40,7 +41,7 @@ type frame[T simd.Float] struct {
 }
 
 func newFrame[T simd.Float](p *problem[T], f *layout, channels int) frame[T] {
-	return frame[T]{problem: p, layout: f, elements: allocate[T](channels * f.plane), extent: [3]int{-1}}
+	return frame[T]{problem: p, layout: f, elements: memory.NewScratch[T](channels * f.plane), extent: [3]int{-1}}
 }
 
 // fill copies in what a box sees of some of a group's channels.

@@ -1,6 +1,7 @@
 package conv
 
 import (
+	"gotensor/engine/cpu/memory"
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
@@ -34,9 +35,9 @@ func (p *problem[T]) slideByLines(c *device.Context, out, in, weight, bias *T) {
 }
 
 func (j *lining[T]) Run(from, to int) {
-	f, taps := newFrame(j.problem, &j.layout, j.channels), allocate[simd.Tap[T]](j.channels*j.taps)
-	defer free(f.elements)
-	defer free(taps)
+	f, taps := newFrame(j.problem, &j.layout, j.channels), memory.NewScratch[simd.Tap[T]](j.channels*j.taps)
+	defer memory.Release(f.elements)
+	defer memory.Release(taps)
 	mix, shift, bounds := simd.TapMixerOf[T](), simd.MathOf[T]().Shift, [2]int{0, len(taps)}
 	for item := from; item < to; item++ {
 		pool.Heed()

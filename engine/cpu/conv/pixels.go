@@ -3,6 +3,7 @@ package conv
 import (
 	"unsafe"
 
+	"gotensor/engine/cpu/memory"
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
@@ -77,8 +78,8 @@ type pixelwise[T simd.Float] struct {
 func (p *problem[T]) slideByPixels(c *device.Context, out, in, weight, bias *T) {
 	const longestSegment = 32 * simd.TileRows
 	channels := p.allChannels
-	j := &pixelwise[T]{p, out, in, allocate[T]((p.taps + 1) * channels), p.segments(longestSegment)}
-	defer free(j.weights)
+	j := &pixelwise[T]{p, out, in, memory.NewScratch[T]((p.taps + 1) * channels), p.segments(longestSegment)}
+	defer memory.Release(j.weights)
 	p.Transpose(&j.weights[0], channels, weight, p.taps, channels, p.taps)
 	if clear(j.weights[p.taps*channels:]); bias != nil {
 		copy(j.weights[p.taps*channels:], unsafe.Slice(bias, channels))
@@ -92,15 +93,16 @@ func (p *problem[T]) lineCost() int {
 
 func (j *pixelwise[T]) Run(from, to int) {
 	channels, across := j.allChannels, &j.axes[2]
-	room := allocate[[2]int](j.axes[0].size * j.axes[1].size)
-	defer free(room)
+	room := memory.NewScratch[[2]int](j.axes[0].size * j.axes[1].size)
+	defer memory.Release(room)
 	for line := from / len(j.segments); line*len(j.segments) < to; line++ {
 		pool.Heed()
 		lines := j.listLines(room[:0], line)
 		for _, s := range j.segments[max(from-line*len(j.segments), 0):min(to-line*len(j.segments), len(j.segments))] {
 			var first, step tap
-			height := min(len(s.taps), 1) * len(lines)
-			if height > 0 {
+			height := 0
+			if len(s.taps) > 0 {
+				height = len(lines)
 				first, step = s.leftmost(j.backward)
 			}
 			j.Depthwise(s.count, channels, simd.Offset(j.out, (line*j.target[2]+s.first)*channels), across.period*channels,

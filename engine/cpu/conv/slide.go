@@ -3,6 +3,7 @@ package conv
 import (
 	"unsafe"
 
+	"gotensor/engine/cpu/memory"
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
@@ -52,8 +53,8 @@ func (p *problem[T]) slide(c *device.Context, out, in, weight, bias *T) {
 	}
 	j.layout = p.layoutFor(&j.boxes)
 	j.phases = p.phases(&j.layout)
-	j.weights = allocate[T](p.groups * p.panels() * p.channels * p.taps * p.lanes)
-	defer free(j.weights)
+	j.weights = memory.NewScratch[T](p.groups * p.panels() * p.channels * p.taps * p.lanes)
+	defer memory.Release(j.weights)
 	pool.For(c, packing[T]{j, weight}, p.groups*p.panels(), 2*p.channels*p.taps*p.lanes)
 	pool.For(c, j, j.items(), p.cost(j.boxes.positions()*j.block, p.channels*p.taps/periods))
 }
@@ -65,12 +66,12 @@ func (j *sliding[T]) items() int {
 func (j *sliding[T]) Run(from, to int) {
 	// Each panel's results have a spare row, for the repeats that fill up a phase's last tile.
 	panelStep := (j.boxes.positions() + 1) * j.lanes
-	f, results := newFrame(j.problem, &j.layout, j.chunk), allocate[T](j.block*panelStep+j.together*j.lanes)
-	defer free(f.elements)
-	defer free(results)
-	offsets, places := allocate[int](j.chunk*j.taps+1), allocate[[2]int](j.boxes.positions()+len(j.phases)*simd.TileRows)
-	defer free(offsets)
-	defer free(places)
+	f, results := newFrame(j.problem, &j.layout, j.chunk), memory.NewScratch[T](j.block*panelStep+j.together*j.lanes)
+	defer memory.Release(f.elements)
+	defer memory.Release(results)
+	offsets, places := memory.NewScratch[int](j.chunk*j.taps+1), memory.NewScratch[[2]int](j.boxes.positions()+len(j.phases)*simd.TileRows)
+	defer memory.Release(offsets)
+	defer memory.Release(places)
 	j.listOffsets(offsets)
 	start, starts, blocks := results[j.block*panelStep:], make([]int, len(j.phases)+1), strides.CeilDiv(j.panels(), j.block)
 	clear(start)
@@ -181,8 +182,8 @@ type packing[T simd.Float] struct {
 }
 
 func (j packing[T]) Run(from, to int) {
-	depth, window := j.channels*j.taps, allocate[T](j.taps*j.lanes)
-	defer free(window)
+	depth, window := j.channels*j.taps, memory.NewScratch[T](j.taps*j.lanes)
+	defer memory.Release(window)
 	clear(window)
 	for item := from; item < to; item++ {
 		group, panel, packed := item/j.panels(), item%j.panels(), j.panelOfWeights(item)

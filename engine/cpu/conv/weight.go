@@ -1,6 +1,7 @@
 package conv
 
 import (
+	"gotensor/engine/cpu/memory"
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
@@ -43,8 +44,8 @@ func (p *problem[T]) toWeight(c *device.Context, weight, image, output *T) {
 	cost := j.boxes.count * p.cost(j.boxes.positions()*j.block, j.chunk*p.taps)
 	j.shares = min(max(min(strides.CeilDiv(enoughItems, pieces), cost/leastShareCost), strides.CeilDiv(cost, mostItemCost)), j.boxes.count)
 	if j.shares > 1 {
-		j.partial = allocate[T]((j.shares - 1) * j.weightSize())
-		defer free(j.partial)
+		j.partial = memory.NewScratch[T]((j.shares - 1) * j.weightSize())
+		defer memory.Release(j.partial)
 	}
 	pool.For(c, j, pieces*j.shares, cost/j.shares)
 	if j.shares > 1 {
@@ -55,14 +56,14 @@ func (p *problem[T]) toWeight(c *device.Context, weight, image, output *T) {
 func (j *weighing[T]) weightSize() int { return j.allColumns * j.channels * j.taps }
 
 func (j *weighing[T]) Run(from, to int) {
-	f, places := newFrame(j.problem, &j.layout, j.chunk), allocate[[2]int](roundUp(j.chunk*j.taps, simd.TileRows))
-	defer free(f.elements)
-	defer free(places)
+	f, places := newFrame(j.problem, &j.layout, j.chunk), memory.NewScratch[[2]int](roundUp(j.chunk*j.taps, simd.TileRows))
+	defer memory.Release(f.elements)
+	defer memory.Release(places)
 	panelStep, upstreamStep := len(places)*j.lanes, j.boxes.positions()*j.lanes
-	sums, upstream, offsets := allocate[T](j.block*panelStep), allocate[T](j.together*upstreamStep), allocate[int](j.boxes.positions())
-	defer free(sums)
-	defer free(upstream)
-	defer free(offsets)
+	sums, upstream, offsets := memory.NewScratch[T](j.block*panelStep), memory.NewScratch[T](j.together*upstreamStep), memory.NewScratch[int](j.boxes.positions())
+	defer memory.Release(sums)
+	defer memory.Release(upstream)
+	defer memory.Release(offsets)
 	clear(upstream)
 	for row := range places {
 		places[row] = [2]int{min(row/j.taps, j.chunk-1)*j.layout.plane + j.window[row%j.taps].offset, row * j.lanes}

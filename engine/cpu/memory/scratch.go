@@ -2,7 +2,9 @@ package memory
 
 import (
 	"sync"
-	_ "unsafe" // For go:linkname.
+	"unsafe"
+
+	"gotensor/engine/device"
 )
 
 const (
@@ -94,4 +96,14 @@ func eachStash(visit func(*stash)) {
 		visit(s)
 		s.mu.Unlock()
 	}
+}
+
+// NewScratch is AllocateScratch for a positive number of elements, which hold no pointers.
+func NewScratch[E any](count int) []E {
+	return device.Slice[E](AllocateScratch(count*int(unsafe.Sizeof(*new(E)))), count)
+}
+
+// Release frees what NewScratch returned, whatever its length is by now.
+func Release[E any](elements []E) {
+	FreeScratch(uintptr(unsafe.Pointer(unsafe.SliceData(elements))), cap(elements)*int(unsafe.Sizeof(*new(E))))
 }

@@ -75,8 +75,9 @@ func newBatch(c *device.Context, job Job, items, cost, threads int) *batch {
 	chunk := strides.CeilDiv(items, threads*chunksPerThread)
 	chunk = max(min(chunk, greatestChunk/cost), strides.CeilDiv(leastChunk, cost))
 	b := &batch{job: job, items: items, chunks: strides.CeilDiv(items, chunk)}
-	if spare := -b.chunks % threads; spare < 0 && b.chunks > threads {
-		b.chunks = min(b.chunks+threads+spare, items) // Equal stretches end where those of the kernel before did.
+	if b.chunks > threads {
+		// With equal shares, a thread gets the same part of a tensor in every kernel, however that counts its items.
+		b.chunks = min(strides.CeilDiv(b.chunks, threads)*threads, items)
 	}
 	b.divide(threads)
 	return b

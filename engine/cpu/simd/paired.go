@@ -12,5 +12,5 @@ type PairedRoutines struct {
 	Rows func(n int, out *float32, even, odd *uint16)
 }
 
-// Paired is nil unless the processor is quicker at such products than at those of float32.
+// Paired is nil unless the processor has AVX-512's subset BF16, and no AMX.
 var Paired *PairedRoutines

@@ -1,6 +1,6 @@
 // Package simd holds the CPU's innermost loops. Each is written in Go, and is replaced at start-up
 // by generated AVX2 assembly where the processor has it. The noasm build tag keeps the Go. Products and most
-// pointwise routines also have a body in AVX-512, which gives the same bits.
+// pointwise routines also have a body in AVX-512, which gives the same bits. Only [Paired] has no twin.
 //
 // It is not a promised package.
 package simd

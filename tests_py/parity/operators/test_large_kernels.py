@@ -167,7 +167,14 @@ def test_results_that_threads_write_in_parts(expression):
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float16"])
-@pytest.mark.parametrize(("layer", "shape"), CONVOLUTIONS)
+@pytest.mark.parametrize(
+    ("layer", "shape"),
+    [
+        *CONVOLUTIONS,
+        ("Conv2d(70, 330, (4, 3), (3, 4), 1)", (1, 70, 14, 2)),
+        ("ConvTranspose2d(200, 2, 3)", (1, 200, 3, 3)),
+    ],
+)
 def test_half_convolutions_round_their_sums_once(layer, shape, dtype):
     def run(T):
         half = getattr(T, dtype)
@@ -175,10 +182,15 @@ def test_half_convolutions_round_their_sums_once(layer, shape, dtype):
         compute = half if T.__name__ == "gotensor" else T.float32
         module = evaluate(T, layer).to(compute)
         for parameter in module.parameters():
-            parameter.detach().copy_(T.randint(-4, 5, parameter.shape))
-        x = T.randint(-4, 5, shape).to(compute).requires_grad_()
+            parameter.detach().copy_(T.randint(-1, 5, parameter.shape))
+        x = T.randint(-1, 5, shape).to(compute).requires_grad_()
         y = module(x)
-        grads = T.autograd.grad(y, [x, module.weight], T.randint(-4, 5, y.shape).to(compute))
+        grads = T.autograd.grad(y, [x, module.weight], T.randint(-1, 5, y.shape).to(compute))
         return [each.detach().to(half).float() for each in (y, *grads)]
 
     compare(run)
+
+
+@pytest.mark.parametrize("loss", ["mse_loss", "l1_loss", "smooth_l1_loss", "huber_loss"])
+def test_a_broadcast_target_counts_in_the_dtype(loss):
+    compare(lambda T: getattr(T.nn.functional, loss)(T.ones(3).half(), T.tensor(0.25)))

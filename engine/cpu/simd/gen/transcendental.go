@@ -69,13 +69,13 @@ func (p *precision) exp2(x vector) vector {
 		return target.timesPower(p, p.polynomial(r, terms), n, exponents)
 	}
 	y, lost := p.polynomial(r, terms[3:]), vector(nil)
-	for _, term := range slices.Backward(terms[:3]) {
+	for power, term := range slices.Backward(terms[:3]) {
 		sum := p.plusProduct(p.constant(term), r, y)
 		dropped := p.plusProduct(p.sub(value(p.constant(term)), sum), r, y)
 		if lost != nil {
 			dropped = p.plusProduct(dropped, r, lost)
 		}
-		if y, lost = sum, dropped; term == math.Ln2 {
+		if y, lost = sum, dropped; power == 1 {
 			lost = p.add(lost, p.constant(term-float64(float32(term))))
 		}
 	}

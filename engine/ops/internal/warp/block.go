@@ -6,7 +6,6 @@ import (
 	"gotensor/engine/cpu/memory"
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
-	"gotensor/engine/device"
 )
 
 // square is a point, the top left of its four pixels, and how far right and down of that it lies.
@@ -21,7 +20,7 @@ type tap[T simd.Float] struct {
 	weight, byX, byY T
 }
 
-// block holds some points of an image, sorted for the loops.
+// block holds some points of an image, classified for the loops.
 type block[T simd.Float] struct {
 	*Geometry
 	// axes has x and then y, as a grid does.
@@ -34,20 +33,12 @@ type block[T simd.Float] struct {
 	taps         []tap[T]
 }
 
-func allocate[E any](count int) []E {
-	return device.Slice[E](memory.AllocateScratch(count*int(unsafe.Sizeof(*new(E)))), count)
-}
-
-func release[E any](elements []E) {
-	memory.FreeScratch(uintptr(unsafe.Pointer(unsafe.SliceData(elements))), cap(elements)*int(unsafe.Sizeof(*new(E))))
-}
-
 func newBlock[T simd.Float](g *Geometry) *block[T] {
 	room := min(blockPoints, g.Points)
 	b := &block[T]{
 		Geometry: g, axes: [2]axis[T]{newAxis[T](g, g.Width), newAxis[T](g, g.Height)},
-		places: allocate[[2]T](room), corners: allocate[[2]T](room), scales: allocate[[2]T](room),
-		inner: allocate[square[T]](room), outer: allocate[square[T]](room), taps: allocate[tap[T]](4 * room),
+		places: memory.NewScratch[[2]T](room), corners: memory.NewScratch[[2]T](room), scales: memory.NewScratch[[2]T](room),
+		inner: memory.NewScratch[square[T]](room), outer: memory.NewScratch[square[T]](room), taps: memory.NewScratch[tap[T]](4 * room),
 	}
 	for i := range b.scales {
 		b.scales[i] = [2]T{b.axes[0].scale, b.axes[1].scale}
@@ -56,15 +47,15 @@ func newBlock[T simd.Float](g *Geometry) *block[T] {
 }
 
 func (b *block[T]) free() {
-	release(b.places)
-	release(b.corners)
-	release(b.scales)
-	release(b.inner)
-	release(b.outer)
-	release(b.taps)
+	memory.Release(b.places)
+	memory.Release(b.corners)
+	memory.Release(b.scales)
+	memory.Release(b.inner)
+	memory.Release(b.outer)
+	memory.Release(b.taps)
 }
 
-func (b *block[T]) sort(coordinates []T) {
+func (b *block[T]) classify(coordinates []T) {
 	pool.Heed()
 	b.count, b.outer, b.taps, b.inner = len(coordinates)/2, b.outer[:0], b.taps[:0], b.inner[:0]
 	m, n, places := simd.MathOf[T](), len(coordinates), &b.places[0][0]
@@ -86,7 +77,7 @@ func (b *block[T]) sort(coordinates []T) {
 func (b *block[T]) confine() {
 	lastX, lastY := b.axes[0].last, b.axes[1].last
 	for i := range b.places[:b.count] {
-		if place := &b.places[i]; !(place[0] > 0 && place[0] < lastX && place[1] > 0 && place[1] < lastY) {
+		if place := &b.places[i]; !isWithin(place[0], lastX) || !isWithin(place[1], lastY) {
 			place[0], _ = b.axes[0].confine(place[0])
 			place[1], _ = b.axes[1].confine(place[1])
 		}
@@ -143,7 +134,6 @@ func rows[T simd.Float](plane *T, pixel, width int) (upper, lower *[2]T) {
 	return (*[2]T)(unsafe.Pointer(simd.Offset(plane, pixel))), (*[2]T)(unsafe.Pointer(simd.Offset(plane, pixel+width)))
 }
 
-//go:noinline
 func (b *block[T]) sample(values, plane []T) {
 	out, in, width := &values[0], &plane[0], b.Width
 	if b.Nearest {
@@ -174,7 +164,6 @@ func (b *block[T]) sample(values, plane []T) {
 	}
 }
 
-//go:noinline
 func (b *block[T]) spread(plane, values []T) {
 	out, in, width := &plane[0], &values[0], b.Width
 	for i, inner := 0, b.inner; i < len(inner); i++ {
@@ -201,8 +190,6 @@ func (b *block[T]) startSlopes(slopes []T) {
 }
 
 // addSlopes adds one channel's share of the gradients of the points' places.
-//
-//go:noinline
 func (b *block[T]) addSlopes(slopes, values, plane []T) {
 	out, in, upstream, width := (*[2]T)(slopes), &plane[0], &values[0], b.Width
 	for i, inner := 0, b.inner; i < len(inner); i++ {

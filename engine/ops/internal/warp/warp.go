@@ -1,6 +1,6 @@
 // Package warp samples two-dimensional images at a grid's points on the CPU, and finds the gradients of that.
 //
-// It sorts a block of points into those whose four pixels are all inside the image and the rest, and then takes
+// It divides a block of points into those whose four pixels are all inside the image and the rest, and then takes
 // each channel through the block without a branch. Terms are added in an order that depends on the data alone.
 package warp
 
@@ -34,7 +34,7 @@ type Geometry struct {
 
 const (
 	blockPoints = 512
-	// spreadChannels is how many channels share the sorting of each block, where threads can't share the points.
+	// spreadChannels is how many channels share the classifying of each block, where threads can't share the points.
 	spreadChannels = 12
 )
 
@@ -59,7 +59,7 @@ func PointGradient[T simd.Float](c *device.Context, g *Geometry, slopes, values,
 		simd.MathOf[T]().Mul(len(slopes), &slopes[0], &slopes[0], &b.scales[0][0], nil, 0)
 		for i := 0; g.Padding != Zeros && i < len(slopes); i++ {
 			a := &b.axes[i%2]
-			if x := a.place(grid[start+i]); !(x > 0 && x < a.last) {
+			if x := a.place(grid[start+i]); !isWithin(x, a.last) {
 				slopes[i] = a.turn(slopes[i], x)
 			}
 		}
@@ -77,7 +77,7 @@ func ImageGradient[T simd.Float](c *device.Context, g *Geometry, images, values,
 			start, end := image*g.Channels+group*g.Channels/groups, image*g.Channels+(group+1)*g.Channels/groups
 			clear(images[start*area : end*area])
 			for first := 0; first < g.Points; first += blockPoints {
-				b.sort(grid[2*(image*g.Points+first):][:2*min(blockPoints, g.Points-first)])
+				b.classify(grid[2*(image*g.Points+first):][:2*min(blockPoints, g.Points-first)])
 				for plane := start; plane < end; plane++ {
 					b.spread(planeOf(g, images, plane), values[plane*g.Points+first:][:b.count])
 				}
@@ -92,7 +92,7 @@ func planeOf[T any](g *Geometry, images []T, plane int) []T {
 	return images[plane*g.Height*g.Width:][:g.Height*g.Width]
 }
 
-// eachBlock sorts each block of each image's points, and calls visit with it on any thread.
+// eachBlock classifies each block of each image's points, and calls visit with it on any thread.
 func eachBlock[T simd.Float](c *device.Context, g *Geometry, grid []T, visit func(b *block[T], image, first int)) {
 	blocks := strides.CeilDiv(g.Points, blockPoints)
 	pool.For(c, pool.Func(func(from, to int) {
@@ -100,7 +100,7 @@ func eachBlock[T simd.Float](c *device.Context, g *Geometry, grid []T, visit fun
 		defer b.free()
 		for item := from; item < to; item++ {
 			image, first := item/blocks, item%blocks*blockPoints
-			b.sort(grid[2*(image*g.Points+first):][:2*min(blockPoints, g.Points-first)])
+			b.classify(grid[2*(image*g.Points+first):][:2*min(blockPoints, g.Points-first)])
 			visit(b, image, first)
 		}
 	}), g.Batch*blocks, min(blockPoints, g.Points)*pointCost(g.Channels))
@@ -120,8 +120,13 @@ func newAxis[T simd.Float](g *Geometry, size int) axis[T] {
 	return axis[T]{g.Padding, T(size) / 2, 0.5, T(size - 1)}
 }
 
-// place converts a coordinate to pixels. The conversion keeps a compiler from fusing the two roundings.
-func (a *axis[T]) place(coordinate T) T { return T((coordinate+1)*a.scale) - a.shift }
+// place converts a coordinate to pixels, with the roundings of [block.classify].
+func (a *axis[T]) place(coordinate T) T {
+	return T((coordinate+1)*a.scale) - a.shift //nolint:unconvert // The conversion forbids a fused multiply-add.
+}
+
+// isWithin reports whether a place lies strictly between the first pixel and the last. NaN doesn't.
+func isWithin[T simd.Float](x, last T) bool { return x > 0 && x < last }
 
 // confine brings a place into the image, and returns the direction in which it then moves: 0 at a border.
 func (a *axis[T]) confine(x T) (confined, direction T) {
@@ -141,7 +146,7 @@ func (a *axis[T]) confine(x T) (confined, direction T) {
 		}
 		x = phase - a.shift
 	}
-	if x > 0 && x < a.last {
+	if isWithin(x, a.last) {
 		return x, direction
 	}
 	return min(max(x, 0), a.last), 0

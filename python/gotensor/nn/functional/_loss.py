@@ -8,6 +8,7 @@ import warnings
 
 from gotensor._C import Tensor, _nn
 from gotensor._tensor.overriding import is_overridden, redirect
+from gotensor.functional import broadcast_tensors
 
 
 def resolve_reduction(size_average: bool | None, reduce: bool | None, reduction: str) -> str:
@@ -47,7 +48,7 @@ def l1_loss(
     if is_overridden(input, target, weight):
         return redirect(l1_loss, locals())
     reduction = resolve_reduction(size_average, reduce, reduction)
-    _warn_of_broadcast("l1_loss", input, target)
+    input, target = _broadcast("l1_loss", input, target)
     if weight is None:
         return _nn.l1_loss(input, target, reduction)
     _require_same_shape("l1_loss", input, "weight", weight)
@@ -66,7 +67,7 @@ def mse_loss(
     if is_overridden(input, target, weight):
         return redirect(mse_loss, locals())
     reduction = resolve_reduction(size_average, reduce, reduction)
-    _warn_of_broadcast("mse_loss", input, target)
+    input, target = _broadcast("mse_loss", input, target)
     if weight is None:
         return _nn.mse_loss(input, target, reduction)
     _require_same_shape("mse_loss", input, "weight", weight)
@@ -85,7 +86,7 @@ def smooth_l1_loss(
     if is_overridden(input, target):
         return redirect(smooth_l1_loss, locals())
     reduction = resolve_reduction(size_average, reduce, reduction)
-    _warn_of_broadcast("smooth_l1_loss", input, target)
+    input, target = _broadcast("smooth_l1_loss", input, target)
     return _nn.smooth_l1_loss(input, target, reduction, beta)
 
 
@@ -100,7 +101,7 @@ def huber_loss(
     if is_overridden(input, target, weight):
         return redirect(huber_loss, locals())
     reduction = resolve_reduction(None, None, reduction)
-    _warn_of_broadcast("huber_loss", input, target)
+    input, target = _broadcast("huber_loss", input, target)
     if weight is None:
         return _nn.huber_loss(input, target, reduction, delta)
     _require_same_shape("huber_loss", input, "weight", weight)
@@ -174,14 +175,17 @@ def cross_entropy(
     return _nn.cross_entropy(input, target, weight, reduction, ignore_index, label_smoothing)
 
 
-def _warn_of_broadcast(loss: str, input: Tensor, target: Tensor) -> None:
+def _broadcast(loss: str, input: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
+    if input.shape == target.shape:
+        return input, target
     # A column against a row compares every pair, and still trains, badly.
-    if input.shape != target.shape:
-        warnings.warn(
-            f"{loss}: the input has shape {list(input.shape)} but the target {list(target.shape)}, "
-            "so they are broadcast, which is seldom meant",
-            stacklevel=3,
-        )
+    warnings.warn(
+        f"{loss}: the input has shape {list(input.shape)} but the target {list(target.shape)}, "
+        "so they are broadcast, which is seldom meant",
+        stacklevel=3,
+    )
+    input, target = broadcast_tensors(input, target)
+    return input, target
 
 
 def _require_same_shape(loss: str, input: Tensor, name: str, other: Tensor) -> None:
