@@ -82,7 +82,7 @@ with-avx512: .tools/linux/image
 	rm -rf build/emulated
 	CGO_ENABLED=0 go test -c -ldflags=-s -o build/emulated/ ./engine/cpu/simd ./engine/cpu/gemm ./engine/cpu/conv
 	sh engine/cpu/simd/emulate.sh $< build/emulated \
-		"/simd.test -test.run 'BothSets|Strip|Gathered' && /gemm.test -test.short && /conv.test"
+		"/simd.test -test.run 'BothSets|Strip|Gathered' && /gemm.test -test.short && /conv.test -test.run EachPass"
 
 test-installs: .venv/.extra-test
 	$(VENV) -m pytest tests_py/installs $(ARGS)

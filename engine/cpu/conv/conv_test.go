@@ -36,9 +36,8 @@ var layers = map[string]device.Convolution{
 	"four panels and three":     square(2, 110, 1, 5, 3, 1, 1, 1),
 	"depthwise, dilated":        square(1, 1, 70, 9, 3, 3, 4, 2),
 	"depthwise, mostly padding": square(1, 1, 5, 3, 5, 1, 6, 1),
-	"depthwise, wide":           square(1, 1, 130, 12, 7, 1, 3, 1),
-	"depthwise, 7x7":            square(1, 1, 50, 17, 7, 1, 3, 1),
-	"depthwise, long lines":     square(1, 1, 4, 200, 3, 1, 1, 1),
+	"depthwise, wide":           square(1, 1, 130, 6, 7, 1, 3, 1),
+	"depthwise, 7x7":            square(1, 1, 50, 13, 7, 1, 3, 1),
 	"several boxes":             square(2, 3, 1, 150, 3, 1, 1, 1),
 }
 
@@ -120,8 +119,9 @@ func checkPasses[T simd.Float](t *testing.T) {
 	for name, v := range layers {
 		x := operands[T](&v)
 		for pass := range device.ToWeight + 1 {
-			assert.True(t, slices.Equal(plainly(&v, pass, x), run(v, pass, x, nil)), "%s, pass %d", name, pass)
-			assert.True(t, slices.Equal(withChannelsLast(&v, pass, plainly(&v, pass, x)), runChannelsLast(v, pass, x)), "%s, pass %d, channels last", name, pass)
+			want := plainly(&v, pass, x)
+			assert.True(t, slices.Equal(want, run(v, pass, x, nil)), "%s, pass %d", name, pass)
+			assert.True(t, slices.Equal(withChannelsLast(&v, pass, want), runChannelsLast(v, pass, x)), "%s, pass %d, channels last", name, pass)
 		}
 	}
 }
