@@ -40,16 +40,17 @@ static double copy(char *to, const char *from, size_t bytes) {
     double start = omp_get_wtime();
 #pragma omp parallel
     {
-        size_t share = bytes / omp_get_num_threads(), first = share * omp_get_thread_num();
-        memcpy(to + first, from + first, share);
+        // memcpy may bypass the caches, and the kernels don't.
+        size_t share = bytes / sizeof(vector) / omp_get_num_threads(), first = share * omp_get_thread_num();
+        for (size_t i = first; i < first + share; i++) ((volatile vector *)to)[i] = ((const vector *)from)[i];
     }
-    sink = to[0];
     return 2.0 * bytes / (omp_get_wtime() - start);
 }
 
 int main(int count, char **arguments) {
     size_t bytes = count == 2 ? strtoul(arguments[1], NULL, 10) : 0;
-    char *from = malloc(bytes), *to = malloc(bytes);
+    bytes -= bytes % sizeof(vector);
+    char *from = aligned_alloc(sizeof(vector), bytes), *to = aligned_alloc(sizeof(vector), bytes);
     if (!bytes || !from || !to) return 1;
     memset(from, 1, bytes);
     double flops = 0, bandwidth = 0;

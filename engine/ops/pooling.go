@@ -251,6 +251,10 @@ func maxUnpoolImpl(s *Scope, self, indices *Tensor, size []int) *Tensor {
 	}
 	lead := self.Rank() - len(size)
 	result := Flatten(s, s.Zeros(slices.Concat(self.Shape()[:lead], size), self.Options()), lead, -1)
-	result = Unflatten(s, Scatter(s, result, lead, Flatten(s, indices, lead, -1), Flatten(s, self, lead, -1)), lead, size)
+	scatter := ScatterInPlace
+	if wrapped(self) || wrapped(indices) || s.Tracks(self) {
+		scatter = Scatter
+	}
+	result = Unflatten(s, scatter(s, result, lead, Flatten(s, indices, lead, -1), Flatten(s, self, lead, -1)), lead, size)
 	return packedImage(s, result, len(size) == 2 && channelsLast(self, 2))
 }

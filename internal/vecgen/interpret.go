@@ -35,9 +35,9 @@ func (c *Compiler) translate(k Kernel) *program {
 	return c.translateFor(k, avx2, 2*avx2.bytes/p.lane.size)
 }
 
-// widened returns the same loop in AVX-512, or nil for one that waits for memory anyway: that of a comparison or of integers.
+// widened returns the same loop in AVX-512, or nil for a comparison, which waits for memory anyway.
 func (p *program) widened() *program {
-	if !p.lane.isFloat || p.outSize != p.inSize {
+	if p.givesBools {
 		return nil
 	}
 	if p.widens && len(p.needed()) < 100 {
@@ -54,7 +54,7 @@ func (c *Compiler) translateFor(k Kernel, set instructionSet, step int) *program
 	result := p.evaluate(k.Value, p.operands())
 	switch {
 	case result.isMask:
-		p.results, p.outSize = p.bools(result), 1
+		p.results, p.outSize, p.givesBools = p.bools(result), 1, true
 		return p
 	case p.leaves && l.isFloat:
 		p.left = p.isNaN(result)

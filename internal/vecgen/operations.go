@@ -273,7 +273,7 @@ func (p *program) extreme(isMaximum bool, a, b value) value {
 	switch {
 	case l.isFloat:
 		return p.binary("V"+name+l.suffix(), a, b)
-	case l == i64:
+	case l == i64 && p.set == avx2:
 		return p.where(p.operate(relation, a, b), a, b)
 	case l.unsigned:
 		return p.binary("VP"+name+"U"+l.suffix(), a, b)

@@ -80,6 +80,7 @@ type program struct {
 	results []*node
 	// inSize and outSize are the sizes of an input's element and of a result's.
 	inSize, outSize int
+	givesBools      bool
 	// paramWords counts the numbers that the routine takes.
 	paramWords int
 	// widens means that some of its float32 values become float64.

@@ -30,8 +30,9 @@ var throughMask = []struct {
 	avx2   *regexp.Regexp
 	avx512 string
 }{
-	{regexp.MustCompile(`^((?:VCMPPS|VPCMP..D) .*)\{r\}`), "${1}K1; VPMOVM2D K1, {r}"},
-	{regexp.MustCompile(`^((?:VCMPPD|VPCMP..Q) .*)\{r\}`), "${1}K1; VPMOVM2Q K1, {r}"},
+	{regexp.MustCompile(`^(VCMPPS .*)\{r\}`), "${1}K1; VPMOVM2D K1, {r}"},
+	{regexp.MustCompile(`^(VCMPPD .*)\{r\}`), "${1}K1; VPMOVM2Q K1, {r}"},
+	{regexp.MustCompile(`^(VPCMP..([BWDQ]) .*)\{r\}`), "${1}K1; VPMOVM2${2} K1, {r}"},
 	{regexp.MustCompile(`^VTESTPS \{0\}, \{0\}`), "VPMOVD2M {0}, K1; KORTESTW K1, K1"},
 	{regexp.MustCompile(`^VTESTPD \{0\}, \{0\}`), "VPMOVQ2M {0}, K1; KORTESTB K1, K1"},
 	{regexp.MustCompile(`^VPMOVMSKB \{0\}, AX`), "VPTESTMD {0}, {0}, K1; KMOVW K1, AX"},
@@ -49,7 +50,7 @@ func (s instructionSet) spell(text string, overwritten int) string {
 	if s == avx2 {
 		return text
 	}
-	if strings.HasPrefix(text, "VBLENDVPS") {
+	if strings.HasPrefix(text, "VBLENDVPS") || strings.HasPrefix(text, "VPBLENDVB") {
 		// Each number is the truth table of "{1} if {0}, else {2}", for its order of the operands.
 		return [...]string{
 			"VMOVAPS {0}, {r}; VPTERNLOGD $0xac, {1}, {2}, {r}",

@@ -52,13 +52,18 @@ type Product[T simd.Number] struct {
 // Compute writes the products to Out. It may rearrange p.
 func (p *Product[T]) Compute(c *device.Context) {
 	const tinyProduct = 1 << 10
+	routines := simd.LinearOf[T]()
+	strip := routines.Strip
+	if p.Subtracts {
+		strip = routines.NegatedStrip
+	}
 	if p.Batch == 1 && p.B.ColumnStep == 1 && p.N > 1 && p.M*p.N < tinyProduct/p.K {
-		w := workspace[T]{Linear: simd.LinearOf[T](), strip: p.strip()}
+		w := workspace[T]{Linear: routines, strip: strip}
 		w.multiply(p)
 		return
 	}
 	if p.Subtracts {
-		p.inBlocks(c, p.strip())
+		p.inBlocks(c, strip)
 		return
 	}
 	if p.B.BatchStep == 0 && p.Batch > 1 {
@@ -84,15 +89,8 @@ func (p *Product[T]) Compute(c *device.Context) {
 	case p.hasFewRows():
 		p.thin(c, simd.ThinOf[T](dtype.Of[T]()))
 	default:
-		p.inBlocks(c, p.strip())
+		p.inBlocks(c, strip)
 	}
-}
-
-func (p *Product[T]) strip() simd.Strip[T] {
-	if p.Subtracts {
-		return simd.LinearOf[T]().NegatedStrip
-	}
-	return simd.LinearOf[T]().Strip
 }
 
 func (p *Product[T]) inBlocks(c *device.Context, strip simd.Strip[T]) {
