@@ -20,9 +20,10 @@ func kronImpl(s *Scope, a, b *Tensor) *Tensor {
 		outer, inner, shape = append(outer, left[dim], 1), append(inner, 1, right[dim]), append(shape, left[dim]*right[dim])
 	}
 	x, y := View(s, a, outer), View(s, b, inner)
-	// Where the copies are small, each factor is first repeated along the result's rows, which the kernel then takes whole.
-	const leastRows, leastElements = 4, 1 << 14
-	if last := len(left) - 1; last > 0 && a.Numel()*b.Numel() >= leastElements && min(a.Numel()/left[last], b.Numel()/right[last]) >= leastRows {
+	// Where b's rows don't fill a vector and the copies are small, each factor is first repeated along the result's rows,
+	// which the kernel then takes whole.
+	const vector, leastRows, leastElements = 8, 4, 1 << 14
+	if last := len(left) - 1; last > 0 && right[last] < vector && a.Numel()*b.Numel() >= leastElements && min(a.Numel()/left[last], b.Numel()/right[last]) >= leastRows {
 		alongRows := func(t *Tensor) *Tensor {
 			return Flatten(s, s.Expand(t, slices.Concat(t.Shape()[:2*last], []int{left[last], right[last]})), -2, -1)
 		}
