@@ -250,11 +250,9 @@ func maxUnpoolImpl(s *Scope, self, indices *Tensor, size []int) *Tensor {
 		panic(errs.New(errs.Runtime, "expected int64 indices of shape %s, got %s %s", shapeOf(self), indices.DType(), shapeOf(indices)))
 	}
 	lead := self.Rank() - len(size)
-	result := Flatten(s, s.Zeros(slices.Concat(self.Shape()[:lead], size), self.Options()), lead, -1)
-	scatter := ScatterInPlace
-	if wrapped(self) || wrapped(indices) || s.Tracks(self) {
-		scatter = Scatter
-	}
-	result = Unflatten(s, scatter(s, result, lead, Flatten(s, indices, lead, -1), Flatten(s, self, lead, -1)), lead, size)
+	shape := slices.Concat(self.Shape()[:lead], size)
+	strides.Validate(shape)
+	flat := append(slices.Clone(shape[:lead]), strides.Count(size))
+	result := Unflatten(s, routeBack(s, Flatten(s, self, lead, -1), flat, lead, Flatten(s, indices, lead, -1)), lead, size)
 	return packedImage(s, result, len(size) == 2 && channelsLast(self, 2))
 }

@@ -38,7 +38,6 @@ func onTruths(op operation) []operation {
 // binaries emits the simd.Binary routines.
 func binaries() {
 	anySize := func(op operation) []operation { return []operation{op, op, op, op} }
-	greater := func(a, b vector) vector { return target.greaterQuads(a, b) }
 	not := func(x vector) vector { return xor(x, single().pattern(0x01010101)) }
 	extreme := func(op func(vector, Op) vector) operation { return func(a, b vector) vector { return op(a, b) } }
 	for _, family := range []struct {
@@ -50,8 +49,8 @@ func binaries() {
 		{"wrapMul", []operation{multiplyBytes, by(VPMULLW), by(VPMULLD), multiplyQuads}},
 		{"bitAnd", anySize(by(VANDPS))}, {"bitOr", anySize(by(VORPS))}, {"bitXor", anySize(by(VXORPS))},
 		{"shiftLeft", []operation{2: by(VPSLLVD)}}, {"shiftRight", []operation{2: by(VPSRAVD)}},
-		{"signedMax", []operation{by(VPMAXSB), by(VPMAXSW), by(VPMAXSD), func(a, b vector) vector { return where(greater(a, b), a, b) }}},
-		{"signedMin", []operation{by(VPMINSB), by(VPMINSW), by(VPMINSD), func(a, b vector) vector { return where(greater(a, b), b, a) }}},
+		{"signedMax", []operation{by(VPMAXSB), by(VPMAXSW), by(VPMAXSD), func(a, b vector) vector { return where(greaterQuads(a, b), a, b) }}},
+		{"signedMin", []operation{by(VPMINSB), by(VPMINSW), by(VPMINSD), func(a, b vector) vector { return where(greaterQuads(a, b), b, a) }}},
 		{"unsignedMax", []operation{by(VPMAXUB)}}, {"unsignedMin", []operation{by(VPMINUB)}},
 		{"floatAdd", []operation{2: by(VADDPS), by(VADDPD)}}, {"floatSub", []operation{2: by(VSUBPS), by(VSUBPD)}},
 		{"floatMul", []operation{2: by(VMULPS), by(VMULPD)}}, {"floatDiv", []operation{2: by(VDIVPS), by(VDIVPD)}},

@@ -17,11 +17,11 @@ func integerRows() {
 		})
 	}
 	combine("addIntegerRows", func(kept, x vector) vector { return p.add(kept, x) })
-	combine("maxIntegerRows", func(kept, x vector) vector { return where(target.greaterQuads(x, kept), x, kept) })
-	combine("minIntegerRows", func(kept, x vector) vector { return where(target.greaterQuads(kept, x), x, kept) })
+	combine("maxIntegerRows", func(kept, x vector) vector { return where(greaterQuads(x, kept), x, kept) })
+	combine("minIntegerRows", func(kept, x vector) vector { return where(greaterQuads(kept, x), x, kept) })
 
-	findInteger("findAboveInteger", func(a, b vector) vector { return target.greaterQuads(a, b) })
-	findInteger("findBelowInteger", func(x, bound vector) vector { return target.greaterQuads(bound, x) })
+	findInteger("findAboveInteger", greaterQuads)
+	findInteger("findBelowInteger", func(x, bound vector) vector { return greaterQuads(bound, x) })
 	findInteger("findEqualInteger", func(x, bound vector) vector { return apply(VPCMPEQQ, x, bound) })
 	findOutside()
 	extremeInteger("maxInteger", greaterInteger)

@@ -46,9 +46,8 @@ func (p *precision) addComplexProducts() {
 		s := p.number("s")
 		whileLeft(n, target.bytes()/8, func() {
 			read := func(base reg.Register) vector { return unaryOf(VCVTPS2PD, Mem{Base: base, Index: offset, Scale: 1}) }
-			x, y := read(b), read(c)
-			product := p.mul(p.swapParts(x), apply(VUNPCKHPD, y, y))
-			VFMADDSUB231PD(x, apply(VUNPCKLPD, y, y), product)
+			re, im := p.spreadParts(read(c))
+			product := p.rotated(read(b), re, im)
 			target.storeNarrowed(p.plusProduct(read(a), product, s), Mem{Base: out, Index: offset, Scale: 1})
 			ADDQ(U8(target.bytes()/2), offset)
 		})

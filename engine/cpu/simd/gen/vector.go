@@ -53,6 +53,9 @@ func andNot(a vector, b Op) vector { return apply(VANDNPS, a, b) } // b without 
 // where takes yes where a comparison's mask is set, and no elsewhere.
 func where(mask vector, yes Op, no vector) vector { return target.blend(mask, yes, no) }
 
+// greaterQuads compares int64s.
+func greaterQuads(a, b vector) vector { return target.greaterQuads(a, b) }
+
 // whereTop is where for a mask that is only in each element's sign.
 func (p *precision) whereTop(mask, yes, no vector) vector {
 	return target.blendBySign(p, mask, yes, no)
