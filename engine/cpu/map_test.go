@@ -196,6 +196,20 @@ func TestANumberGivesWhatAnArrayOfItDoes(t *testing.T) {
 	})
 }
 
+func TestAnArrayOfMinusTwoGivesTheRoundedInverseSquare(t *testing.T) {
+	check(t, func(t trial) {
+		input := func(x float64) device.Input {
+			in := t.contiguous(dtype.Float64, 37).filled(func() float64 { return x })
+			return device.Input{Addr: in.Addr, Strides: in.Strides, DType: in.DType}
+		}
+		out := t.contiguous(dtype.Float64, 37)
+		Backend.Map(t.c, &device.Map{Kernel: device.KernelPow, Common: dtype.Float64, Out: out.Operand, In: []device.Input{input(155.75), input(-2)}})
+		for p := range positions(out.Shape) {
+			t.holds(out, p, dtype.Float(1/(155.75*155.75)))
+		}
+	})
+}
+
 func TestLogicOnStoredBoolsFollowsTheSchema(t *testing.T) {
 	check(t, func(t trial) {
 		shape := t.shape(1)

@@ -3,6 +3,7 @@ package cpu
 import (
 	"math"
 
+	"gotensor/engine/cpu/simd"
 	"gotensor/engine/errs"
 )
 
@@ -158,6 +159,8 @@ func power[T floating](x, y T) T {
 		return sqrt(x)
 	case -0.5:
 		return 1 / sqrt(x)
+	case -2:
+		return T(simd.InverseSquare(float64(x)))
 	}
 	return pow(x, y)
 }

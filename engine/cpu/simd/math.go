@@ -72,7 +72,7 @@ func portableMath[T Float]() Math[T] {
 		Sign:          unary(func(a, _ T) T { return where(a > 0, 1, where[T](a < 0, -1, 0)) }),
 		Rsqrt:         unary(func(a, _ T) T { return 1 / T(math.Sqrt(float64(a))) }),
 		Cube:          unary(func(a, _ T) T { return a * a * a }),
-		InverseSquare: each[T](inverseSquare),
+		InverseSquare: each[T](InverseSquare),
 		Conjugate:     conjugate[T], Pair: pair[T],
 		DivBy:      unary(func(a, s T) T { return a / s }),
 		DivInto:    unary(func(a, s T) T { return s / a }),
@@ -250,7 +250,8 @@ func Log(x float64) float64 {
 	return math.Log(x)
 }
 
-func inverseSquare(x float64) float64 {
+// InverseSquare returns 1/x², with the rounding of the quotient made up for.
+func InverseSquare(x float64) float64 {
 	r := 1 / x
 	lost := math.FMA(-r, x, 1) * (r * (r + r))
 	return math.FMA(r, r, where(math.Abs(lost) < math.Inf(1), lost, 0))

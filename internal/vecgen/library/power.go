@@ -7,10 +7,20 @@ func Power[T float](x, y T) T {
 		base := Where(isRoot, Sqrt(x), x)
 		result = Where(isInverse, 1/base, base)
 	}
-	if y != 1 && y != 2 && y != 3 && !isRoot && !isInverse {
+	if y == -2 {
+		result = T(inverseSquare(float64(x)))
+	}
+	if y != 1 && y != 2 && y != 3 && y != -2 && !isRoot && !isInverse {
 		result = T(pow(float64(x), float64(y)))
 	}
 	return result
+}
+
+// inverseSquare has the steps of simd.InverseSquare, which an exponent that is one number takes.
+func inverseSquare(x float64) float64 {
+	r := 1 / x
+	lost := fma(-r, x, 1) * (r * (r + r))
+	return fma(r, r, Where(Abs(lost) < inf, lost, 0))
 }
 
 func pow(x, y float64) float64 {
