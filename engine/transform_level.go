@@ -183,9 +183,12 @@ func (s InternalScope) BeginSteps(l *InternalLevel) {
 // BeginRepeats prepares for an operator to be run several times in place of once.
 func (s InternalScope) BeginRepeats() { s.repeats = true }
 
+// MayDraw reports whether random numbers can be drawn without an operator that a transform sees.
+func (s InternalScope) MayDraw() bool { return !s.repeats && s.level.Vmap() == nil }
+
 // RequireDraws panics if random numbers would be drawn behind a transform's back.
 func (s InternalScope) RequireDraws() {
-	if s.repeats || s.level.Vmap() != nil {
+	if !s.MayDraw() {
 		panic(errs.New(errs.NotImplemented, "this random operator has no rule for vmap, grad or jvp: draw outside the transform"))
 	}
 }

@@ -104,7 +104,7 @@ def against_pytorch(machine: Machine) -> Batches:
 
 
 def sanitized(machine: Machine) -> Batches:
-    separate = {"GOTENSOR_CUDA_SEPARATE_ALLOCATIONS": "1"}
+    separate = {"GOTENSOR_CUDA_SEPARATE_ALLOCATIONS": "1", "GOTENSOR_CUDA_FILL_PRODUCTS": "1"}
     folders = [os.environ.get("PATH", ""), "/usr/local/cuda/bin"]
     sanitizer = shutil.which("compute-sanitizer", path=os.pathsep.join(folders))
     if machine.on_standin:

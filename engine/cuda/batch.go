@@ -178,7 +178,7 @@ func (q *batch) launchAll(b *Backend) {
 	for _, g := range q.groups {
 		for items := range slices.Chunk(g.items, listItems) {
 			l := launches.Get().(*launch)
-			*l = launch{b: b, kernel: g.kernel, stream: q.stream, words: append(l.words[:0], g.words[:g.length]...)}
+			*l = launch{b: b, kernel: g.kernel, stream: q.stream, threads: blockThreads, words: append(l.words[:0], g.words[:g.length]...)}
 			l.list(items).runAhead(l.boundedBlocks(countPieces(items) * blockThreads))
 		}
 	}

@@ -6,13 +6,12 @@ import (
 	"gotensor/engine/strides"
 )
 
-const (
-	// leastPlaces is the size from which an image makes a product of its own worthwhile. The operators
-	// lay smaller ones side by side.
-	leastPlaces = 196
-	// mostColumnBytes bounds the scratch memory of the images that go through one product.
-	mostColumnBytes = 256 << 20
-)
+// leastPlaces is the size from which an image makes a product of its own worthwhile. The operators
+// lay smaller ones side by side.
+const leastPlaces = 196
+
+// mostColumnBytes bounds the scratch memory of the images that go through one product. Tests lower it.
+var mostColumnBytes = 256 << 20
 
 // isPointwise reports whether an image is its own columns, as under a 1×1 filter.
 func isPointwise(v *device.Convolution) bool {
@@ -20,7 +19,11 @@ func isPointwise(v *device.Convolution) bool {
 	return v.Size == ones && v.Stride == ones && v.Padding == [3]int{}
 }
 
-func isDepthwise(v *device.Convolution) bool { return v.Channels == 1 && v.Groups > 1 }
+// paysToTurn reports whether row-major images are better copied to channels-last ones, which unfold
+// a piece at a time and always give aligned products.
+func paysToTurn(v *device.Convolution) bool {
+	return v.DType.Size() == 2 && !isPointwise(v) && v.Channels == inPieces(v.Channels, v.DType)
+}
 
 // Convolves reports whether Convolve takes v, and is the better way to it.
 func (b *Backend) Convolves(v *device.Convolution) bool {
@@ -28,6 +31,8 @@ func (b *Backend) Convolves(v *device.Convolution) bool {
 	switch {
 	case !b.Fuses(v.DType) || v.Groups > 1:
 		return b.Fuses(v.DType) && isDepthwise(v)
+	case v.ChannelsLast || paysToTurn(v):
+		return true
 	case v.Pass == device.ToWeight && v.Batch > 1:
 		// Each image has a gradient of its own, which mustn't outweigh the image.
 		return v.Filters*depth <= places*(v.Filters+depth)
@@ -37,10 +42,18 @@ func (b *Backend) Convolves(v *device.Convolution) bool {
 
 // Convolve sets the operand that v.Pass names.
 func (b *Backend) Convolve(c *device.Context, v *device.Convolution, image, weight, output, bias uintptr) {
+	switch {
+	case isDepthwise(v):
+		b.convolveDepthwise(c, v, image, weight, output, bias)
+		return
+	case v.ChannelsLast:
+		b.convolveChannelsLast(c, v, image, weight, output, bias)
+		return
+	}
 	images := contiguous(image, v.DType, v.Batch, v.Groups*v.Channels, v.Image[0], v.Image[1], v.Image[2])
 	outputs := contiguous(output, v.DType, v.Batch, v.Groups*v.Filters, strides.Count(v.Places[:]))
-	if isDepthwise(v) {
-		b.convolveDepthwise(c, v, images, outputs, weight, bias)
+	if paysToTurn(v) {
+		b.convolveTurned(c, v, images, outputs, weight, bias)
 		return
 	}
 	b.convolveByImage(c, v, images, outputs, weight)
@@ -69,14 +82,20 @@ func samples(batch device.Operand, first, count int) device.Operand {
 func (b *Backend) convolveByImage(c *device.Context, v *device.Convolution, images, outputs device.Operand, weight uintptr) {
 	places, depth := outputs.Shape[2], v.Channels*strides.Count(v.Size[:])
 	most := min(v.Batch, max(mostColumnBytes/(depth*max(places, v.Filters)*v.DType.Compute().Size()), 1))
+	filters, height := contiguous(weight, v.DType, 1, v.Filters, depth), depth
 	var scratch, partials device.Operand
 	var block device.Block
 	if !isPointwise(v) {
-		scratch, block = b.scratch(c, v.DType, most, depth, places)
+		height = inPieces(depth, v.DType)
+		scratch, block = b.scratch(c, v.DType, most, height, places)
 		defer b.Free(block)
+		b.clearMargins(c, scratch, depth, places)
 	}
 	if v.Pass == device.ToWeight {
-		partials, block = b.scratch(c, v.DType.Compute(), most, v.Filters, depth)
+		partials, block = b.scratch(c, v.DType.Compute(), most, v.Filters, height)
+		defer b.Free(block)
+	} else if height > depth {
+		filters, block = b.padded(c, filters, v.Filters, height)
 		defer b.Free(block)
 	}
 	for first := 0; first < v.Batch; first += most {
@@ -85,43 +104,22 @@ func (b *Backend) convolveByImage(c *device.Context, v *device.Convolution, imag
 		columns := contiguous(image.Addr, v.DType, count, depth, places)
 		if !isPointwise(v) {
 			if columns = samples(scratch, 0, count); v.Pass != device.ToImage {
-				b.Unfold(c, columns, image, &v.Window)
+				b.Unfold(c, corner(columns, depth, places), image, &v.Window)
 			}
 		}
-		filters := device.Operand{Addr: weight, DType: v.DType, Shape: []int{count, v.Filters, depth}, Strides: []int{0, depth, 1}}
+		filters.Shape[0], filters.Strides[0] = count, 0
 		switch v.Pass {
 		case device.ToOutput:
 			b.MatMul(c, output, filters, columns, false)
 		case device.ToImage:
 			if b.MatMul(c, columns, transposed(filters), output, false); !isPointwise(v) {
-				b.Fold(c, image, columns, &v.Window)
+				b.Fold(c, image, corner(columns, depth, places), &v.Window)
 			}
 		case device.ToWeight:
 			b.MatMul(c, samples(partials, 0, count), output, transposed(columns), first > 0)
 		}
 	}
 	if v.Pass == device.ToWeight {
-		b.Reduce(c, device.Sum, contiguous(weight, v.DType, 1, v.Filters, depth), partials)
-	}
-}
-
-func (b *Backend) convolveDepthwise(c *device.Context, v *device.Convolution, images, outputs device.Operand, weight, bias uintptr) {
-	elements := outputs.Shape[1] * strides.Count(v.Size[:])
-	wide := needsWide(images, outputs) || reachesFar(&v.Window) || elements*mostParts >= narrowLimit
-	begin := func(name string, count int) *launch {
-		return b.prepare(c, depthwiseFamily.variant(0, wide, v.DType), name).addresses(images.Addr, weight, outputs.Addr, bias).
-			ints(count).divisors(v.Groups, outputs.Shape[1], v.Filters).window(&v.Window, v.Image[:])
-	}
-	switch v.Pass {
-	case device.ToOutput:
-		begin("depthwise_output", strides.Count(outputs.Shape)).run(strides.Count(outputs.Shape))
-	case device.ToImage:
-		begin("depthwise_image", strides.Count(images.Shape)).run(strides.Count(images.Shape))
-	case device.ToWeight:
-		t := planParts(elements, v.Batch*outputs.Shape[2])
-		partials, block := b.scratch(c, v.DType.Compute(), t.parts(), elements)
-		defer b.Free(block)
-		begin("depthwise_weight", 0).addresses(partials.Addr).teams(t).run(t.threads())
-		b.Reduce(c, device.Sum, contiguous(weight, v.DType, 1, elements), partials)
+		b.Reduce(c, device.Sum, contiguous(weight, v.DType, 1, v.Filters, depth), corner(partials, v.Filters, depth))
 	}
 }

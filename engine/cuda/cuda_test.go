@@ -22,7 +22,7 @@ func TestNothingIsLoadedOrStartedBeforeItIsNeeded(t *testing.T) {
 	assert.Equal(t, 2, Count())
 	assert.Equal(t, "13.0", Version())
 	assert.Equal(t, Properties{
-		Name: "gotensor host stand-in (not a GPU)", Major: 9, TotalMemory: 4 << 30, Multiprocessors: 1,
+		Name: "gotensor host stand-in (not a GPU)", Major: 9, TotalMemory: 4 << 30, Multiprocessors: 1, MultiprocessorThreads: 2048,
 	}, Open(1).Properties())
 	Open(1).EmptyCache(new(device.Context))
 	assert.False(t, Initialized())

@@ -18,7 +18,13 @@ func (b *Backend) Iota(c *device.Context, out device.Operand, start, step dtype.
 		flag(arithmetic == dtype.Int64).scalar(start, arithmetic).scalar(step, arithmetic).run(out.Shape[0])
 }
 
-// Random fills out, which is contiguous. Each element takes one value of Philox's counter.
+// wideDraws is WIDE_DRAWS of kernels/fill.cu.
+const wideDraws = 8
+
+// Random fills out, which is contiguous, with the numbers that PyTorch draws on the same GPU.
+//
+// There each thread of a grid, which is at most what the GPU holds at once, has its own sequence of Philox. At each turn
+// it gets four words, for elements a grid's width apart, or for neighbours in dropout. The generator's offset counts words.
 func (b *Backend) Random(c *device.Context, out device.Operand, draw device.Draw, g *random.Generator) {
 	count := strides.Count(out.Shape)
 	if draw.Distribution == device.Permutation {
@@ -32,9 +38,27 @@ func (b *Backend) Random(c *device.Context, out device.Operand, draw device.Draw
 		b.Sort(c, sorted, out, keys, 0, false)
 		return
 	}
-	l := b.prepare(c, fillFamily.variant(0, count >= narrowLimit, out.DType), "draw")
-	seed, offset := g.Reserve(uint64(count))
-	l.addresses(out.Addr).ints(count, int(seed), int(offset), int(draw.Distribution)).
-		scalar(dtype.Float(draw.A), dtype.Float64).scalar(dtype.Float(draw.B), dtype.Float64).
-		ints(int(draw.Low), int(draw.Span)).run(count)
+	real, op, draws := dtype.Float32, int(draw.Distribution), 4
+	if out.DType == dtype.Float64 {
+		real = dtype.Float64
+	}
+	isIntegers := draw.Distribution == device.Integers
+	if isIntegers && !draw.OneWord && (draw.Span == 0 || draw.Span >= 1<<28) || !isIntegers && real == dtype.Float64 {
+		op, draws = op+wideDraws, 2
+	}
+	gpu, run := b.gpu.Properties, max(draw.Run, 1)
+	sequences := min(strides.CeilDiv(count, blockThreads), gpu.Multiprocessors*(gpu.MultiprocessorThreads/blockThreads)) * blockThreads
+	reserved := strides.CeilDiv(count, sequences*draws)
+	turns := reserved
+	if run > 1 {
+		turns = strides.CeilDiv(count, sequences*run) * strides.CeilDiv(run, draws)
+	}
+	if run == 2 {
+		// Half of each turn's words go unused. Reserving too few would repeat them in the next draw.
+		reserved = turns
+	}
+	l := b.prepare(c, fillFamily.variant(op, 2*count >= narrowLimit, out.DType), "draw")
+	seed, offset := g.Reserve(uint64(4 * reserved))
+	l.addresses(out.Addr).ints(count, turns*sequences, int(seed), int((offset+3)/4)).divisors(sequences).ints(run).
+		scalar(dtype.Float(draw.A), real).scalar(dtype.Float(draw.B), real).ints(int(draw.Low), int(draw.Span)).run(turns * sequences)
 }

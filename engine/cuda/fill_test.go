@@ -39,7 +39,7 @@ func sample(g *random.Generator, d dtype.DType, count int, draw device.Draw) []f
 func TestRandomBitsArePhilox(t *testing.T) {
 	// The published answer for a zero key and counter begins 6627e8d5 e169c58d.
 	out := drawn(random.New(0), dtype.Int64, 1, device.Draw{Distribution: device.Integers})
-	assert.Equal(t, uint64(0xe169c58d_6627e8d5), uint64(out.at(0).Int()))
+	assert.Equal(t, uint64(0x6627e8d5_e169c58d), uint64(out.at(0).Int()))
 }
 
 func TestRandomStreamsRepeatAndMoveOn(t *testing.T) {
@@ -47,9 +47,23 @@ func TestRandomStreamsRepeatAndMoveOn(t *testing.T) {
 	whole := sample(random.New(7), dtype.Float32, 100, uniform)
 	bothWidths(t, func(t *testing.T) {
 		g := random.New(7)
-		assert.Equal(t, whole, append(sample(g, dtype.Float32, 33, uniform), sample(g, dtype.Float32, 67, uniform)...))
+		assert.Equal(t, whole[:33], sample(g, dtype.Float32, 33, uniform))
+		for _, next := range sample(g, dtype.Float32, 100, uniform) {
+			assert.NotContains(t, whole, next)
+		}
 	})
 	assert.NotEqual(t, whole, sample(random.New(7+1<<32), dtype.Float32, 100, uniform))
+}
+
+func TestEveryElementHasBitsOfItsOwn(t *testing.T) {
+	// The stand-in's grid goes round several times.
+	const count = 20_008
+	for _, run := range []int{1, 2, 4, 8} {
+		g, draw := random.New(5), device.Draw{Distribution: device.Integers, Span: 1<<32 - 1, OneWord: true, Run: run}
+		numbers := append(sample(g, dtype.Int64, count, draw), sample(g, dtype.Int64, count, draw)...)
+		slices.Sort(numbers)
+		assert.InDelta(t, 2*count, len(slices.Compact(numbers)), 3, "run %d", run)
+	}
 }
 
 // requireDistribution is the Kolmogorov-Smirnov test at the 0.1% level, with room for rounding.

@@ -11,9 +11,11 @@ import (
 	"gotensor/engine/strides"
 )
 
+// blockThreads is the size of a block, except in attention.
+const blockThreads = 256
+
 // These match kernels/prelude.cu and kernels/layout.cu.
 const (
-	blockThreads   = 256
 	parameterWords = 4096 / 8
 	narrowAxes     = 8
 	// wideAxes covers every tensor, since each axis of a loop at least doubles its count.
@@ -42,7 +44,9 @@ type launch struct {
 	kernel driver.Kernel
 	stream driver.Stream
 	wide   bool
-	words  []int
+	// threads is the size of a block.
+	threads int
+	words   []int
 }
 
 var launches = sync.Pool{New: func() any { return new(launch) }}
@@ -51,13 +55,14 @@ var launches = sync.Pool{New: func() any { return new(launch) }}
 func (b *Backend) prepare(c *device.Context, v variant, name string) *launch {
 	l := b.begin(c, b.modules.get(c, v, b.loadModule)[name])
 	l.wide = v.wide
+	l.threads, _ = v.block()
 	return l
 }
 
 // begin starts the launch of a loaded kernel.
 func (b *Backend) begin(c *device.Context, kernel driver.Kernel) *launch {
 	l := launches.Get().(*launch)
-	*l = launch{b: b, kernel: kernel, stream: b.stream(c), words: l.words[:0]}
+	*l = launch{b: b, kernel: kernel, stream: b.stream(c), threads: blockThreads, words: l.words[:0]}
 	return l
 }
 
@@ -134,7 +139,7 @@ func (l *launch) runBlocks(blocks int) {
 // runAhead is runBlocks without first launching what waits in a batch.
 func (l *launch) runAhead(blocks int) {
 	defer launches.Put(l)
-	l.b.check(l.b.gpu.Launch(l.kernel, blocks, blockThreads, l.stream, l.words))
+	l.b.check(l.b.gpu.Launch(l.kernel, blocks, l.threads, l.stream, l.words))
 }
 
 func roundUp(n, unit int) int { return strides.CeilDiv(n, unit) * unit }

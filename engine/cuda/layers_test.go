@@ -41,8 +41,10 @@ func copyOn(b device.Backend, c *device.Context, to, from device.Operand) {
 
 func TestNormalizationAndItsGradient(t *testing.T) {
 	bothWidths(t, func(t *testing.T) {
-		// Rows, long rows, a batch's channels in parts, groups, and columns.
-		for _, size := range [][5]int{{1, 9, 50, 1, 1}, {1, 2, 8300, 1, 1}, {3, 2, 1, 3000, 2}, {1, 4, 3, 7, 2}, {300, 35, 1, 1, 35}} {
+		// Rows, long rows, many rows, a batch's channels in parts, groups, and columns. Some are in packs.
+		for _, size := range [][5]int{
+			{1, 9, 50, 1, 1}, {1, 2, 8300, 1, 1}, {1, 300, 8, 1, 1}, {3, 2, 1, 3000, 2}, {3, 2, 1, 7, 2}, {1, 4, 3, 7, 2}, {1, 4, 3, 8, 2}, {300, 35, 1, 1, 35},
+		} {
 			shape, groups := size[:4], size[4]
 			parameters := []int{1, groups * shape[2]}
 			agree(t, 2000, temporaries(func(b device.Backend, c *device.Context, o []device.Operand, temporary func(dtype.DType, ...int) device.Operand) {
@@ -80,7 +82,7 @@ func TestAttentionAndItsGradient(t *testing.T) {
 		d                       dtype.DType
 		queries, keys, features int
 		epsilons                float64
-	}{{dtype.Float32, 130, 35, 5, 200}, {dtype.Float32, 3, 10, 60, 200}, {dtype.Float16, 18, 70, 16, 1 << 17}} {
+	}{{dtype.Float32, 130, 35, 5, 200}, {dtype.Float32, 3, 10, 60, 200}, {dtype.Float16, 18, 70, 16, 1 << 17}, {dtype.Float16, 70, 66, 24, 1 << 17}} {
 		queries, keys := []int{1, 1, trial.queries, trial.features}, []int{1, 1, trial.keys, trial.features}
 		agree(t, trial.epsilons, temporaries(func(b device.Backend, c *device.Context, given []device.Operand, temporary func(dtype.DType, ...int) device.Operand) {
 			o := slices.Clone(given)
@@ -149,18 +151,6 @@ func TestRecurrenceAndItsGradient(t *testing.T) {
 			b.(device.Layers).RecurGradient(c, o[8], ofHidden, o[10], r)
 		}, floats(states, states, gates, rows, rows, []int{width, units}, rows, []int{width}, gates, gates, rows)...)
 	}
-}
-
-func TestDepthwiseConvolution(t *testing.T) {
-	window := device.Window{Size: [3]int{1, 3, 2}, Stride: [3]int{1, 2, 1}, Padding: [3]int{0, 1, 0}, Dilation: [3]int{1, 1, 1}, Places: [3]int{1, 4, 5}}
-	bothWidths(t, func(t *testing.T) {
-		for _, pass := range []device.Pass{device.ToOutput, device.ToImage, device.ToWeight} {
-			v := &device.Convolution{Window: window, Pass: pass, DType: dtype.Float32, Batch: 2, Groups: 3, Channels: 1, Filters: 2, Image: [3]int{1, 7, 6}}
-			agree(t, 100, func(b device.Backend, c *device.Context, o []device.Operand) {
-				b.(device.Convolver).Convolve(c, v, o[0].Addr, o[1].Addr, o[2].Addr, 0)
-			}, floats([]int{2, 3, 7, 6}, []int{6, 3, 2}, []int{2, 6, 4, 5})...)
-		}
-	})
 }
 
 func TestABatchOfStepsOverManyTensors(t *testing.T) {

@@ -79,8 +79,11 @@ func (b *Backend) Map(c *device.Context, m *device.Map) {
 		b.batch.add(b, c, start("map_many", 0, in, 0).ints(steps[:]...), item)
 	case isRun(loop) && hasPackedRows(loop, out, &in):
 		start("map_rows", out.Addr, in, count).layout(loop).run(count / packLanes)
+	case crossingAxis(loop) > 0:
+		v.family = &crossedFamily
+		start("map_crossed", out.Addr, in, count).runCrossed(loop, crossingAxis(loop))
 	default:
-		start("map_strided", out.Addr, in, count).layout(loop).run(count)
+		start("map_strided", out.Addr, in, count).layout(loop).run(strides.CeilDiv(count, packLanes))
 	}
 }
 
@@ -148,4 +151,9 @@ func mapLoop(out device.Operand, in *[device.MaxInputs]device.Input, dense int) 
 func (b *Backend) copyElements(c *device.Context, to, from device.Operand) {
 	in := device.Input{Addr: from.Addr, Strides: from.Strides, DType: from.DType}
 	b.Map(c, &device.Map{Kernel: device.KernelCopy, Out: to, In: []device.Input{in}})
+}
+
+// fill sets every element of an operand.
+func (b *Backend) fill(c *device.Context, out device.Operand, value float64) {
+	b.Map(c, &device.Map{Kernel: device.KernelCopy, Out: out, In: []device.Input{{Constant: dtype.Float(value)}}})
 }

@@ -193,3 +193,14 @@ func TestDivisorsAreExactUpToTheNarrowLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestInputsThatLieAcrossTheResult(t *testing.T) {
+	shape, turned := []int{2, tileHeight + 5, 3, tileWidth + 1}, []int{3 * (tileWidth + 1) * (tileHeight + 5), 1, tileHeight + 5, 3 * (tileHeight + 5)}
+	bothWidths(t, func(t *testing.T) {
+		for _, other := range [][]int{turned, strides.Contiguous(shape), {0, 1, 0, 0}, {0, 0, 0, 2}} {
+			agree(t, exact, func(b device.Backend, c *device.Context, o []device.Operand) {
+				b.Map(c, &device.Map{Kernel: device.KernelMul, Common: dtype.Float32, Out: o[0], In: []device.Input{inputOf(o[1]), inputOf(o[2])}})
+			}, dense(dtype.Float32, small, shape...), strided(dtype.BFloat16, small, shape, turned), strided(dtype.Float32, small, shape, other))
+		}
+	})
+}

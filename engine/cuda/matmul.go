@@ -2,6 +2,8 @@ package cuda
 
 import (
 	"errors"
+	"math"
+	"os"
 	"sync/atomic"
 
 	"gotensor/engine/cuda/driver"
@@ -13,6 +15,10 @@ import (
 
 // maxBatch keeps a call within the height of a grid, which some cuBLAS kernels give to the batch.
 const maxBatch = 65535
+
+// fillsProducts sets a result to NaN before cuBLAS writes it. compute-sanitizer doesn't see the bulk
+// stores of its newer kernels, and would take all that they wrote to be uninitialised.
+var fillsProducts = os.Getenv("GOTENSOR_CUDA_FILL_PRODUCTS") == "1"
 
 var allowsTF32 atomic.Bool
 
@@ -45,6 +51,13 @@ func (b *Backend) multiply(c *device.Context, out, left, right, addend device.Op
 	if out.DType.IsFloat8() {
 		panic(errs.New(errs.NotImplemented, "CUDA has no matrix product for %s: convert the factors first", out.DType))
 	}
+	if paysToPad(out, left, right) {
+		b.multiplyPadded(c, out, left, right, addend, accumulate)
+		return
+	}
+	if fillsProducts && (!accumulate || addend.DType != dtype.None && addend.Addr != out.Addr) {
+		b.fill(c, out, math.NaN())
+	}
 	handle := b.blas.get(c, b.stream(c), b.newBLAS)
 	if b.capturing(c.Stream(b.index)) != nil {
 		// Graphs share the handle but may run at the same time, so each brings its own workspace.
@@ -63,12 +76,8 @@ func (b *Backend) multiply(c *device.Context, out, left, right, addend device.Op
 		if *inputs[i], ok = asMatrices(o); ok {
 			continue
 		}
-		if o.Strides[0] == 0 {
-			o.Shape = []int{1, o.Shape[1], o.Shape[2]}
-		}
-		packed, block := b.scratch(c, o.DType, o.Shape...)
+		packed, block := b.padded(c, o, o.Shape[1], o.Shape[2])
 		defer b.Free(block)
-		b.copyElements(c, packed, o)
 		*inputs[i], _ = asMatrices(packed)
 	}
 	p.C, _ = asMatrices(out)

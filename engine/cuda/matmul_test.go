@@ -62,3 +62,14 @@ func TestMatMulSplitsALongBatch(t *testing.T) {
 	const d, batch = dtype.Float64, maxBatch + 2
 	agree(t, exact, multiplying(false), dense(d, small, batch, 1, 2), dense(d, small, batch, 1, 2), dense(d, small, batch, 2, 2))
 }
+
+func TestMatMulPadsHalves(t *testing.T) {
+	lowered(t, &leastPaddedSide, 1)
+	const d, batch, m, n, k = dtype.BFloat16, 2, 4, 5, 3
+	for i, left := range matrixLayouts(m, k) {
+		for _, right := range matrixLayouts(k, n) {
+			agree(t, exact, multiplying(i%2 == 0), dense(d, small, batch, m, n),
+				strided(d, small, []int{batch, m, k}, left), strided(d, small, []int{batch, k, n}, right))
+		}
+	}
+}

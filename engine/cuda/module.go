@@ -14,6 +14,8 @@ func compileOptions(target int) []string {
 	return []string{
 		fmt.Sprintf("--gpu-architecture=sm_%d", target),
 		"--std=c++17",
+		// Without this, NVRTC 13.0 takes a generic lambda for a host function.
+		"--device-as-default-execution-space",
 		// Formulas round where they are written to, whatever a compiler's version would fuse.
 		"--fmad=false",
 		// NVRTC would raise the process's limit, which children inherit.

@@ -74,10 +74,10 @@ func inEveryDType() (variants []variant) {
 			sortFamily.variant(0, wide, d),
 			runsFamily.variant(4+i%2*4, wide, d),
 			indexFamily.variant(i%(maxIndices+1), wide, d),
-			windowFamily.variant(0, wide, d),
-			fillFamily.variant(0, wide, d))
+			windowFamily.variant(1+i%2*7, wide, d),
+			fillFamily.variant(i%5+i%2*wideDraws, wide, d))
 		if d.IsFloat() {
-			variants = append(variants, softmaxFamily.variant(0, wide, d))
+			variants = append(variants, softmaxFamily.variant(i%2*memberShare, wide, d))
 		} else if d != dtype.Bool {
 			variants = append(variants, matMulFamily.variant(0, wide, d))
 		}
@@ -101,13 +101,16 @@ func TestRealNVRTCCompilesTheGeneralFamiliesInEveryDType(t *testing.T) {
 func TestRealNVRTCCompilesTheLongestAttention(t *testing.T) {
 	eachRealCompiler(t, func(t *testing.T, compiler *driver.Compiler) {
 		t.Parallel()
-		compileTogether(t, compiler, []variant{
-			attentionFamily.variant(128, false, dtype.BFloat16), attentionFamily.variant(128, false, dtype.Float16),
-			attentionFamily.variant(64, false, dtype.BFloat16), attentionFamily.variant(64, false, dtype.Float32),
-			attentionFamily.variant(32, false, dtype.Float64),
-		})
-		_, log, err := compiler.Compile("old.cu", attentionFamily.variant(16, false, dtype.Float16).source(), compileOptions(75))
-		require.NoError(t, err, log)
+		for _, f := range []*family{&attentionFamily, &attentionGradientFamily} {
+			for _, flags := range []int{headsInPieces, headsBiased | headsDrop} {
+				compileTogether(t, compiler, []variant{
+					f.variant(128|flags, false, dtype.BFloat16), f.variant(128|flags, false, dtype.Float16), f.variant(64|flags, false, dtype.BFloat16),
+					f.variant(64|flags, false, dtype.Float32), f.variant(32|flags, false, dtype.Float64),
+				})
+			}
+			_, log, err := compiler.Compile("old.cu", f.variant(16, false, dtype.Float16).source(), compileOptions(75))
+			require.NoError(t, err, log)
+		}
 	})
 }
 

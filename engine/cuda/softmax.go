@@ -13,10 +13,18 @@ func wholeRows(shape []int, dim int) teams {
 	return t
 }
 
+// heldShare is OP of kernels/softmax.cu: room in registers for a member's share of a row, or 0 if that is too long.
+func heldShare(t teams) int {
+	if share := strides.CeilDiv(t.length, t.members); share <= memberShare {
+		return max(ceilPowerOfTwo(share), leastShare)
+	}
+	return 0
+}
+
 // Softmax normalises along the middle dimension, giving logarithms if log is set.
 func (b *Backend) Softmax(c *device.Context, out, in device.Operand, log bool) {
 	t := wholeRows(in.Shape, 1)
-	b.prepare(c, softmaxFamily.variant(0, needsWide(in), in.DType), "softmax").
+	b.prepare(c, softmaxFamily.variant(heldShare(t), needsWide(in), in.DType), "softmax").
 		addresses(out.Addr, in.Addr).flag(log).divisors(in.Shape[2]).teams(t).run(t.threads())
 }
 

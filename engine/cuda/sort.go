@@ -7,7 +7,7 @@ import (
 
 // These are TILE and SHARE of kernels/sort.cu.
 const (
-	sortTile   = 1024
+	sortTile   = mergeShare * blockThreads
 	mergeShare = 8
 )
 
@@ -39,7 +39,7 @@ func (b *Backend) sortEntries(c *device.Context, v variant, in uintptr, rows *st
 		}
 	}()
 	sorted = b.Allocate(c, rowCount*length*entrySize)
-	width := min(sortTile, ceilPowerOfTwo(length))
+	width := min(sortTile, ceilPowerOfTwo(max(length, mergeShare)))
 	padded := roundUp(length, width)
 	b.prepare(c, v, "sort_tiles").addresses(sorted.Addr, in).ints(step, length, rowCount).
 		flag(descending).ints(width).divisors(padded).layout(rows).run(strides.CeilDiv(rowCount*padded, sortTile) * blockThreads)

@@ -24,12 +24,12 @@ type family struct {
 
 var (
 	mapFamily = family{
-		[]string{"layout", "pack", "list", "map"}, []string{"map_dense", "map_strided", "map_rows", "map_many"},
-		[]string{"Out", "Common", "In0", "In1", "In2", "In3"},
+		[]string{"layout", "pack", "list", "pointwise", "map"}, []string{"map_dense", "map_strided", "map_rows", "map_many"}, mapTypes,
 	}
-	chainFamily  = family{[]string{"layout", "pack", "chain"}, []string{"chain_dense", "chain_strided"}, nil}
-	nestFamily   = family{[]string{"layout", "teams", "pack", "span", "nest"}, []string{"nest"}, nil}
-	reduceFamily = family{
+	crossedFamily = family{[]string{"layout", "pack", "pointwise", "crossed"}, []string{"map_crossed"}, mapTypes}
+	chainFamily   = family{[]string{"layout", "pack", "chain"}, []string{"chain_dense", "chain_strided"}, nil}
+	nestFamily    = family{[]string{"layout", "teams", "pack", "span", "nest"}, []string{"nest"}, nil}
+	reduceFamily  = family{
 		[]string{"layout", "teams", "pack", "fold", "terms", "reduce"}, []string{"reduce_elements", "reduce_partials"},
 		[]string{"Out", "In"},
 	}
@@ -42,20 +42,24 @@ var (
 	windowFamily    = family{[]string{"layout", "slide", "window"}, []string{"unfold", "fold", "max_pool"}, oneType}
 	fillFamily      = family{[]string{"layout", "philox", "fill"}, []string{"iota", "draw", "dropout_mask"}, oneType}
 
-	normalizeFamily = family{
-		[]string{"layout", "teams", "normalize"},
-		[]string{"measure_parts", "normalize", "sum_channels", "normalize_gradient", "sum_columns"}, []string{"E", "P", "V"},
+	normalizeFamily         = family{[]string{"layout", "teams", "pack", "sets", "normalize"}, []string{"measure_parts", "normalize"}, setTypes}
+	normalizeGradientFamily = family{
+		[]string{"layout", "teams", "pack", "sets", "normalize_gradient"}, []string{"sum_channels", "normalize_gradient", "sum_columns"}, setTypes,
 	}
-	attentionFamily = family{
-		[]string{"warp_product", "philox", "attention"}, []string{"attend", "attend_to_query", "attend_to_keys"}, oneType,
+	attentionFamily         = family{[]string{"layout", "instructions", "warp_product", "philox", "heads", "attention"}, []string{"attend"}, oneType}
+	attentionGradientFamily = family{
+		[]string{"layout", "instructions", "warp_product", "philox", "heads", "attention_gradient"}, []string{"attend_to_query", "attend_to_keys"}, oneType,
 	}
+	pixelRowsFamily = family{[]string{"layout", "slide", "pixel_rows"}, []string{"unfold_rows", "fold_rows"}, oneType}
 	cellFamily      = family{[]string{"layout", "cell"}, []string{"cell_step", "cell_gradient"}, oneType}
 	descentFamily   = family{[]string{"layout", "teams", "list", "descent"}, []string{"adam", "norm_pieces", "norm_items"}, oneType}
 	depthwiseFamily = family{
 		[]string{"layout", "teams", "slide", "depthwise"}, []string{"depthwise_output", "depthwise_image", "depthwise_weight"}, oneType,
 	}
 
-	oneType = []string{"E"}
+	oneType  = []string{"E"}
+	setTypes = []string{"E", "P", "V"}
+	mapTypes = []string{"Out", "Common", "In0", "In1", "In2", "In3"}
 )
 
 var cTypes = [...]string{
@@ -85,6 +89,14 @@ func (f *family) variant(op int, wide bool, types ...dtype.DType) variant {
 	return v
 }
 
+// block returns the threads in a block, and how many blocks a multiprocessor's registers must hold.
+func (v variant) block() (threads, resident int) {
+	if v.family == &attentionFamily || v.family == &attentionGradientFamily {
+		return attentionBlock(v)
+	}
+	return blockThreads, 1
+}
+
 func (f *family) name() string { return f.files[len(f.files)-1] }
 
 func sourceFile(name string) string {
@@ -97,7 +109,7 @@ func sourceFile(name string) string {
 
 // source returns the text of the variant's module.
 func (v variant) source() string {
-	if v.family == &mapFamily || v.text != "" {
+	if v.family == &mapFamily || v.family == &crossedFamily || v.text != "" {
 		return sourceFile("prelude") + sourceFile("math") + v.body()
 	}
 	return sourceFile("prelude") + v.body()
@@ -107,11 +119,13 @@ func (v variant) source() string {
 func (v variant) body() string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "#line 1 \"variant\"\nconstexpr bool WIDE = %t;\n", v.wide)
+	threads, resident := v.block()
+	fmt.Fprintf(&text, "constexpr u32 THREADS = %d, RESIDENT_BLOCKS = %d;\n", threads, resident)
 	for i, name := range v.family.types {
 		fmt.Fprintf(&text, "using %s = %s;\n", name, cTypes[v.types[i]])
 	}
 	switch v.family {
-	case &mapFamily:
+	case &mapFamily, &crossedFamily:
 		text.WriteString(formulaSource(device.Kernel(v.op), v.types[1]))
 	case &chainFamily, &nestFamily:
 	default:

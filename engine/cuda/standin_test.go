@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"fmt"
 	"runtime/debug"
 	"testing"
 
@@ -14,7 +15,7 @@ import (
 
 // loadKernel compiles a kernel whose parameter is a, a Global<int>.
 func loadKernel(t *testing.T, b *Backend, body string) driver.Kernel {
-	source := sourceFile("prelude") + "KERNEL(test, Global<int>) {\n" + body + "\n}"
+	source := testPrelude + "KERNEL(test, Global<int>) {\n" + body + "\n}"
 	image, log, err := b.compiler.Compile("test.cu", source, compileOptions(90))
 	require.NoError(t, err, log)
 	loaded, err := b.gpu.LoadModule(image)
@@ -122,3 +123,5 @@ func TestTheStandinRefusesBadCalls(t *testing.T) {
 	debug.SetPanicOnFault(true)
 	assert.Panics(t, func() { t.Log(*(*byte)(device.Pointer(addr))) }, "the host read a device address")
 }
+
+var testPrelude = sourceFile("prelude") + fmt.Sprintf("constexpr u32 THREADS = %d, RESIDENT_BLOCKS = 1;\n", blockThreads)

@@ -10,19 +10,36 @@ import (
 
 // Unfold copies each place of a window over image to a column of columns.
 func (b *Backend) Unfold(c *device.Context, columns, image device.Operand, w *device.Window) {
-	b.runColumns(c, "unfold", columns, image, w, strides.Count(columns.Shape))
+	b.runColumns(c, "unfold", columns, image, w, columns.Shape[2])
 }
 
 // Fold sets image to the sum of the column entries over each element.
 func (b *Backend) Fold(c *device.Context, image, columns device.Operand, w *device.Window) {
-	b.runColumns(c, "fold", columns, image, w, strides.Count(image.Shape))
+	b.runColumns(c, "fold", columns, image, w, strides.Count(image.Shape[2:]))
 }
 
-func (b *Backend) runColumns(c *device.Context, name string, columns, image device.Operand, w *device.Window, count int) {
-	v := windowFamily.variant(0, needsWide(columns, image) || reachesFar(w), image.DType)
-	b.prepare(c, v, name).addresses(columns.Addr, image.Addr).ints(count, columns.Strides[0], columns.Strides[1]).
-		divisors(image.Shape[1]).window(w, image.Shape[2:]).run(count)
+// runColumns takes the threads that one plane needs.
+func (b *Backend) runColumns(c *device.Context, name string, columns, image device.Operand, w *device.Window, threads int) {
+	planes := image.Shape[0] * image.Shape[1]
+	shared := sharedItems(planes, threads)
+	count := strides.CeilDiv(planes, shared) * threads
+	v := windowFamily.variant(shared, needsWide(columns, image) || reachesFar(w), image.DType)
+	b.prepare(c, v, name).addresses(columns.Addr, image.Addr).ints(count, planes, columns.Strides[0], columns.Strides[1]).
+		divisors(image.Shape[1], strides.Count(image.Shape[2:]), columns.Shape[2]).window(w, image.Shape[2:]).run(count)
 }
+
+// sharedItems returns how many of some samples or planes a thread takes at once. Each has so many elements.
+// Small work is better spread over more threads.
+func sharedItems(items, elements int) int {
+	const many = 8
+	if items < many || items*elements < manyElements {
+		return 1
+	}
+	return many
+}
+
+// manyElements give each thread of a large GPU a few. Tests lower it.
+var manyElements = 1 << 19
 
 // MaxPool finds the first greatest element, or the last NaN, in each place of a window.
 func (b *Backend) MaxPool(c *device.Context, values, indices, image device.Operand, w *device.Window) {
@@ -32,7 +49,7 @@ func (b *Backend) MaxPool(c *device.Context, values, indices, image device.Opera
 		least = dtype.Int(low)
 	}
 	count := strides.Count(values.Shape)
-	v := windowFamily.variant(0, needsWide(values, image) || reachesFar(w), image.DType)
+	v := windowFamily.variant(1, needsWide(values, image) || reachesFar(w), image.DType)
 	b.prepare(c, v, "max_pool").addresses(values.Addr, indices.Addr, image.Addr).ints(count).
 		scalar(least, image.DType).window(w, image.Shape[1:]).run(count)
 }

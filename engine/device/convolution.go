@@ -21,7 +21,7 @@ type Convolution struct {
 	DType                            dtype.DType
 	Batch, Groups, Channels, Filters int
 	Image                            [3]int
-	// ChannelsLast means that the image and the output have their channels innermost. Only the CPU gets that.
+	// ChannelsLast means that the image and the output have their channels innermost.
 	ChannelsLast bool
 }
 

@@ -151,6 +151,8 @@ type Draw struct {
 	// Sequential makes the CPU draw normals one at a time at any size, as PyTorch does
 	// for a tensor that is not contiguous.
 	Sequential bool
-	// OneWord makes the CPU take one word for each of the Integers, at any Span below 2^32.
+	// OneWord takes one word for each of the Integers, at any Span below 2^32.
 	OneWord bool
+	// Run is 2, 4 or 8 if a GPU is to give so many neighbours their bits in turn, as PyTorch's dropout does.
+	Run int
 }

@@ -44,7 +44,7 @@ func (u unfolding) directly(s *Scope, pass device.Pass, shape []int, first, seco
 	v := &device.Convolution{
 		Window: *u.window, Pass: pass, DType: first.DType(), Image: [3]int(volume(u.input[2:])),
 		Batch: u.input[0], Groups: u.groups, Channels: u.input[1] / u.groups, Filters: u.output[1] / u.groups,
-		ChannelsLast: last && first.Device().OnHost(),
+		ChannelsLast: last,
 	}
 	if !convolver.Convolves(v) {
 		return nil

@@ -2,9 +2,11 @@ package ops
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
 	"gotensor/engine"
+	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 )
@@ -22,7 +24,12 @@ func dropOut(s *Scope, self *Tensor, dims int, p float64, train bool) *Tensor {
 	}
 	if d := self.DType(); dims == self.Rank() && d.IsFloat() && !s.Internal().WholeNodes() {
 		kept := s.EmptyLike(self, engine.Options{DType: dtype.Bool}, engine.PreserveFormat)
-		BernoulliFillInPlace(s, kept, 1-p, nil)
+		if self.Device().OnHost() || wrapped(kept) || !s.Internal().MayDraw() {
+			BernoulliFillInPlace(s, kept, 1-p, nil)
+		} else {
+			draw(s, kept, device.Draw{Distribution: device.Bernoulli, A: 1 - p, Run: vectorRun(self)}, nil)
+			d = d.Compute()
+		}
 		return keepScaledOp(s, self, kept, dropoutFactor(p, d))
 	}
 	var mask *Tensor
@@ -33,6 +40,14 @@ func dropOut(s *Scope, self *Tensor, dims int, p float64, train bool) *Tensor {
 	}
 	BernoulliFillInPlace(s, mask, 1-p, nil)
 	return Mul(s, self, DivInPlace(s, mask, number(s, 1-p)))
+}
+
+// vectorRun returns the elements of t that PyTorch's CUDA dropout takes at a time, which decides each one's random bits.
+func vectorRun(t *Tensor) int {
+	if !t.IsDense() {
+		return 1
+	}
+	return 1 << bits.TrailingZeros(uint(t.Numel()|t.Offset()|min(16/t.DType().Size(), 8)))
 }
 
 // dropoutFactor returns 1 / (1 - p), rounded as a division of a tensor by a number rounds it.

@@ -237,8 +237,11 @@ func (z standardizer) rescale(s *Scope, self, mean, variance, weight, bias *Tens
 	default:
 		return s.Cast(Addcmul(s, bias, z.centred(s, self, mean, factor, zero), weight, one), self.DType())
 	}
-	if z.guarded || self.DType() == mean.DType() {
+	if z.guarded && self.Device().IsCPU() || self.DType() == mean.DType() {
 		return s.Cast(z.centred(s, self, mean, factor, bias), self.DType())
+	}
+	if z.guarded {
+		return centreHalvesAndScaleTo(s, roundedAs(s, self), self, mean, factor, s.Cast(bias, mean.DType()))
 	}
 	return centreAndScaleTo(s, roundedAs(s, self), self, mean, factor, s.Cast(bias, mean.DType()))
 }

@@ -120,6 +120,7 @@ const (
 	errorNoDevice    = 100 // CUDA_ERROR_NO_DEVICE
 	errorNotReady    = 600 // CUDA_ERROR_NOT_READY
 
+	attributeThreads         = 39 // CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR
 	attributeMultiprocessors = 16 // CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT
 	attributeMajor           = 75 // CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR
 	attributeMinor           = 76 // CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR

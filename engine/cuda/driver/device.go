@@ -35,6 +35,8 @@ type Properties struct {
 	Major, Minor    int
 	TotalMemory     int
 	Multiprocessors int
+	// MultiprocessorThreads is how many threads one holds at once.
+	MultiprocessorThreads int
 }
 
 // Device is a GPU. Its methods run in its primary context, which the first of them creates, and
@@ -83,7 +85,7 @@ func (d *Device) describe(ordinal int) error {
 	note(&cu.deviceTotalMem, cu.deviceTotalMem.call(uintptr(unsafe.Pointer(&p.TotalMemory)), handle))
 	p.Name = unix.ByteSliceToString(name[:])
 	p.Major, p.Minor = attribute(attributeMajor), attribute(attributeMinor)
-	p.Multiprocessors = attribute(attributeMultiprocessors)
+	p.Multiprocessors, p.MultiprocessorThreads = attribute(attributeMultiprocessors), attribute(attributeThreads)
 	return err
 }
 

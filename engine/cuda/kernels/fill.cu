@@ -17,54 +17,69 @@ KERNEL(iota, IotaArgs) {
 
 using Real = Choice<Same<E, double>::value, double, float>::Type;
 
-// below_one is uniform in [0, 1).
-template <class R> DEVICE R below_one(u64 bits) {
-  if constexpr (Same<R, float>::value) return float(u32(bits >> 40)) * 0x1p-24f;
-  else return double(bits >> 11) * 0x1p-53;
+// OP is a device.Distribution, plus WIDE_DRAWS if a number takes two words of bits.
+enum Distribution { UNIFORM, NORMAL, EXPONENTIAL, BERNOULLI, INTEGERS };
+constexpr int WIDE_DRAWS = 8, DISTRIBUTION = OP % WIDE_DRAWS, DRAWS = OP & WIDE_DRAWS ? 2 : 4;
+
+// fraction is draw k's place in (0, 1], times a scale, as cuRAND rounds it.
+DEVICE Real fraction(const Bits& bits, int k, Real scale = 1) {
+  if constexpr (DRAWS == 4) return fma(Real(bits.words[k]), Real(0x1p-32) * scale, Real(0x1p-33) * scale);
+  else return fma(Real(bits.words[2 * k] ^ u64(bits.words[2 * k + 1]) << 21), Real(0x1p-53) * scale, Real(0x1p-54) * scale);
 }
 
-// above_zero is uniform in (0, 1], and fine enough near 0 for its logarithm to have a long tail.
-DEVICE Real above_zero(u64 bits) { return Real(bits | 1) * Real(0x1p-64); }
+// wave is the sine, for an even draw, or the cosine of the angle that a pair of draws shares (Box and Muller).
+DEVICE float wave(const Bits& bits, int k, float) {
+  float angle = fraction(bits, k | 1, 6.2831855f);
+  return k % 2 ? __cosf(angle) : __sinf(angle);
+}
+DEVICE double wave(const Bits& bits, int k, double) { return k % 2 ? cospi(double(fraction(bits, 1, 2))) : sinpi(double(fraction(bits, 1, 2))); }
 
-enum Distribution { UNIFORM, NORMAL, EXPONENTIAL, BERNOULLI, INTEGERS };
-
+// Numbers come from the same bits as PyTorch's on the same GPU: see fill.go.
 struct RandomArgs {
   Global<E> out;
-  u64 count, seed, offset;
-  i64 distribution;
-  double first, second;
+  u64 count, counters, seed, first_turn;
+  Divisor sequences;
+  u64 run;
+  Word<Real> first, second;
   u64 low, span;
+
+  DEVICE E sample(const Bits& bits, int k) const {
+    Real a = first.value, b = second.value;
+    if constexpr (DISTRIBUTION == UNIFORM) {
+      // Rounding can reach the upper bound, which is excluded.
+      Real from = widen(to<E>(a)), until = widen(to<E>(b));
+      E value = to<E>(fma(fraction(bits, k), until - from, from));
+      return widen(value) < until ? value : to<E>(a);
+    } else if constexpr (DISTRIBUTION == NORMAL) {
+      return to<E>(fma(wave(bits, k, a) * sqrt(-2 * log(fraction(bits, k & ~1))), b, a));
+    } else if constexpr (DISTRIBUTION == EXPONENTIAL) {
+      // Never 0, since callers divide by it.
+      return to<E>(-1 / a * lesser(log(fraction(bits, k)), sizeof(Real) == 4 ? Real(-0x1p-24) : Real(-0x1p-53)));
+    } else if constexpr (DISTRIBUTION == BERNOULLI) {
+      return to<E>(i64(fraction(bits, k) < a || a == 1));
+    } else if constexpr (DRAWS == 4) {
+      return to<E>(i64(low + bits.words[k] % u32(span)));
+    } else {
+      auto pair = [k](const Bits& from) { return u64(from.words[2 * k]) << 32 | from.words[2 * k + 1]; };
+      // The last, incomplete round of the span would favour small numbers, so a word from there is drawn again.
+      u64 word = pair(bits);
+      while (span != 0 && word - word % span > -span) word = pair(philox(seed, word, ~0u));
+      return to<E>(i64(span == 0 ? word : low + word % span));
+    }
+  }
 };
 
-DEVICE E sample(const RandomArgs& a, Bits bits) {
-  Real first = Real(a.first), second = Real(a.second);
-  switch (a.distribution) {
-    case UNIFORM: {
-      // Rounding can reach the upper bound, which is excluded.
-      E value = to<E>(first + below_one<Real>(bits.low) * (second - first));
-      return widen(value) < widen(to<E>(second)) ? value : to<E>(first);
-    }
-    case NORMAL: {
-      Real radius = sqrt(Real(-2) * log(above_zero(bits.low)));
-      return to<E>(first + second * radius * cospi(2 * below_one<Real>(bits.high)));
-    }
-    case EXPONENTIAL: {
-      // Never 0, since callers divide by it.
-      Real u = lesser(above_zero(bits.low), below_one<Real>(~0ull));
-      return to<E>(-log(u) / first);
-    }
-    case BERNOULLI:
-      return to<E>(i64(below_one<double>(bits.low) < a.first));
-  }
-  if (a.span == 0) return to<E>(i64(a.low + bits.low));
-  // The top word of the 128 bits times the span, which has no bias that could be seen.
-  u64 middle = bits.low * a.span, carry = middle + __umul64hi(bits.high, a.span) < middle;
-  return to<E>(i64(a.low + __umul64hi(bits.low, a.span) + carry));
-}
-
-// Each element has a counter of its own, so the numbers don't depend on the grid or the GPU.
 KERNEL(draw, RandomArgs) {
-  FOR_EACH(i, a.count) a.out[i] = sample(a, philox(a.seed, a.offset + i));
+  FOR_EACH(i, a.counters) {
+    Index turn = i, sequence = a.sequences.peel(turn), sequences = a.sequences.size, run = a.run;
+    Bits bits = philox(a.seed, a.first_turn + turn, sequence);
+    // A run of 8 takes two turns.
+    Index first = run == 1 ? turn * DRAWS * sequences + sequence : run == 8 ? (turn / 2 * sequences + sequence) * 8 + turn % 2 * 4 : i * run;
+    each_below<DRAWS>([&](int k) {
+      Index at = first + k * (run == 1 ? sequences : 1);
+      if (at < Index(a.count) && (run == 1 || k < run)) a.out[at] = a.sample(bits, k);
+    });
+  }
 }
 
 struct MaskArgs {

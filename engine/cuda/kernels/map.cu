@@ -1,60 +1,4 @@
-// Pointwise kernels: Out from In0 to In3 through formula, which calculates in T.
-// An input that is a constant, or absent, has the type void.
-
-template <class E> struct Input {
-  Global<E> elements;
-
-  DEVICE T at(Index i) const { return widen(to<Common>(elements[i])); }
-
-  DEVICE Pack<T> pack(Index i) const {
-    Pack<E> stored = elements.template as<Pack<E>>()[i];
-    Pack<T> values;
-#pragma unroll
-    for (int k = 0; k < LANES; k++) values.lane[k] = widen(to<Common>(stored.lane[k]));
-    return values;
-  }
-
-  // along gives the elements from an offset on, or the one there repeated if the step is 0.
-  DEVICE Pack<T> along(Index offset, u64 step) const {
-    if (step != 0) return pack(offset / LANES);
-    T value = at(offset);
-    return {{value, value, value, value}};
-  }
-  DEVICE Input placed(u64 address) const { return {{(E*)address}}; }
-};
-
-template <> struct Input<void> {
-  Word<T> constant;
-
-  DEVICE T at(Index) const { return constant.value; }
-  DEVICE Pack<T> pack(Index) const { return {{at(0), at(0), at(0), at(0)}}; }
-  DEVICE Pack<T> along(Index, u64) const { return pack(0); }
-  DEVICE Input placed(u64) const { return *this; }
-};
-
-struct DenseArgs {
-  Global<Out> out;
-  Input<In0> in0;
-  Input<In1> in1;
-  Input<In2> in2;
-  Input<In3> in3;
-  Word<T> params[4];
-  Global<Fault> faults;
-  u64 count;
-
-  DEVICE Out apply(T x0, T x1, T x2, T x3) const {
-    T result = formula(x0, x1, x2, x3, params[0].value, params[1].value, params[2].value, params[3].value, faults);
-    if constexpr (PREDICATE) return to<Out>(result);
-    else return to<Out>(to<Common>(result));
-  }
-
-  DEVICE Pack<Out> apply(const Pack<T>& x0, const Pack<T>& x1, const Pack<T>& x2, const Pack<T>& x3) const {
-    Pack<Out> results;
-#pragma unroll
-    for (int k = 0; k < LANES; k++) results.lane[k] = apply(x0.lane[k], x1.lane[k], x2.lane[k], x3.lane[k]);
-    return results;
-  }
-};
+// Pointwise kernels that go through the result in order.
 
 // map_dense needs every operand to be aligned as a Pack is.
 KERNEL(map_dense, DenseArgs) {
@@ -71,11 +15,18 @@ struct StridedArgs {
   Layout<5> layout;  // out, the inputs
 };
 
+// A thread takes LANES elements, a block's width apart, so that their loads are in flight together.
 KERNEL(map_strided, StridedArgs) {
   const DenseArgs& m = a.map;
-  FOR_EACH(i, m.count) {
-    Offsets<5> at = a.layout.offsets(i);
-    m.out[at[0]] = m.apply(m.in0.at(at[1]), m.in1.at(at[2]), m.in2.at(at[3]), m.in3.at(at[4]));
+  for (Index first = Index(blockIdx.x) * LANES * THREADS + threadIdx.x; first < Index(m.count); first += Index(gridDim.x) * LANES * THREADS) {
+    Pack<T> x0, x1, x2, x3;
+    Index places[LANES];
+    each_below<LANES>([&](int k) {
+      Offsets<5> at = a.layout.offsets(first + k * THREADS < Index(m.count) ? first + k * THREADS : first);
+      places[k] = at[0], x0.lane[k] = m.in0.at(at[1]), x1.lane[k] = m.in1.at(at[2]), x2.lane[k] = m.in2.at(at[3]), x3.lane[k] = m.in3.at(at[4]);
+    });
+    Pack<Out> results = m.apply(x0, x1, x2, x3);
+    each_below<LANES>([&](int k) { if (first + k * THREADS < Index(m.count)) m.out[places[k]] = results.lane[k]; });
   }
 }
 

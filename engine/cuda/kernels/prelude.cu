@@ -12,7 +12,6 @@ using u32 = unsigned;
 using i64 = long long;
 using u64 = unsigned long long;
 
-constexpr u32 THREADS = 256;
 constexpr i64 GREATEST = 0x7fffffffffffffff;
 constexpr i64 LEAST = -GREATEST - 1;
 
@@ -20,8 +19,8 @@ constexpr i64 LEAST = -GREATEST - 1;
 
 // The host stand-in has its own twins of these, and of CUDA's built-in functions.
 #ifdef __CUDACC_RTC__
-// Without a least number of blocks, the compiler spills registers to fit more blocks on a multiprocessor.
-#define ENTRY(name, Args) extern "C" __global__ void __launch_bounds__(THREADS, 1) name(const Args a)
+// The compiler keeps to the registers that let RESIDENT_BLOCKS share a multiprocessor. Left alone, it spills some to fit more.
+#define ENTRY(name, Args) extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT_BLOCKS) name(const Args a)
 
 template <class E> DEVICE E& access(E* address) { return *address; }
 
@@ -35,19 +34,6 @@ DEVICE unsigned short float_to_half(float value) {
   unsigned short bits;
   asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
   return bits;
-}
-
-constexpr bool HAS_TENSOR_CORES = __CUDA_ARCH__ >= 800;
-
-// multiply_tiles is a warp's mma.m16n8k16, of halves or brain floats, which adds to four floats in each lane.
-template <bool BRAIN> DEVICE void multiply_tiles(float& c0, float& c1, float& c2, float& c3, const u32 (&a)[4], const u32 (&b)[2]) {
-#define MMA(type)                                                                                                          \
-  asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
-      : "+f"(c0), "+f"(c1), "+f"(c2), "+f"(c3)                                                                             \
-      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
-  if constexpr (BRAIN) MMA("bf16");
-  else MMA("f16");
-#undef MMA
 }
 #endif
 
@@ -126,8 +112,15 @@ DEVICE i64 to_integer(float x) { return x >= -0x1p63f && x < 0x1p63f ? i64(x) : 
 DEVICE i64 to_integer(double x) { return x >= -0x1p63 && x < 0x1p63 ? i64(x) : LEAST; }
 
 DEVICE Brain to_brain(float x) {
+#if __CUDA_ARCH__ >= 800
+  // The conversion of a pair is quicker than that of one number.
+  u32 pair;
+  asm("cvt.rn.bf16x2.f32 %0, %1, %1;" : "=r"(pair) : "f"(x));
+  return {(unsigned short)pair};
+#else
   u32 bits = __float_as_uint(x);
-  return {(unsigned short)(x != x ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
+  return {(unsigned short)(x != x ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16)};
+#endif
 }
 
 DEVICE u64 to_unsigned(i64 x) { return u64(x); }
@@ -154,8 +147,9 @@ DEVICE Float8<FRACTION, BIAS, LARGEST, BEYOND> to_byte(Float8<FRACTION, BIAS, LA
 
 // to converts between any two element types.
 template <class To, class From> DEVICE To to(From element) {
-  Compute<From> x = widen(element);
-  if constexpr (Same<From, u64>::value && !Same<Compute<To>, i64>::value) return to<To>(Compute<To>(element));
+  [[maybe_unused]] Compute<From> x = widen(element);
+  if constexpr (Same<To, From>::value && !Same<To, Bool>::value) return element;
+  else if constexpr (Same<From, u64>::value && !Same<Compute<To>, i64>::value) return to<To>(Compute<To>(element));
   else if constexpr (Same<To, Bool>::value) return Bool{x != 0};
   else if constexpr (Same<To, Half>::value) return Half{float_to_half(float(x))};
   else if constexpr (Same<To, Brain>::value) return to_brain(float(x));
@@ -178,6 +172,12 @@ template <class T> DEVICE T lowest() {
 
 template <class T> DEVICE bool is_nan(T x) { return x != x; }
 template <class T> DEVICE T lesser(T a, T b) { return b < a ? b : a; }
+
+// each_below calls visit with each number below N, unrolled, so that arrays which it indexes stay in registers.
+template <int N, class Visit> DEVICE void each_below(Visit visit) {
+#pragma unroll
+  for (int k = 0; k < N; k++) visit(k);
+}
 
 // Fault is where kernels report bad data. It is host memory, which a synchronisation reads.
 struct Fault { u64 claimed, kind; i64 index, dim, size; };

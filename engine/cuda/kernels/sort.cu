@@ -3,9 +3,8 @@
 using Key = Choice<sizeof(E) == 8, u64, u32>::Type;
 constexpr Key TOP_BIT = Key(1) << (8 * sizeof(Key) - 1);
 
-constexpr u32 TILE = 1024;
-// The entries that one thread of a merge writes.
-constexpr u32 SHARE = 8;
+// The entries that a thread has in registers, and that a block has in shared memory.
+constexpr u32 SHARE = 8, TILE = SHARE * THREADS;
 
 // No two entries of a row are equal, so any correct sort of them is stable.
 struct alignas(sizeof(Key) + sizeof(Index) > 8 ? 16 : 8) Entry {
@@ -33,53 +32,79 @@ template <class T> DEVICE Key key_of(T x) {
   }
 }
 
+// merge_share finds SHARE entries, from the given one on, of two sorted runs merged. They are those of the array
+// at from start to middle and from there to end. It searches for where its share begins in each.
+template <class At> DEVICE void merge_share(Entry (&share)[SHARE], At at, Index start, Index middle, Index end, Index first) {
+  Index before = first - start, low = before > end - middle ? before - (end - middle) : 0, high = lesser(before, middle - start);
+  while (low < high) {
+    Index guess = (low + high) / 2;
+    if (at(start + guess) < at(middle + before - 1 - guess)) low = guess + 1;
+    else high = guess;
+  }
+  const Entry last = {~Key(0), ~Index(0)};
+  Index l = start + low, r = middle + before - low;
+  Entry left = l < middle ? at(l) : last, right = r < end ? at(r) : last;
+  each_below<SHARE>([&](int k) {
+    bool from_left = left < right;
+    share[k] = from_left ? left : right;
+    Index next = from_left ? ++l : ++r;
+    Entry following = next < (from_left ? middle : end) ? at(next) : last;
+    if (from_left) left = following;
+    else right = following;
+  });
+}
+
 struct TileArgs {
   Global<Entry> entries;
   Global<E> in;
   u64 step, length, row_count;
   i64 descending;
-  // A power of two up to TILE: the length of the runs to sort.
+  // A power of two from SHARE to TILE: the length of the runs to sort.
   u64 width;
   // The length of a row, rounded up to whole runs.
   Divisor padded;
   Layout<3> rows;  // as in PlaceArgs
 };
 
-// sort_tiles is a bitonic sort. A tile holds a piece of a long row, or several short rows.
+// A tile holds a piece of a long row, or several short rows. Each thread sorts its share, and then they merge in pairs.
 KERNEL(sort_tiles, TileArgs) {
-  __shared__ Entry tile[TILE];
-  Index length = a.length, row_count = a.row_count, slots = row_count * Index(a.padded.size);
-  u32 width = a.width;
+  // A gap after each share spreads them over the banks.
+  __shared__ Entry spread[TILE + THREADS];
+  auto tile = [&](Index slot) -> Entry& { return spread[slot + slot / SHARE]; };
+  Index length = a.length, row_count = a.row_count, slots = row_count * Index(a.padded.size), first = threadIdx.x * SHARE;
   for (Index base = Index(blockIdx.x) * TILE; base < slots; base += Index(gridDim.x) * TILE) {
-    for (u32 slot = threadIdx.x; slot < TILE; slot += THREADS) {
-      Index row = base + slot, position = a.padded.peel(row);
+    each_below<SHARE>([&](int k) {
+      Index slot = k * THREADS + threadIdx.x, row = base + slot, position = a.padded.peel(row);
       Key key = ~Key(0);
       if (row < row_count && position < length) {
         key = key_of(widen(a.in[a.rows.offsets(row)[0] + position * Index(a.step)]));
         if (a.descending) key = ~key;
       }
-      tile[slot] = {key, position};
-    }
+      tile(slot) = {key, position};
+    });
     __syncthreads();
-    for (u32 run = 2; run <= width; run *= 2) {
-      for (u32 gap = run / 2; gap > 0; gap /= 2) {
-        for (u32 pair = threadIdx.x; pair < TILE / 2; pair += THREADS) {
-          // The first step compares mirror images, which leaves every run ascending.
-          u32 low = 2 * pair - (pair & (gap - 1)), high = low ^ (gap == run / 2 ? run - 1 : gap);
-          Entry x = tile[low], y = tile[high];
-          if (y < x) {
-            tile[low] = y;
-            tile[high] = x;
-          }
-        }
-        __syncthreads();
-      }
+    Entry share[SHARE];
+    each_below<SHARE>([&](int k) { share[k] = tile(first + k); });
+    // Odd-even transposition sort.
+    each_below<SHARE * SHARE / 2>([&](int n) {
+      int k = n % (SHARE / 2) * 2 + n / (SHARE / 2) % 2;
+      if (k + 1 == SHARE) return;
+      Entry x = share[k], y = share[k + 1];
+      if (y < x) share[k] = y, share[k + 1] = x;
+    });
+    for (Index run = SHARE;; run *= 2) {
+      each_below<SHARE>([&](int k) { tile(first + k) = share[k]; });
+      __syncthreads();
+      if (run == Index(a.width)) break;
+      Index start = first & ~(2 * run - 1);
+      merge_share(share, tile, start, start + run, start + 2 * run, first);
+      __syncthreads();
     }
     // Each thread reads the slots that it fills next, so no barrier is needed between tiles.
-    for (u32 slot = threadIdx.x; slot < TILE; slot += THREADS) {
-      Index row = base + slot, position = a.padded.peel(row);
-      if (row < row_count && position < length) a.entries[row * length + position] = tile[slot];
-    }
+    each_below<SHARE>([&](int k) {
+      Index slot = k * THREADS + threadIdx.x, row = base + slot, position = a.padded.peel(row);
+      if (row < row_count && position < length) a.entries[row * length + position] = tile(slot);
+    });
   }
 }
 
@@ -89,27 +114,15 @@ struct MergeArgs {
   Divisor shares_per_row;
 };
 
-// sort_merge joins neighbouring runs of width entries. Each thread searches for where its share
-// of the result starts in the two runs, and merges from there.
+// sort_merge joins neighbouring runs of width entries.
 KERNEL(sort_merge, MergeArgs) {
   Index length = a.length, width = a.width;
-  FOR_EACH(share, a.shares) {
-    Index row = share, first = a.shares_per_row.peel(row) * SHARE;
-    Index start = first & ~(2 * width - 1), before = first - start;
-    Index left_count = lesser(width, length - start), right_count = lesser(width, length - start - left_count);
-    Global<Entry> left = a.in + (row * length + start), right = left + left_count;
-
-    Index low = before > right_count ? before - right_count : 0, high = lesser(before, left_count);
-    while (low < high) {
-      Index middle = (low + high) / 2;
-      if (left[middle] < right[before - 1 - middle]) low = middle + 1;
-      else high = middle;
-    }
-    Index l = low, r = before - low;
-    for (Index i = first; i < lesser(first + SHARE, length); i++) {
-      bool from_left = r == right_count || (l < left_count && left[l] < right[r]);
-      a.out[row * length + i] = from_left ? left[l++] : right[r++];
-    }
+  FOR_EACH(number, a.shares) {
+    Index row = number, first = a.shares_per_row.peel(row) * SHARE, start = first & ~(2 * width - 1);
+    Global<Entry> in = a.in + row * length, out = a.out + row * length;
+    Entry share[SHARE];
+    merge_share(share, [&](Index i) -> Entry { return in[i]; }, start, lesser(start + width, length), lesser(start + 2 * width, length), first);
+    each_below<SHARE>([&](int k) { if (first + k < length) out[first + k] = share[k]; });
   }
 }
 

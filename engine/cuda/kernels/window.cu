@@ -1,51 +1,51 @@
 // Unfolding, folding and pooling, by the window of slide.cu.
 
+// The planes that a thread takes at once, which share the cost of finding each tap.
+constexpr int PLANES = OP;
+
 struct ColumnArgs {
   Global<E> columns, image;
-  u64 count, batch_step, row_step;
-  Divisor channels;
+  u64 count, planes, batch_step, row_step;
+  Divisor channels, pixels, places;
   Window window;
+};
 
-  DEVICE E& entry(Index plane, Index kz, Index ky, Index kx, Index pz, Index py, Index px) const {
-    const Slide &d = window.d, &h = window.h, &w = window.w;
-    Index channel = channels.peel(plane);
-    Index row = ((channel * Index(d.size.size) + kz) * Index(h.size.size) + ky) * Index(w.size.size) + kx;
-    Index column = (pz * Index(h.places.size) + py) * Index(w.places.size) + px;
-    return columns[plane * Index(batch_step) + row * Index(row_step) + column];
+// Planes are a thread's. The last of all stands in for any beyond it.
+struct Planes {
+  Global<E> columns[PLANES], images[PLANES];
+  Index present;
+
+  DEVICE Planes(const ColumnArgs& a, Index group) : present(Index(a.planes) - group * PLANES) {
+    each_below<PLANES>([&](int k) {
+      Index plane = lesser(group * PLANES + k, Index(a.planes) - 1), sample = plane, channel = a.channels.peel(sample);
+      columns[k] = a.columns + (sample * Index(a.batch_step) + channel * a.window.taps() * Index(a.row_step));
+      images[k] = a.image + plane * Index(a.pixels.size);
+    });
   }
 };
 
 KERNEL(unfold, ColumnArgs) {
-  const Slide &d = a.window.d, &h = a.window.h, &w = a.window.w;
   FOR_EACH(i, a.count) {
-    Index plane = i;
-    Index px = w.places.peel(plane), py = h.places.peel(plane), pz = d.places.peel(plane);
-    Index kx = w.size.peel(plane), ky = h.size.peel(plane), kz = d.size.peel(plane);
-    Signed z = d.coordinate(pz, kz), y = h.coordinate(py, ky), x = w.coordinate(px, kx);
-    E value = {};
-    if (d.inside(z) && h.inside(y) && w.inside(x)) value = a.image[a.window.offset(plane, z, y, x)];
-    a.entry(plane, kz, ky, kx, pz, py, px) = value;
+    Index group = i, place = a.places.peel(group);
+    Planes planes(a, group);
+    a.window.each_tap_at(place, [&](Index tap, Index pixel, bool inside) {
+      E values[PLANES];
+      each_below<PLANES>([&](int k) { values[k] = inside ? planes.images[k][pixel] : E{}; });
+      each_below<PLANES>([&](int k) { if (k < planes.present) planes.columns[k][tap * Index(a.row_step) + place] = values[k]; });
+    });
   }
 }
 
 // fold has each element collect its entries, which needs no atomics and so repeats exactly.
 KERNEL(fold, ColumnArgs) {
-  const Slide &d = a.window.d, &h = a.window.h, &w = a.window.w;
   FOR_EACH(i, a.count) {
-    Index plane = i;
-    Index x = w.extent.peel(plane), y = h.extent.peel(plane), z = d.extent.peel(plane);
-    T sum = 0;
-    for (Index kz = 0; kz < Index(d.size.size); kz++) {
-      Signed pz = d.place(z, kz);
-      for (Index ky = 0; pz >= 0 && ky < Index(h.size.size); ky++) {
-        Signed py = h.place(y, ky);
-        for (Index kx = 0; py >= 0 && kx < Index(w.size.size); kx++) {
-          Signed px = w.place(x, kx);
-          if (px >= 0) sum += widen(a.entry(plane, kz, ky, kx, pz, py, px));
-        }
-      }
-    }
-    a.image[i] = to<E>(sum);
+    Index group = i, pixel = a.pixels.peel(group);
+    Planes planes(a, group);
+    T sums[PLANES] = {};
+    a.window.each_tap_over(pixel, [&](Index tap, Index place) {
+      each_below<PLANES>([&](int k) { sums[k] += widen(planes.columns[k][tap * Index(a.row_step) + place]); });
+    });
+    each_below<PLANES>([&](int k) { if (k < planes.present) planes.images[k][pixel] = to<E>(sums[k]); });
   }
 }
 

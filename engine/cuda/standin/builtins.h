@@ -1,4 +1,4 @@
-// Host twins of what NVRTC gives a kernel without a header, and of the prelude's device-only part.
+// Host twins of what NVRTC gives a kernel without a header, and of the device-only parts of the prelude and of instructions.cu.
 // Only the overloads that CUDA has are here.
 #include "runtime.h"
 
@@ -16,6 +16,7 @@ __attribute__((visibility("default"))) standin::Runtime* standin_runtime;
 #define blockIdx (standin_runtime->block)
 #define gridDim (standin_runtime->grid)
 #define __syncthreads() standin_runtime->barrier(__LINE__)
+#define __syncwarp() (void)standin_runtime->shuffle(~0u, 0, 0)
 #define memcpy __builtin_memcpy
 
 #define ENTRY(name, Args)                                                                 \
@@ -37,6 +38,7 @@ inline double __longlong_as_double(long long x) { return __builtin_bit_cast(doub
 inline long long __double_as_longlong(double x) { return __builtin_bit_cast(long long, x); }
 inline unsigned __umulhi(unsigned x, unsigned y) { return (unsigned long)x * y >> 32; }
 inline unsigned long long __umul64hi(unsigned long long x, unsigned long long y) { return (unsigned __int128)x * y >> 64; }
+inline int __popc(unsigned x) { return __builtin_popcount(x); }
 inline void __threadfence_system() {}
 
 #define STANDIN_SHUFFLE(V)                                       \
@@ -68,12 +70,15 @@ STANDIN_UNARY(erfc) STANDIN_UNARY(exp) STANDIN_UNARY(exp2) STANDIN_UNARY(expm1) 
 STANDIN_UNARY(floor) STANDIN_UNARY(lgamma) STANDIN_UNARY(log) STANDIN_UNARY(log10) STANDIN_UNARY(log1p)
 STANDIN_UNARY(log2) STANDIN_UNARY(rint) STANDIN_UNARY(sin) STANDIN_UNARY(sinh) STANDIN_UNARY(sqrt)
 STANDIN_UNARY(tan) STANDIN_UNARY(tanh) STANDIN_UNARY(trunc)
-STANDIN_BINARY(atan2) STANDIN_BINARY(copysign) STANDIN_BINARY(fmod) STANDIN_BINARY(hypot) STANDIN_BINARY(pow)
+STANDIN_BINARY(atan2) STANDIN_BINARY(copysign) STANDIN_BINARY(fmax) STANDIN_BINARY(fmod) STANDIN_BINARY(hypot) STANDIN_BINARY(pow)
 
 inline float fma(float x, float y, float z) { return __builtin_fmaf(x, y, z); }
 inline double fma(double x, double y, double z) { return __builtin_fma(x, y, z); }
 inline double cospi(double x) { return cos(x * 3.141592653589793); }
 inline float cospi(float x) { return cospi(double(x)); }
+inline double sinpi(double x) { return sin(x * 3.141592653589793); }
+#define __sinf sin
+#define __cosf cos
 
 inline double erfinv(double y) {
   double size = fabs(y), x = 0;
@@ -89,26 +94,59 @@ inline float erfinv(float y) { return erfinv(double(y)); }
 
 constexpr bool HAS_TENSOR_CORES = true;
 
-// This follows the PTX manual's "Matrix Fragments for mma.m16n8k16 with floating point type".
-template <bool BRAIN> inline void multiply_tiles(float& c0, float& c1, float& c2, float& c3, const unsigned (&a)[4], const unsigned (&b)[2]) {
+// multiply_fragments follows the PTX manual's "Matrix Fragments" for an mma of K terms. A register has PER_WORD of
+// them, and term returns one from a word's bits.
+template <int PER_WORD, class Term> inline void multiply_fragments(float (&c)[4], const unsigned (&a)[4], const unsigned (&b)[2], Term term) {
+  constexpr int K = 8 * PER_WORD;
   unsigned lane = threadIdx.x % 32;
-  float left[2][16], right[16][8];
+  float left[2][K], right[K][8];
   auto from = [&](unsigned other, const unsigned* pair, auto place) {
-    unsigned long word = standin_runtime->shuffle(~0u, pair[0] | (unsigned long)pair[1] << 32, other ^ lane);
-    for (int i = 0; i < 4; i++) {
-      unsigned short bits = word >> 16 * i;
-      place(i) = BRAIN ? __uint_as_float(unsigned(bits) << 16) : half_to_float(bits);
-    }
+    unsigned long words = standin_runtime->shuffle(~0u, pair[0] | (unsigned long)pair[1] << 32, other ^ lane);
+    for (int i = 0; i < 2 * PER_WORD; i++) place(i / PER_WORD, other % 4 * PER_WORD + i % PER_WORD) = term(words >> 32 / PER_WORD * i);
   };
   for (unsigned bits = 0; bits < 32; bits++) {
-    unsigned other = lane ^ bits, group = other >> 2, first = other % 4 * 2;
-    from(other, b, [&](int i) -> float& { return right[first + (i & 1) + (i >= 2 ? 8 : 0)][group]; });
+    unsigned other = lane ^ bits;
+    from(other, b, [&](int word, int k) -> float& { return right[K / 2 * word + k][other / 4]; });
     for (int half = 0; half < 2 && bits < 4; half++) {
-      from(other, a + 2 * half, [&](int i) -> float& { return left[i >= 2][first + (i & 1) + 8 * half]; });
+      from(other, a + 2 * half, [&](int word, int k) -> float& { return left[word][K / 2 * half + k]; });
     }
   }
-  float* c[] = {&c0, &c1, &c2, &c3};
   for (int i = 0; i < 4; i++) {
-    for (int k = 0; k < 16; k++) *c[i] += left[i >= 2][k] * right[k][lane % 4 * 2 + (i & 1)];
+    for (int k = 0; k < K; k++) c[i] += left[i / 2][k] * right[k][lane % 4 * 2 + i % 2];
   }
 }
+
+template <bool BRAIN> inline void multiply_halves(float (&c)[4], const unsigned (&a)[4], const unsigned (&b)[2]) {
+  multiply_fragments<2>(c, a, b, [](unsigned short bits) { return BRAIN ? __uint_as_float(unsigned(bits) << 16) : half_to_float(bits); });
+}
+
+inline void multiply_tf32(float (&c)[4], const unsigned (&a)[4], const unsigned (&b)[2]) {
+  multiply_fragments<1>(c, a, b, [](unsigned bits) { return __uint_as_float(bits & ~0x1fffu); });
+}
+
+template <bool BRAIN> inline unsigned round_pair(float low, float high) {
+  auto rounded = [](float x) -> unsigned {
+    unsigned bits = __float_as_uint(x);
+    return !BRAIN || x != x ? float_to_half(x) : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+  };
+  return rounded(low) | rounded(high) << 16;
+}
+
+template <bool TRANSPOSED, class H> inline void load_square(unsigned (&words)[4], const H* corner, int pitch) {
+  __syncwarp();
+  int line = threadIdx.x % 32 / 4, place = threadIdx.x % 4 * 2;
+  for (int i = 0; i < 4; i++) {
+    const H* low = corner + i / 2 * 8 * pitch + i % 2 * 8 + (TRANSPOSED ? place * pitch + line : line * pitch + place);
+    words[i] = low->bits | unsigned(low[TRANSPOSED ? pitch : 1].bits) << 16;
+  }
+}
+
+// The copy is done at once.
+inline void start_copy(void* to, const void* from, bool present) {
+  struct alignas(16) Piece { unsigned long low, high; };
+  *(Piece*)to = present ? access((Piece*)from) : Piece{};
+}
+inline void await_copies() {}
+
+inline unsigned unhoisted(unsigned x) { return x; }
+inline float quick_exp2(float x) { return x < -126 ? 0 : exp2(x); }

@@ -79,6 +79,7 @@ API Result cuDeviceGetAttribute(int* value, int attribute, int device) {
   switch (attribute) {
     // With one multiprocessor, small tensors already outgrow a grid.
     case 16: *value = 1; break;
+    case 39: *value = 2048; break;
     case 75: *value = ARCHITECTURE / 10; break;
     case 76: *value = ARCHITECTURE % 10; break;
     default: return INVALID_VALUE;
