@@ -83,6 +83,10 @@ class _Namespace(ModuleType):
         return (name for name, value in vars(self).items() if isinstance(value, OpOverloadPacket))
 
 
+# The folders of compiled libraries, and the modules that have gotensor's versions of them.
+_OWN_VERSIONS = {"/torchvision": "gotensor._torchvision", "/torchaudio/lib": "gotensor._torchaudio"}
+
+
 class _Ops(ModuleType):
     def __init__(self) -> None:
         super().__init__("torch.ops")
@@ -94,13 +98,14 @@ class _Ops(ModuleType):
         return vars(self).setdefault(name, _Namespace(name))
 
     def load_library(self, path: str | os.PathLike[str]) -> None:
-        """Define a compiled library's operators. gotensor has its own versions of torchvision's."""
+        """Define the operators of one of torchvision's or torchaudio's compiled libraries."""
         path = os.path.abspath(path)
         folder, file = os.path.split(path)
-        if os.path.basename(folder) != "torchvision":
+        module = next((name for end, name in _OWN_VERSIONS.items() if folder.endswith(end)), None)
+        if module is None:
             raise OSError(f"{path} is built against PyTorch's C++ library, which gotensor isn't")
         if path not in self.loaded_libraries:
-            import_module("gotensor._torchvision").register(file.partition(".")[0])
+            import_module(module).register(file.partition(".")[0])
             self.loaded_libraries.add(path)
 
     def import_module(self, module: str) -> None:
