@@ -9,8 +9,7 @@ import (
 	"gotensor/engine/strides"
 )
 
-// mapComplex is Map where some dtype is complex. A copy runs on the tensors' device, as a copy of real
-// and imaginary parts. Complex arithmetic runs on the CPU.
+// mapComplex is Map where some dtype is complex. Most copies are copies of real and imaginary parts.
 func (s *Scope) mapComplex(k device.Pointwise, out *Tensor, inputs []*Tensor, params []dtype.Scalar) {
 	call := s.Enter("")
 	switch {
@@ -45,14 +44,15 @@ func choosesWords(out *Tensor, inputs []*Tensor) bool {
 	return out.dtype == dtype.Complex64 && inputs[0].dtype == dtype.Bool && !isAwkward(out) && !slices.ContainsFunc(inputs, isAwkward)
 }
 
-// copiesInOnePass reports whether a copy that would go part by part can be a cpu.ComplexMap. Two inputs are the parts.
+// copiesInOnePass reports whether a copy that would go part by part can be one complex kernel. Two inputs are the parts.
 func copiesInOnePass(out *Tensor, inputs []*Tensor) bool {
-	if out.dtype != dtype.Complex64 && out.dtype != dtype.Complex128 || !out.Device().IsCPU() || !out.IsDense() {
+	_, onGPU := out.storage.Backend.(device.ComplexMapper)
+	if out.dtype != dtype.Complex64 && out.dtype != dtype.Complex128 || !onGPU && (!out.Device().IsCPU() || !out.IsDense()) {
 		return false
 	}
 	for _, t := range inputs {
 		isAwkward := len(inputs) == 2 && t.dtype != out.dtype.Real() || t.dtype.IsComplex() && t.Rank() > 0 && !t.is(conjugated)
-		if isAwkward || !t.Device().IsCPU() {
+		if isAwkward || t.Device() != out.Device() && !t.Internal().IsHostScalar() {
 			return false
 		}
 	}
@@ -93,15 +93,16 @@ func (s *Scope) copyComplex(out, src *Tensor) {
 }
 
 func (s *Scope) runComplex(k device.Pointwise, out *Tensor, inputs []*Tensor, params []dtype.Scalar) {
+	if gpu, able := out.storage.Backend.(device.ComplexMapper); able {
+		s.runComplexOn(gpu, k, out, inputs, params)
+		return
+	}
 	m := cpu.ComplexMap{Kernel: k.ID, Common: k.Common.Compute(), Params: slices.Clone(params)}
 	result, d := out, m.Common
 	if cpu.IsComplexPredicate(k.ID) {
 		d = dtype.Bool
 	} else if out.dtype == d.Real() {
 		d = out.dtype
-	}
-	if !out.Device().IsCPU() {
-		s.Internal().NoteHostTrip("arithmetic on complex tensors")
 	}
 	if out.dtype != d || !out.Device().IsCPU() || !out.IsDense() {
 		result = s.Empty(out.shape, Options{DType: d, Device: device.CPU})
@@ -127,4 +128,29 @@ func (s *Scope) runComplex(k device.Pointwise, out *Tensor, inputs []*Tensor, pa
 	if m.Run(&s.context); result != out {
 		s.Internal().Copy(out, result, false)
 	}
+}
+
+func (s *Scope) runComplexOn(gpu device.ComplexMapper, k device.Pointwise, out *Tensor, inputs []*Tensor, params []dtype.Scalar) {
+	m := device.Map{Kernel: k.ID, Common: k.Common, Params: slices.Clone(params)}
+	if k.ID == device.KernelCopy {
+		m.Common = out.dtype
+	}
+	var conjugate [device.MaxInputs]bool
+	for i, t := range inputs {
+		if t.Internal().IsHostScalar() {
+			if t.is(conjugated) {
+				t = s.changed(t, 0)
+			}
+			m.In = append(m.In, device.Input{Constant: kernelConstant(device.Pointwise{Common: m.Common}, t)})
+			continue
+		}
+		if conjugate[i] = t.is(conjugated); conjugate[i] {
+			t = s.Internal().Stored(t)
+		}
+		m.In = append(m.In, device.Input{Addr: t.Internal().Address(), DType: t.dtype, Strides: strides.Expand(t.shape, t.strides, out.shape)})
+	}
+	m.Out = device.Operand{Addr: out.Internal().Address(), DType: out.dtype, Shape: out.shape, Strides: out.strides}
+	out.storage.CountWrite()
+	s.context.Check()
+	gpu.MapComplex(&s.context, &m, conjugate)
 }

@@ -9,8 +9,8 @@ import (
 )
 
 // A view can have a conjugation or a negation pending: a flag says that its elements are the conjugates
-// or negatives of the values in memory. To resolve it is to make a copy with that applied. Only the
-// CPU's complex arithmetic reads such a view. For other kernels Map, Launch and WithValues make a resolved
+// or negatives of the values in memory. To resolve it is to make a copy with that applied. Only
+// complex arithmetic reads such a view. For other kernels Map, Launch and WithValues make a resolved
 // copy, and store back what was written.
 
 // IsConj reports whether t's elements are the conjugates of those in its memory.

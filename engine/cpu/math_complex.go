@@ -25,7 +25,12 @@ func clog(z complex128) complex128   { return cmplx.Log(z) }
 func csin(z complex128) complex128   { return cmplx.Sin(z) }
 func csinh(z complex128) complex128  { return cmplx.Sinh(z) }
 func csqrt(z complex128) complex128  { return cmplx.Sqrt(z) }
-func ctan(z complex128) complex128   { return -1i * ctanh(1i*z) }
+
+// ctan swaps the parts, since a product with i would make an infinite one NaN.
+func ctan(z complex128) complex128 {
+	w := ctanh(complex(-imag(z), real(z)))
+	return complex(imag(w), -real(w))
+}
 
 // isModerate reports whether a sum of squares is far from overflow and from underflow.
 func isModerate(square float64) bool { return square > 0x1p-500 && square < 0x1p500 }

@@ -16,6 +16,7 @@ type expression struct {
 	inputs, params             int
 	predicate                  bool
 	floating, integer, boolean string
+	complex                    string
 }
 
 // signless names the kernels that serve Uint64, which they calculate as Int64: no sign can show in them.

@@ -105,6 +105,9 @@ func (v variant) source() string {
 
 // body is the part of the source that depends on the variant.
 func (v variant) body() string {
+	if v.family == &complexFamily {
+		return complexBody(v)
+	}
 	var text strings.Builder
 	fmt.Fprintf(&text, "#line 1 \"variant\"\nconstexpr bool WIDE = %t;\n", v.wide)
 	for i, name := range v.family.types {

@@ -24,22 +24,27 @@ var expressions = [...]expression{
 	device.KernelSigmoid: {
 		name: "sigmoid", inputs: 1, params: 0, predicate: false,
 		floating: "T(1) / (T(1) + gt_exp(-in0))",
+		complex:  "c_sigmoid(in0)",
 	},
 	device.KernelSigmoidBackward: {
 		name: "sigmoid_backward", inputs: 2, params: 0, predicate: false,
 		floating: "(in0 * (T(1) - in1)) * in1",
+		complex:  "(in0 * (T(1) - in1)) * in1",
 	},
 	device.KernelTanh: {
 		name: "tanh", inputs: 1, params: 0, predicate: false,
 		floating: "gt_tanh(in0)",
+		complex:  "c_tanh(in0)",
 	},
 	device.KernelTanhBackward: {
 		name: "tanh_backward", inputs: 2, params: 0, predicate: false,
 		floating: "in0 * (T(1) - (in1 * in1))",
+		complex:  "in0 * (T(1) - (in1 * in1))",
 	},
 	device.KernelScaledProduct: {
 		name: "scaled_product", inputs: 3, params: 1, predicate: false,
 		floating: "((p0 * in0) * in1) * in2",
+		complex:  "((p0 * in0) * in1) * in2",
 	},
 	device.KernelLeakyRelu: {
 		name: "leaky_relu", inputs: 1, params: 1, predicate: false,
@@ -85,10 +90,12 @@ var expressions = [...]expression{
 	device.KernelSilu: {
 		name: "silu", inputs: 1, params: 0, predicate: false,
 		floating: "in0 / (T(1) + gt_exp(-in0))",
+		complex:  "in0 * c_sigmoid(in0)",
 	},
 	device.KernelSiluBackward: {
 		name: "silu_backward", inputs: 2, params: 0, predicate: false,
 		floating: "(in0 / (T(1) + gt_exp(-in1))) * (T(1) + (in1 / (T(1) + gt_exp(in1))))",
+		complex:  "(in0 * c_sigmoid(in1)) * (T(1) + (in1 * c_sigmoid(-in1)))",
 	},
 	device.KernelSoftplus: {
 		name: "softplus", inputs: 1, params: 2, predicate: false,
@@ -150,20 +157,24 @@ var expressions = [...]expression{
 		name: "add", inputs: 2, params: 1, predicate: false,
 		floating: "in0 + (p0 * in1)",
 		integer:  "in0 + (p0 * in1)",
+		complex:  "in0 + c_where(p0 == T(1), in1, p0 * in1)",
 	},
 	device.KernelSub: {
 		name: "sub", inputs: 2, params: 1, predicate: false,
 		floating: "in0 - (p0 * in1)",
 		integer:  "in0 - (p0 * in1)",
+		complex:  "in0 - c_where(p0 == T(1), in1, p0 * in1)",
 	},
 	device.KernelMul: {
 		name: "mul", inputs: 2, params: 0, predicate: false,
 		floating: "in0 * in1",
 		integer:  "in0 * in1",
+		complex:  "in0 * in1",
 	},
 	device.KernelDiv: {
 		name: "div", inputs: 2, params: 0, predicate: false,
 		floating: "in0 / in1",
+		complex:  "c_quotient(in0, in1)",
 	},
 	device.KernelTruncDivide: {
 		name: "trunc_divide", inputs: 2, params: 0, predicate: false,
@@ -189,19 +200,23 @@ var expressions = [...]expression{
 		name: "pow", inputs: 2, params: 0, predicate: false,
 		floating: "gt_power(in0, in1)",
 		integer:  "gt_ipow(in0, in1)",
+		complex:  "c_pow(in0, in1)",
 	},
 	device.KernelAddcmul: {
 		name: "addcmul", inputs: 3, params: 1, predicate: false,
 		floating: "in0 + ((p0 * in1) * in2)",
 		integer:  "in0 + ((p0 * in1) * in2)",
+		complex:  "in0 + ((p0 * in1) * in2)",
 	},
 	device.KernelAddcdiv: {
 		name: "addcdiv", inputs: 3, params: 1, predicate: false,
 		floating: "in0 + ((p0 * in1) / in2)",
+		complex:  "in0 + ((p0 * in1) / in2)",
 	},
 	device.KernelLerp: {
 		name: "lerp", inputs: 3, params: 0, predicate: false,
 		floating: "gt_where(gt_abs(in2) < T(0.5), in0 + (in2 * (in1 - in0)), in1 - ((in1 - in0) * (T(1) - in2)))",
+		complex:  "in0 + (in2 * (in1 - in0))",
 	},
 	device.KernelMaximum: {
 		name: "maximum", inputs: 2, params: 0, predicate: false,
@@ -243,11 +258,13 @@ var expressions = [...]expression{
 	device.KernelAngle: {
 		name: "angle", inputs: 1, params: 0, predicate: false,
 		floating: "gt_where(gt_isnan(in0), in0, gt_where(in0 < T(0), T(3.141592653589793), T(0)))",
+		complex:  "c_angle(in0)",
 	},
 	device.KernelSgn: {
 		name: "sgn", inputs: 1, params: 0, predicate: false,
 		floating: "gt_where(in0 > T(0), T(1), gt_where(in0 < T(0), -T(1), T(0)))",
 		integer:  "gt_where(in0 > T(0), T(1), gt_where(in0 < T(0), -T(1), T(0)))",
+		complex:  "c_where(in0 == T(0), T(0), c_scale(in0, c_quotient(T(1), c_abs(in0))))",
 	},
 	device.KernelGammaSensitivity: {
 		name: "_gamma_sensitivity", inputs: 2, params: 0, predicate: false,
@@ -258,26 +275,32 @@ var expressions = [...]expression{
 	device.KernelAsinh: {
 		name: "asinh", inputs: 1, params: 0, predicate: false,
 		floating: "gt_asinh(in0)",
+		complex:  "c_asinh(in0)",
 	},
 	device.KernelAcosh: {
 		name: "acosh", inputs: 1, params: 0, predicate: false,
 		floating: "gt_acosh(in0)",
+		complex:  "c_acosh(in0)",
 	},
 	device.KernelAcoshBackward: {
 		name: "acosh_backward", inputs: 2, params: 0, predicate: false,
 		floating: "in0 / (gt_sqrt(in1 - T(1)) * gt_sqrt(in1 + T(1)))",
+		complex:  "in0 / (c_sqrt(in1 - T(1)) * c_sqrt(in1 + T(1)))",
 	},
 	device.KernelAtanh: {
 		name: "atanh", inputs: 1, params: 0, predicate: false,
 		floating: "gt_atanh(in0)",
+		complex:  "c_atanh(in0)",
 	},
 	device.KernelExp2: {
 		name: "exp2", inputs: 1, params: 0, predicate: false,
 		floating: "gt_exp2(in0)",
+		complex:  "c_exp(c_scale(in0, T(0.6931471805599453)))",
 	},
 	device.KernelLogaddexp: {
 		name: "logaddexp", inputs: 2, params: 0, predicate: false,
 		floating: "gt_where(gt_isinf(in0) && (in0 == in1), in0, gt_maximum(in0, in1) + gt_log1p(gt_exp(-gt_abs(in0 - in1))))",
+		complex:  "c_logaddexp(in0, in1)",
 	},
 	device.KernelLogaddexp2: {
 		name: "logaddexp2", inputs: 2, params: 0, predicate: false,
@@ -298,10 +321,12 @@ var expressions = [...]expression{
 	device.KernelSinc: {
 		name: "sinc", inputs: 1, params: 0, predicate: false,
 		floating: "gt_sinc(T(3.141592653589793) * in0)",
+		complex:  "c_where(in0 == T(0), T(1), c_sin(T(3.141592653589793) * in0) / (T(3.141592653589793) * in0))",
 	},
 	device.KernelSincSlope: {
 		name: "sinc_slope", inputs: 1, params: 0, predicate: false,
 		floating: "gt_sincslope(in0)",
+		complex:  "c_sincslope(in0)",
 	},
 	device.KernelDeg2rad: {
 		name: "deg2rad", inputs: 1, params: 0, predicate: false,
@@ -364,6 +389,7 @@ var expressions = [...]expression{
 	device.KernelLdexp: {
 		name: "ldexp", inputs: 2, params: 0, predicate: false,
 		floating: "gt_ldexp(in0, in1)",
+		complex:  "in0 * c_exp(c_scale(in1, T(0.6931471805599453)))",
 	},
 	device.KernelBinaryExponent: {
 		name: "binary_exponent", inputs: 1, params: 0, predicate: false,
@@ -373,11 +399,13 @@ var expressions = [...]expression{
 		name: "eq", inputs: 2, params: 0, predicate: true,
 		floating: "in0 == in1",
 		integer:  "in0 == in1",
+		complex:  "in0 == in1",
 	},
 	device.KernelNe: {
 		name: "ne", inputs: 2, params: 0, predicate: true,
 		floating: "in0 != in1",
 		integer:  "in0 != in1",
+		complex:  "in0 != in1",
 	},
 	device.KernelLt: {
 		name: "lt", inputs: 2, params: 0, predicate: true,
@@ -403,36 +431,43 @@ var expressions = [...]expression{
 		name: "isnan", inputs: 1, params: 0, predicate: true,
 		floating: "gt_isnan(in0)",
 		integer:  "gt_isnan(in0)",
+		complex:  "c_isnan(in0)",
 	},
 	device.KernelIsinf: {
 		name: "isinf", inputs: 1, params: 0, predicate: true,
 		floating: "gt_isinf(in0)",
 		integer:  "gt_isinf(in0)",
+		complex:  "c_isinf(in0)",
 	},
 	device.KernelIsfinite: {
 		name: "isfinite", inputs: 1, params: 0, predicate: true,
 		floating: "!gt_isnan(in0) && !gt_isinf(in0)",
 		integer:  "!gt_isnan(in0) && !gt_isinf(in0)",
+		complex:  "!c_isnan(in0) && !c_isinf(in0)",
 	},
 	device.KernelLogicalNot: {
 		name: "logical_not", inputs: 1, params: 0, predicate: true,
 		floating: "in0 == T(0)",
 		integer:  "in0 == T(0)",
+		complex:  "in0 == T(0)",
 	},
 	device.KernelLogicalAnd: {
 		name: "logical_and", inputs: 2, params: 0, predicate: true,
 		floating: "(in0 != T(0)) && (in1 != T(0))",
 		integer:  "(in0 != T(0)) && (in1 != T(0))",
+		complex:  "(in0 != T(0)) && (in1 != T(0))",
 	},
 	device.KernelLogicalOr: {
 		name: "logical_or", inputs: 2, params: 0, predicate: true,
 		floating: "(in0 != T(0)) || (in1 != T(0))",
 		integer:  "(in0 != T(0)) || (in1 != T(0))",
+		complex:  "(in0 != T(0)) || (in1 != T(0))",
 	},
 	device.KernelLogicalXor: {
 		name: "logical_xor", inputs: 2, params: 0, predicate: true,
 		floating: "(in0 != T(0)) != (in1 != T(0))",
 		integer:  "(in0 != T(0)) != (in1 != T(0))",
+		complex:  "(in0 != T(0)) != (in1 != T(0))",
 	},
 	device.KernelBitwiseNot: {
 		name: "bitwise_not", inputs: 1, params: 0, predicate: false,
@@ -463,6 +498,7 @@ var expressions = [...]expression{
 		name: "choose", inputs: 3, params: 0, predicate: false,
 		floating: "gt_where(in0 != T(0), in1, in2)",
 		integer:  "gt_where(in0 != T(0), in1, in2)",
+		complex:  "c_where(in0 != T(0), in1, in2)",
 	},
 	device.KernelSquaredError: {
 		name: "squared_error", inputs: 2, params: 0, predicate: false,
@@ -665,11 +701,13 @@ var expressions = [...]expression{
 		name: "abs", inputs: 1, params: 0, predicate: false,
 		floating: "gt_abs(in0)",
 		integer:  "gt_where(in0 < T(0), -in0, in0)",
+		complex:  "c_abs(in0)",
 	},
 	device.KernelNeg: {
 		name: "neg", inputs: 1, params: 0, predicate: false,
 		floating: "-in0",
 		integer:  "-in0",
+		complex:  "-in0",
 	},
 	device.KernelSign: {
 		name: "sign", inputs: 1, params: 0, predicate: false,
@@ -679,70 +717,87 @@ var expressions = [...]expression{
 	device.KernelReciprocal: {
 		name: "reciprocal", inputs: 1, params: 0, predicate: false,
 		floating: "T(1) / in0",
+		complex:  "c_quotient(T(1), in0)",
 	},
 	device.KernelSqrt: {
 		name: "sqrt", inputs: 1, params: 0, predicate: false,
 		floating: "gt_sqrt(in0)",
+		complex:  "c_sqrt(in0)",
 	},
 	device.KernelRsqrt: {
 		name: "rsqrt", inputs: 1, params: 0, predicate: false,
 		floating: "T(1) / gt_sqrt(in0)",
+		complex:  "T(1) / c_sqrt(in0)",
 	},
 	device.KernelExp: {
 		name: "exp", inputs: 1, params: 0, predicate: false,
 		floating: "gt_exp(in0)",
+		complex:  "c_exp(in0)",
 	},
 	device.KernelExpm1: {
 		name: "expm1", inputs: 1, params: 0, predicate: false,
 		floating: "gt_expm1(in0)",
+		complex:  "c_expm1(in0)",
 	},
 	device.KernelLog: {
 		name: "log", inputs: 1, params: 0, predicate: false,
 		floating: "gt_log(in0)",
+		complex:  "c_log(in0)",
 	},
 	device.KernelLog2: {
 		name: "log2", inputs: 1, params: 0, predicate: false,
 		floating: "gt_log2(in0)",
+		complex:  "c_scale(c_log(in0), T(1.4426950408889634))",
 	},
 	device.KernelLog10: {
 		name: "log10", inputs: 1, params: 0, predicate: false,
 		floating: "gt_log10(in0)",
+		complex:  "c_scale(c_log(in0), T(0.4342944819032518))",
 	},
 	device.KernelLog1p: {
 		name: "log1p", inputs: 1, params: 0, predicate: false,
 		floating: "gt_log1p(in0)",
+		complex:  "c_log1p(in0)",
 	},
 	device.KernelSin: {
 		name: "sin", inputs: 1, params: 0, predicate: false,
 		floating: "gt_sin(in0)",
+		complex:  "c_sin(in0)",
 	},
 	device.KernelCos: {
 		name: "cos", inputs: 1, params: 0, predicate: false,
 		floating: "gt_cos(in0)",
+		complex:  "c_cos(in0)",
 	},
 	device.KernelTan: {
 		name: "tan", inputs: 1, params: 0, predicate: false,
 		floating: "gt_tan(in0)",
+		complex:  "c_tan(in0)",
 	},
 	device.KernelAsin: {
 		name: "asin", inputs: 1, params: 0, predicate: false,
 		floating: "gt_asin(in0)",
+		complex:  "c_asin(in0)",
 	},
 	device.KernelAcos: {
 		name: "acos", inputs: 1, params: 0, predicate: false,
 		floating: "gt_acos(in0)",
+		complex:  "c_acos(in0)",
 	},
 	device.KernelAtan: {
 		name: "atan", inputs: 1, params: 0, predicate: false,
 		floating: "gt_atan(in0)",
+		complex:  "c_atan(in0)",
 	},
 	device.KernelSinh: {
 		name: "sinh", inputs: 1, params: 0, predicate: false,
 		floating: "gt_sinh(in0)",
+		complex:  "c_sinh(in0)",
 	},
 	device.KernelCosh: {
 		name: "cosh", inputs: 1, params: 0, predicate: false,
 		floating: "gt_cosh(in0)",
+		complex:  "c_cosh(in0)",
 	},
 	device.KernelErf: {
 		name: "erf", inputs: 1, params: 0, predicate: false,

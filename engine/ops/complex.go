@@ -24,9 +24,9 @@ func complexImpl(s *Scope, re, im *Tensor) *Tensor {
 	return result
 }
 
-// setParts fills a complex tensor. A deferred or recorded launch, like one on a GPU, has to copy each part.
+// setParts fills a complex tensor. A deferred or recorded launch has to copy each part.
 func setParts(s *Scope, t, re, im *Tensor) {
-	if t.Device().IsCPU() && s.Internal().LaunchesAtOnce() {
+	if s.Internal().LaunchesAtOnce() {
 		s.Internal().Map(device.Pointwise{ID: device.KernelCopy, Common: t.DType()}, t, []*Tensor{re, im})
 		return
 	}

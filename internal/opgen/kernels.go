@@ -63,6 +63,7 @@ var (
 		callPrefix: "gt_",
 		complement: "~",
 	}
+	cudaComplexDialect = dialect{input: cudaDialect.input, param: cudaDialect.param, callPrefix: "c_"}
 )
 
 // element translates a value expression, adding the parameters that it reads to used.
@@ -200,6 +201,9 @@ func cudaExpressions(s *schema) []byte {
 			if class[1] != "" {
 				w.line("%s: %q,", class[0], cudaDialect.element(o, o.parse(class[1]), map[string]bool{}))
 			}
+		}
+		if o.complex != "" {
+			w.line("complex: %q,", cudaComplexDialect.element(o, o.parse(o.complex), map[string]bool{}))
 		}
 		w.line("},")
 	}

@@ -20,8 +20,7 @@ The form "go" means that Python reaches it through a function written by hand, a
 
 On CUDA, **native** means that the operator runs on the GPU. **Host** means that it copies its
 tensors to the CPU and back, and warns once; **partly** that it does so for some arguments, or in
-one of its steps. Pointwise arithmetic on complex tensors always goes through the host.
-[What is missing](#what-is-missing) is at the end.
+one of its steps. [What is missing](#what-is-missing) is at the end.
 `
 
 // operatorList writes the page of the manual that lists the operators, followed by the rest of its text.

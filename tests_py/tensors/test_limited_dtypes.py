@@ -73,7 +73,6 @@ def test_arithmetic_with_an_array_promotes_as_numpy_does(first, second):
     assert result.numpy().dtype == np.result_type(first, second)
 
 
-@pytest.mark.filterwarnings("ignore:arithmetic on complex tensors has no CUDA kernel")
 @pytest.mark.parametrize("name", [*FLOAT8, "complex32"])
 def test_narrow_floats_move_and_select_exactly(name, device):
     values = gotensor.tensor([[1, 2, 0.5], [4, 8, 0.25]], device=device)
