@@ -32,7 +32,7 @@ func TestScanExtremesKeepsTheLastExtremeOrNaN(t *testing.T) {
 		d, shape, op := t.anyDType(), t.shape(1+t.IntN(3)), pick(t, device.Max, device.Min)
 		in, dim := t.input(d, shape, t.awkward(d)), t.IntN(len(shape))
 		values, indices := t.anyOutput(d, shape), t.anyOutput(dtype.Int64, shape)
-		Backend.(device.Selector).ScanExtremes(t.c, op, values.Operand, indices.Operand, in.Operand, dim)
+		Backend.(device.ExtremeScanner).ScanExtremes(t.c, op, values.Operand, indices.Operand, in.Operand, dim)
 		for p := range positions(with(shape, dim, 1)) {
 			lane, best := in.lane(p, dim), 0
 			for i, element := range lane {

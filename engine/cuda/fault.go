@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -19,6 +20,8 @@ type fault struct {
 const (
 	badIndex = iota + 1
 	divisionByZero
+	// falseClaim has the number of its message as the index. See kernels/claims.cu.
+	falseClaim
 )
 
 // faultRecord is where a device's kernels report bad data. It lies in host memory that they can
@@ -27,7 +30,18 @@ type faultRecord struct {
 	mu   sync.Mutex
 	host *fault
 	// addr is set before the first module is loaded.
-	addr uintptr
+	addr     uintptr
+	messages []string
+}
+
+// numberOf returns the number by which a kernel reports a message.
+func (r *faultRecord) numberOf(message string) int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !slices.Contains(r.messages, message) {
+		r.messages = append(r.messages, message)
+	}
+	return slices.Index(r.messages, message)
 }
 
 func (r *faultRecord) open(gpu *driver.Device) error {
@@ -61,6 +75,8 @@ func (r *faultRecord) raise(index int) {
 		err = errs.New(errs.Index, "index %d is out of range for dimension %d of size %d, "+when, f.index, f.dim, f.size, index)
 	case divisionByZero:
 		err = errs.New(errs.Runtime, "ZeroDivisionError: an integer was divided by zero "+when, index)
+	case falseClaim:
+		err = errs.New(errs.Runtime, "%s, which didn't hold "+when, r.messages[f.index], index)
 	default:
 		return
 	}

@@ -5,6 +5,7 @@ import (
 
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
+	"gotensor/engine/errs"
 	"gotensor/engine/strides"
 )
 
@@ -32,7 +33,22 @@ func (b *Backend) Scatter(c *device.Context, x *device.Indexing, accumulate bool
 	}
 }
 
+var scatterExtremesFamily = family{[]string{"layout", "index", "scatter_extremes"}, []string{"scatter_greatest", "scatter_least"}, oneType}
+
+// ScatterFold combines Dense into the indexed places of Indexed by Max or Min.
+func (b *Backend) ScatterFold(c *device.Context, x *device.Indexing, op device.Fold) {
+	name, known := map[device.Fold]string{device.Max: "scatter_greatest", device.Min: "scatter_least"}[op]
+	if !known {
+		panic(errs.New(errs.Internal, "a GPU scatters only by Max and Min"))
+	}
+	b.runIndexingOf(c, &scatterExtremesFamily, *x, name, x.Dense.DType)
+}
+
 func (b *Backend) runIndexing(c *device.Context, x device.Indexing, name string, element dtype.DType) {
+	b.runIndexingOf(c, &indexFamily, x, name, element)
+}
+
+func (b *Backend) runIndexingOf(c *device.Context, f *family, x device.Indexing, name string, element dtype.DType) {
 	shape := x.Dense.Shape
 	if len(x.Indices) > maxIndices {
 		// The first few indices become one of offsets. A bad one leaves an offset that stays bad.
@@ -43,7 +59,7 @@ func (b *Backend) runIndexing(c *device.Context, x device.Indexing, name string,
 		b.runIndexing(c, first, "locate", dtype.Int64)
 		merged := device.Index{Addr: offsets.Addr, Strides: offsets.Strides, Size: math.MaxInt64, Step: 1}
 		x.Indices = append([]device.Index{merged}, x.Indices[maxIndices:]...)
-		b.runIndexing(c, x, name, element)
+		b.runIndexingOf(c, f, x, name, element)
 		return
 	}
 
@@ -58,7 +74,7 @@ func (b *Backend) runIndexing(c *device.Context, x device.Indexing, name string,
 	loop.Plan(shape, steps...)
 
 	count := strides.Count(shape)
-	l := b.prepare(c, indexFamily.variant(len(x.Indices), wide, element), name)
+	l := b.prepare(c, f.variant(len(x.Indices), wide, element), name)
 	l.addresses(x.Dense.Addr, x.Indexed.Addr, b.faults.addr).ints(count).flag(x.Wrap)
 	for _, index := range x.Indices {
 		l.addresses(index.Addr).ints(index.Dim, index.Size, index.Step)

@@ -114,3 +114,21 @@ func TestABadIndexSkipsItsElement(t *testing.T) {
 		assert.Equal(t, arrays, after)
 	}
 }
+
+func TestScatteredExtremesAgreeWithTheCPU(t *testing.T) {
+	check := func(t *testing.T, d dtype.DType, indices int) {
+		for _, op := range []device.Fold{device.Max, device.Min} {
+			arrays := indexArrays(d, 70, indices)
+			arrays[0] = scrambled(d, withSpecials(d, integers(-100, 100), 20), arrays[0].shape...)
+			agree(t, exact, func(b device.Backend, c *device.Context, o []device.Operand) {
+				b.(device.ScatterFolder).ScatterFold(c, indexing(o, true), op)
+			}, arrays...)
+		}
+	}
+	bothWidths(t, func(t *testing.T) { check(t, dtype.Float32, maxIndices+1) })
+	eachDType(t, func(t *testing.T, d dtype.DType) {
+		if d != dtype.Bool && !d.IsFloat8() {
+			check(t, d, 2)
+		}
+	})
+}

@@ -10,7 +10,8 @@ type Picker interface {
 // ScatterFolder is a back end that scatters with other folds than Sum.
 type ScatterFolder interface {
 	// ScatterFold combines Dense into the indexed places of Indexed by Product, Max or Min, in row-major
-	// order. NaN wins. The dtype is floating, Uint8 or a signed integer one.
+	// order. NaN wins. The dtype is floating, Uint8 or a signed integer one. A GPU takes only Max and Min, and among
+	// zeros goes by the sign and not by the order.
 	ScatterFold(c *Context, x *Indexing, op Fold)
 }
 

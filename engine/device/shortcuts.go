@@ -3,12 +3,17 @@ package device
 // Quicker ways that a back end may offer. Operators do without them on one that doesn't.
 
 // Selector is a back end that finds extreme elements without sorting or many passes.
-// In both methods the operands have one rank, of at least 1, and indices is Int64.
+// The operands have one rank, of at least 1, and indices is Int64.
 type Selector interface {
 	// SortFirst gives the values that Sort would start with: as many as the results have along dim.
 	// Among equal ones it picks as PyTorch's topk does.
 	SortFirst(c *Context, values, indices, in Operand, dim int, descending bool)
+}
+
+// ExtremeScanner is a back end that finds running extremes in one pass.
+type ExtremeScanner interface {
 	// ScanExtremes writes the Max or Min so far along dim, which NaN wins, and where it last occurred.
+	// The operands have one shape, of rank 1 or more. The results have equal strides, and indices is Int64.
 	ScanExtremes(c *Context, op Fold, values, indices, in Operand, dim int)
 }
 

@@ -2,8 +2,10 @@ package ops
 
 import (
 	"gotensor/engine"
+	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
+	"gotensor/engine/graph"
 	"gotensor/engine/strides"
 )
 
@@ -107,6 +109,18 @@ func requireAll(s *Scope, condition *Tensor, format string, args ...any) {
 			panic(errs.New(errs.Runtime, format, args...))
 		}
 	}, All(s, condition, nil, false))
+}
+
+// requireProbabilities checks that t's elements are from 0 to 1. A GPU raises the error, whose message
+// has to be a constant, at its next synchronisation.
+func requireProbabilities(s *Scope, t *Tensor, message string) {
+	if !offers[device.RangeChecker](t) || !t.DType().IsFloat() {
+		requireAll(s, between(s, t, 0, 1), "%s", message)
+		return
+	}
+	s.Internal().Launch("check", 0, func(l *graph.Launch) {
+		l.Backend.(device.RangeChecker).CheckRange(l.Context, l.Operands[0], 0, 1, message)
+	}, along(t))
 }
 
 func requireOneDType(_ *Scope, a, b *Tensor) {

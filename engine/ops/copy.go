@@ -182,21 +182,6 @@ func flipImpl(s *Scope, self *Tensor, dims []int) *Tensor {
 	return result
 }
 
-func triangle(s *Scope, self *Tensor, diagonal int, lower bool) *Tensor {
-	requireMatrixRank("the input", self)
-	rows, columns := self.Size(-2), self.Size(-1)
-	counting := indexOptions(self)
-	if max(rows, columns) < math.MaxInt32/2 {
-		counting.DType = dtype.Int32 // Twice as many fit a vector.
-	}
-	edge := Unsqueeze(s, sequence(s, rows, dtype.Int(max(min(diagonal, columns), -rows)), one, counting), 1)
-	keep := Ge
-	if lower {
-		keep = Le
-	}
-	return packedImage(s, Where(s, keep(s, sequence(s, columns, dtype.Int(0), one, counting), edge), self, s.Number(dtype.Truth(false))), false)
-}
-
 func diagImpl(s *Scope, self *Tensor, diagonal int) *Tensor {
 	switch self.Rank() {
 	case 1:

@@ -18,6 +18,7 @@
 //
 //	Family          Also in
 //	activation      softmax.go
+//	copy, take      triangle.go
 //	index           subscript*.go, for Get and Set
 //	linalg_*        linalg.go for what they share, and a linalg_*.go for each decomposition
 //	logic, unary    arithmetic.go
@@ -39,6 +40,7 @@
 //	layout.go       the strides of results
 //	runs.go         runs of equal elements
 //	taps.go         weighted sums of slices, for resizing, pooling and sampling
+//	resample.go     pooling, resizing and padding in one kernel, on a GPU
 //	launch.go       tensors as a kernel's operands
 //	fused.go        layers that a back end runs as one kernel
 //	new_data.go     gradients that see an input's replaced data

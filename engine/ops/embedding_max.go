@@ -2,41 +2,50 @@ package ops
 
 import (
 	"math"
+	"slices"
 
 	"gotensor/engine/cpu/memory"
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
+	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
+	"gotensor/engine/graph"
 )
 
-func greatestInBagsImpl(s *Scope, table, indices, bags *Tensor, count int) *Tensor {
-	requireRank("the table", table, 2)
-	requireRank("the indices", indices, 1)
-	requireSameShape(indices, bags)
-	requireFloat(table.DType())
-	indices, bags = asIndex(s, indices, table), asIndex(s, bags, table)
-	switch {
-	case indices.Numel() == 0 || table.Size(1) == 0:
-		return s.Zeros([]int{count, table.Size(1)}, indexOptions(table))
-	case table.Device().OnHost():
-		return greatestInOrder(s, table, indices, bags, count)
+func greatestInBagsImpl(s *Scope, table, indices, starts *Tensor, count, padding int) (winners, sizes *Tensor) {
+	indices, starts = checkedBags(s, table, indices, starts, count)
+	sizes = s.Empty([]int{count}, indexOptions(table))
+	if !offers[device.BagComparer](table) {
+		bags := s.Empty(indices.Shape(), indexOptions(table))
+		s.Internal().WithValues("assign_bags", 2, func(_ *Scope, t []*Tensor) { assignBags(t, int64(padding)) }, bags, sizes, indices, starts)
+		return greatestInOrder(s, table, indices, bags, count), sizes
 	}
-	return greatestBySorting(s, table, indices, bags, count)
+	winners = s.Empty([]int{count, table.Size(1)}, indexOptions(table))
+	s.Internal().Launch("greatest_in_bags", 2, func(l *graph.Launch) {
+		bags := device.Bags{Table: l.Operands[2], Indices: l.Operands[3], Starts: l.Operands[4], Padding: padding}
+		l.Backend.(device.BagComparer).GreatestInBags(l.Context, l.Operands[0], l.Operands[1], &bags)
+	}, operandOf(winners), operandOf(sizes), operandOf(table), operandOf(indices), operandOf(starts))
+	return winners, sizes
 }
 
-// greatestBySorting sorts by value and then by bag, which leaves a bag's greatest element at its start.
-// It takes a few columns at a time.
-func greatestBySorting(s *Scope, table, indices, bags *Tensor, count int) *Tensor {
-	const temporariesPerElement = 12
-	sizes := Narrow(s, occurrences(s, bags, count+1), 0, 0, count)
-	starts := ClampMax(s, minus(s, Cumsum(s, sizes, 0, dtype.None), sizes), number(s, indices.Numel()-1))
-	pieces := piecesFor(indices, float64(temporariesPerElement*table.Size(1)))
-	return joined(s, cut(s, table, 1, pieces), 1, func(columns *Tensor) *Tensor {
-		byValue := Argsort(s, IndexSelect(s, columns, 0, indices), 0, true, true)
-		byBag := Argsort(s, Index(s, bags, []*Tensor{byValue}), 0, false, true)
-		return Index(s, indices, []*Tensor{Gather(s, byValue, 0, IndexSelect(s, byBag, 0, starts), false)})
-	})
+// assignBags writes each index's bag and each bag's size, from the indices and the starts. What belongs to no bag goes to one more.
+func assignBags(t []*Tensor, padding int64) {
+	bags, sizes, indices, starts := elementsOf[int](t[0]), elementsOf[int](t[1]), elementsOf[int64](t[2]), elementsOf[int](t[3])
+	clear(sizes)
+	end := len(indices)
+	for bag, start := range slices.Backward(starts) {
+		if start < 0 || start > end || bag == 0 && start != 0 {
+			panic(errs.New(errs.Runtime, "offsets must rise from 0 to at most %d", len(indices)))
+		}
+		for at := start; at < end; at++ {
+			if bags[at] = len(sizes); bag < len(sizes) && indices[at] != padding {
+				bags[at] = bag
+				sizes[bag]++
+			}
+		}
+		end = start
+	}
 }
 
 // greatestInOrder is the CPU's way, which keeps each bag's greatest elements so far.

@@ -8,16 +8,21 @@ import (
 	"gotensor/engine/graph"
 )
 
-func embeddingBagSumsImpl(s *Scope, table, indices, starts *Tensor, count int, factors *Tensor, padding int, mean bool) (sums, sizes *Tensor) {
+// checkedBags returns the indices and the starts of count bags, as contiguous Int64 vectors.
+func checkedBags(s *Scope, table, indices, starts *Tensor, count int) (_, _ *Tensor) {
 	requireRank("the table", table, 2)
 	requireRank("the indices", indices, 1)
 	requireRank("the starts", starts, 1)
 	requireFloat(table.DType())
 	requireSameDevice(table, starts)
-	if _, able := operandOf(table).Storage.Backend.(device.BagSummer); !able || count < 1 || count > starts.Numel() || table.Numel() == 0 {
-		panic(errs.New(errs.Runtime, "expected a CPU table with elements, and from 1 to %d bags, got %d", starts.Numel(), count))
+	if count < 1 || count > starts.Numel() || table.Numel() == 0 {
+		panic(errs.New(errs.Runtime, "expected a table with elements, and from 1 to %d bags, got %d", starts.Numel(), count))
 	}
-	indices, starts = s.Contiguous(asIndex(s, indices, table)), s.Contiguous(s.Cast(starts, dtype.Int64))
+	return s.Contiguous(asIndex(s, indices, table)), s.Contiguous(s.Cast(starts, dtype.Int64))
+}
+
+func embeddingBagSumsImpl(s *Scope, table, indices, starts *Tensor, count int, factors *Tensor, padding int, mean bool) (sums, sizes *Tensor) {
+	indices, starts = checkedBags(s, table, indices, starts, count)
 	sums, sizes = s.Empty([]int{count, table.Size(1)}, table.Options()), s.Empty([]int{count}, indexOptions(table))
 	operands := []engine.InternalOperand{operandOf(sums), operandOf(sizes), operandOf(table), operandOf(indices), operandOf(starts)}
 	if factors != nil {

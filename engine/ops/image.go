@@ -23,6 +23,15 @@ func padImpl(s *Scope, self *Tensor, pad []int, mode string, value *float64) *Te
 		panic(errs.New(errs.NotImplemented, "mode %q pads 1 to 3 dimensions that follow 1 or 2 others, got %s for shape %s",
 			mode, strides.Format(pad), shapeOf(self)))
 	}
+	last := mode != "circular" && suggestsChannelsLast(self)
+	if extents := spatialShape(self, n); hasResampler(self) && (!last || self.Rank() == n+2) {
+		for i := range n {
+			requirePadding(self.Size(-1-i), pad[2*i], pad[2*i+1], mode)
+		}
+		if resamples(self, paddingTaps(extents, pad, mode)) {
+			return padEdgesOp(s, self, extents, pad, mode, false, last)
+		}
+	}
 	// A table of positions would cost more than a few long signals do. Only their ends need one.
 	const fewSignals, longSignal = 16, 1 << 14
 	if length := self.Size(-1); n == 1 && min(pad[0], pad[1]) >= 0 && self.Numel() <= fewSignals*length &&
@@ -40,7 +49,6 @@ func padImpl(s *Scope, self *Tensor, pad []int, mode string, value *float64) *Te
 	if emptied == n && mode != "circular" {
 		panic(errs.New(errs.Runtime, "the padding %s crops every padded dimension of shape %s to nothing", strides.Format(pad), shapeOf(self)))
 	}
-	last := mode != "circular" && suggestsChannelsLast(self)
 	if self.Device().OnHost() && !mayRecord(s, self) && emptied == 0 && self.Numel() > 0 && (!last || self.Rank() == n+2) {
 		return padOnHost(s, self, pad, places, last)
 	}
@@ -56,12 +64,19 @@ func padImpl(s *Scope, self *Tensor, pad []int, mode string, value *float64) *Te
 	return inImageLayout(s, self, last, func(image *Tensor) *Tensor { return pick(image, image.Rank()-1) })
 }
 
-// paddedPositions returns the position along a dimension that each one of the padded dimension copies.
-func paddedPositions(s *Scope, like *Tensor, size, before, after int, mode string) *Tensor {
+func requirePadding(size, before, after int, mode string) {
 	most := map[string]int{"reflect": size - 1, "replicate": maxWindow, "circular": size}[mode]
 	if size == 0 || max(before, after) > most || min(before, after) < -maxWindow || size+before+after < 0 {
 		panic(errs.New(errs.Runtime, "a dimension of size %d can't take the padding (%d, %d) in mode %q", size, before, after, mode))
 	}
+	if kept := size + min(before, 0) + min(after, 0); mode == "circular" && kept <= 0 && size+before+after > 0 {
+		panic(errs.New(errs.Runtime, "the padding (%d, %d) leaves nothing of a dimension of size %d to wrap around", before, after, size))
+	}
+}
+
+// paddedPositions returns the position along a dimension that each one of the padded dimension copies.
+func paddedPositions(s *Scope, like *Tensor, size, before, after int, mode string) *Tensor {
+	requirePadding(size, before, after, mode)
 	at, last := Arange(s, dtype.Int(-before), dtype.Int(size+after), one, indexOptions(like)), number(s, size-1)
 	switch mode {
 	case "reflect":
@@ -72,9 +87,6 @@ func paddedPositions(s *Scope, like *Tensor, size, before, after int, mode strin
 	// Negative padding crops first, and what is left wraps around.
 	start := max(-before, 0)
 	kept := size - start - max(-after, 0)
-	if kept <= 0 && at.Numel() > 0 {
-		panic(errs.New(errs.Runtime, "the padding (%d, %d) leaves nothing of a dimension of size %d to wrap around", before, after, size))
-	}
 	return plus(s, Remainder(s, minus(s, at, number(s, start)), number(s, max(kept, 1))), number(s, start))
 }
 

@@ -4,14 +4,17 @@ import (
 	"slices"
 
 	"gotensor/engine"
+	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
+	"gotensor/engine/graph"
 	"gotensor/engine/strides"
 )
 
 var (
 	gridModes    = []string{"bilinear", "nearest", "bicubic"}
 	gridPaddings = []string{"zeros", "border", "reflection"}
+	gridFilters  = map[string]device.Filter{"bilinear": device.Linear, "nearest": device.Nearest, "bicubic": device.Cubic}
 )
 
 // gridAxis is one spatial dimension of an image that is sampled.
@@ -112,6 +115,11 @@ func gridSampleImpl(s *Scope, self, grid *Tensor, mode, padding string, aligned 
 	if g := warpGeometry(s, self, grid, nil, mode, padding, aligned); g != nil {
 		return s.Cast(warpValues.run(s, g, slices.Concat(self.Shape()[:2], grid.Shape()[1:3]), self, grid), self.DType())
 	}
+	if offers[device.GridSampler](self) && grid.Numel() > 0 {
+		return sampleByKernel(s, self, grid, device.GridSampling{
+			Filter: gridFilters[mode], Clamps: padding != "zeros", Reflects: padding == "reflection", Aligned: aligned,
+		})
+	}
 	g := newGridSampling(s, self, grid, mode, padding, aligned)
 	if g.mixesRows(self) {
 		return g.sampleRows(s, self, grid)
@@ -127,6 +135,15 @@ func gridSampleImpl(s *Scope, self, grid *Tensor, mode, padding string, aligned 
 		return sums
 	})
 	return s.Cast(Unflatten(s, result, 2, grid.Shape()[1:n+1]), self.DType())
+}
+
+func sampleByKernel(s *Scope, self, grid *Tensor, how device.GridSampling) *Tensor {
+	n := self.Rank() - 2
+	result := s.Empty(slices.Concat(self.Shape()[:2], grid.Shape()[1:n+1]), self.Options())
+	s.Internal().Launch("grid_sample", 1, func(l *graph.Launch) {
+		l.Backend.(device.GridSampler).SampleGrid(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], how)
+	}, operandOf(Flatten(s, result, 2, -1)), operandOf(self), operandOf(Flatten(s, grid, 1, n)))
+	return result
 }
 
 // gridSampling is one call's points, and how they read images of a shape.

@@ -13,7 +13,7 @@ import (
 )
 
 // resizing is the change of one dimension's size. Each new element is a weighted sum of a few old
-// ones, its taps. Their positions and weights are worked out on the host.
+// ones, its taps. Their positions and weights are worked out on the host, or by a [device.Resampler].
 type resizing struct {
 	from, to int
 	// scale is the distance between new elements, in old ones.
@@ -45,6 +45,8 @@ func (r *resizing) stretch() float64 {
 	}
 	return 1
 }
+
+func (r *resizing) changesNothing() bool { return r.from == r.to && r.scale == 1 }
 
 func (r *resizing) width() int {
 	if r.antialias {
@@ -204,6 +206,9 @@ func interpolateImpl(s *Scope, self *Tensor, size []int, scales []float64, mode 
 		requireFloat(d)
 	}
 	strides.Validate(slices.Concat(self.Shape()[:2], size))
+	if extents := self.Shape()[2:]; hasResampler(self) && resamples(self, filterTaps(d, extents, size, scales, mode, aligned, antialias)) {
+		return filterImagesOp(s, self, extents, size, scales, mode, aligned, antialias, false, suggestsChannelsLast(self))
+	}
 	// Bytes have no gradient to lay out, and the CPU's kernel for weighted taps takes either layout.
 	if filterWidths[mode] > 1 && (d == dtype.Uint8 || !antialias && mixesTaps(self, 1) && !slices.Equal(size, self.Shape()[2:])) {
 		return packedImage(s, resized(s, self, size, scales, mode, aligned, antialias), suggestsChannelsLast(self))
@@ -234,9 +239,15 @@ func nearestPixels(s *Scope, self *Tensor, size []int, scales []float64, mode st
 
 // newResizing describes spatial dimension i.
 func newResizing(self *Tensor, i int, size []int, scales []float64, mode string, aligned, antialias bool) resizing {
-	d, nearest := self.DType(), filterWidths[mode] == 1
-	r := resizing{from: self.Size(2 + i), to: size[i], mode: mode, filterWidth: filterWidths[mode], aligned: aligned, antialias: antialias && !nearest}
-	r.single, r.last = nearest || d.Compute() == dtype.Float32, suggestsChannelsLast(self)
+	r := resizingOf(self.DType(), self.Size(2+i), i, size, scales, mode, aligned, antialias)
+	r.last = suggestsChannelsLast(self)
+	return r
+}
+
+func resizingOf(d dtype.DType, from, i int, size []int, scales []float64, mode string, aligned, antialias bool) resizing {
+	nearest := filterWidths[mode] == 1
+	r := resizing{from: from, to: size[i], mode: mode, filterWidth: filterWidths[mode], aligned: aligned, antialias: antialias && !nearest}
+	r.single = nearest || d.Compute() == dtype.Float32
 	switch {
 	case aligned && !nearest && r.to == 1:
 		r.scale = 0
@@ -263,7 +274,7 @@ func resized(s *Scope, self *Tensor, size []int, scales []float64, mode string, 
 		slices.Reverse(order)
 	}
 	for _, i := range order {
-		if r := newResizing(self, i, size, scales, mode, aligned, antialias); r.from != r.to || r.scale != 1 {
+		if r := newResizing(self, i, size, scales, mode, aligned, antialias); !r.changesNothing() {
 			x = r.apply(s, x, 2+i)
 		}
 	}

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"gotensor/engine"
+	"gotensor/engine/dtype"
 	"gotensor/engine/strides"
 )
 
@@ -30,4 +31,13 @@ func itemsPerChunk(t *Tensor, elements int) int {
 		bytes = 256 << 20
 	}
 	return max(bytes/max(elements*t.DType().Size(), 1), 1)
+}
+
+// offers reports whether t has elements that a kernel can read as they are, and its back end has an optional interface.
+func offers[Interface any](t *Tensor) bool {
+	if d := t.DType(); wrapped(t) || t.Numel() == 0 || d.IsComplex() || d == dtype.Uint64 {
+		return false
+	}
+	_, able := t.Internal().Storage().Backend.(Interface)
+	return able
 }

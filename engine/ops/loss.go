@@ -92,7 +92,7 @@ func binaryCrossEntropyImpl(s *Scope, self, target, weight *Tensor, reduction st
 	requireTargetShape(self, target)
 	requireAlike(self, target)
 	for _, t := range []*Tensor{self, target} {
-		requireAll(s, between(s, t, 0, 1), "every element of the input and of the target must be from 0 to 1")
+		requireProbabilities(s, t, "every element of the input and of the target must be from 0 to 1")
 	}
 	return reduceLoss(s, weighted(s, logLossOp(s, self, target), weight), reduction)
 }
@@ -187,8 +187,8 @@ func nllLossImpl(s *Scope, self, target, weight *Tensor, reduction string, ignor
 	if s.Tracks(self) {
 		target.Internal().RequireSavable()
 	}
-	if picksOnHost(s, self, target, weight) {
-		return nllLossOnHost(s, self, target, weight, reduction, ignored)
+	if picksLosses(s, self, target, weight) {
+		return nllLossAsOne(s, self, target, weight, reduction, ignored, false)
 	}
 	l := newLabelled(s, self, target, weight, ignored)
 	return l.loss(s, l.picked(s), reduction)
@@ -224,10 +224,9 @@ func crossEntropyImpl(s *Scope, self, target, weight *Tensor, reduction string, 
 		}
 		return s.Cast(reduceLoss(s, Neg(s, SumDim(s, terms, []int{dim}, false, dtype.None)), reduction), d)
 	}
-	if smoothing == 0 && classifiesAsOne(s, self) && !wrapped(target, weight) {
+	if smoothing == 0 && classifiesAsOne(s, self) && picksLosses(s, self, target, weight) {
 		target.Internal().RequireSavable()
-		l := newLabelled(s, self, target, weight, ignored)
-		return l.loss(s, weighted(s, fusedLikelihoods(s, self, l.classes), l.weights), reduction)
+		return nllLossAsOne(s, self, target, weight, reduction, ignored, true)
 	}
 	logs := LogSoftmax(s, self, dim, dtype.None)
 	if smoothing == 0 {

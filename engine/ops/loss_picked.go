@@ -3,22 +3,25 @@ package ops
 import (
 	"gotensor/engine"
 	"gotensor/engine/cpu/pool"
+	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
 )
 
-// picksOnHost reports whether nllLossOnHost takes these tensors. The weight may be nil.
-func picksOnHost(s *Scope, scores, target, weight *Tensor) bool {
+// picksLosses reports whether nllLossAsOne takes these tensors. The weight may be nil.
+func picksLosses(s *Scope, scores, target, weight *Tensor) bool {
 	d := scores.DType()
-	return (d == dtype.Float32 || d == dtype.Float64) && scores.Device().OnHost() && scores.IsContiguous() && scores.Numel() > 0 &&
+	onHost := (d == dtype.Float32 || d == dtype.Float64) && scores.Device().OnHost() && scores.IsContiguous() && scores.Numel() > 0
+	return (onHost || offers[device.LossPicker](scores) && !d.IsFloat8()) &&
 		!wrapped(scores, target, weight) && !s.Tracks(weight) && !s.Internal().WholeNodes()
 }
 
 // savesLabels reports whether PyTorch's loss saves the target itself, and so sees its new data. Other ranks save a view.
 func savesLabels(scores *Tensor) bool { return scores.Rank() <= 2 || scores.Rank() == 4 }
 
-// nllLossOnHost is one node, with one kernel each way.
-func nllLossOnHost(s *Scope, scores, target, weight *Tensor, reduction string, ignored int) *Tensor {
+// nllLossAsOne is one node, with few kernels each way. If logits is set, the scores are a matrix that has
+// yet to go through log_softmax. The logarithms are then a result of the node too, so that every order works.
+func nllLossAsOne(s *Scope, scores, target, weight *Tensor, reduction string, ignored int, logits bool) *Tensor {
 	var node *engine.Node
 	if s.Tracks(scores) {
 		node = s.NewNode("NllLossBackward0", scores)
@@ -29,20 +32,26 @@ func nllLossOnHost(s *Scope, scores, target, weight *Tensor, reduction string, i
 	if weight != nil {
 		requireClassWeights(l.scores, 1, weight)
 	}
-	losses, weights := s.Empty(l.shape, scores.Options()), s.Empty(l.shape, scores.Options())
-	withLabels(s, "nll_loss", 2, ignored, pickLosses[float32], pickLosses[float64], weight, losses, weights, l.scores, s.Contiguous(labels))
-	var result, total *Tensor
-	if reduction == "mean" {
-		total = Sum(s, weights, dtype.None)
-		result = DivInPlace(s, Sum(s, losses, dtype.None), total)
-	} else {
-		result = reduceLoss(s, losses, reduction)
+	var logs *Tensor
+	if logits {
+		logs = runSoftmax(s, scores, 1, true)
+		l.scores = logs
 	}
+	pick := pickByKernel
+	if scores.Device().OnHost() {
+		pick = pickOnHost
+	}
+	result, total := pick(s, l, s.Contiguous(labels), weight, reduction, ignored)
 	batch, given := l.scores.Shape(), scores.Shape()
-	if call.Leave(result, total); node == nil {
+	if call.Leave(result, total, logs); node == nil {
 		return result
 	}
-	node.Attach(result)
+	if logits {
+		node.Attach(result, logs)
+		node.Save(3, logs)
+	} else {
+		node.Attach(result)
+	}
 	for slot, t := range [...]*Tensor{target, weight} {
 		if savesLabels(scores) {
 			node.Save(slot, t)
@@ -52,25 +61,51 @@ func nllLossOnHost(s *Scope, scores, target, weight *Tensor, reduction string, i
 	}
 	node.Internal().SaveData(2, total)
 	node.Backward = func(s *Scope, b *engine.Backward) {
-		share := b.Grad(0)
-		if total := b.Saved(2); total != nil {
-			share = Div(s, share, total)
+		g := lossGradient{grad: b.Grad(0), weight: b.Saved(1), total: b.Saved(2), batch: batch, ignored: ignored}
+		g.labels = Reshape(s, s.Cast(b.Saved(0), dtype.Int64), without(batch, 1))
+		if logits {
+			b.Set(0, g.ofLogits(s, b, b.Saved(3)))
+		} else {
+			b.Set(0, View(s, g.ofScores(s), given))
 		}
-		b.Set(0, View(s, spreadOverClasses(s, share, b.Saved(0), b.Saved(1), batch, ignored), given))
 	}
 	return result
 }
 
-// spreadOverClasses returns the gradient of a batch of scores, from that of all its losses or of each.
-func spreadOverClasses(s *Scope, grad, target, weight *Tensor, batch []int, ignored int) *Tensor {
-	result := s.Zeros(batch, grad.Options())
-	labels := Reshape(s, s.Cast(target, dtype.Int64), without(batch, 1))
+// pickOnHost returns the reduced losses, and for a mean the sum of the weights.
+func pickOnHost(s *Scope, l labelled, labels, weight *Tensor, reduction string, ignored int) (result, total *Tensor) {
+	losses, weights := s.Empty(l.shape, l.scores.Options()), s.Empty(l.shape, l.scores.Options())
+	withLabels(s, "nll_loss", 2, ignored, pickLosses[float32], pickLosses[float64], weight, losses, weights, l.scores, labels)
+	if reduction != "mean" {
+		return reduceLoss(s, losses, reduction), nil
+	}
+	total = Sum(s, weights, dtype.None)
+	return DivInPlace(s, Sum(s, losses, dtype.None), total), total
+}
+
+// lossGradient has the gradient of all the losses or of each, and what else that of a batch of scores needs.
+type lossGradient struct {
+	// The weight and the total may be nil.
+	grad, labels, weight, total *Tensor
+	batch                       []int
+	ignored                     int
+}
+
+func (g lossGradient) ofScores(s *Scope) *Tensor {
+	grad, result := g.grad, s.Zeros(g.batch, g.grad.Options())
+	if !mayRecord(s, grad) && offers[device.LossPicker](grad) {
+		slopes, classes := g.slopes(s)
+		return ScatterInPlace(s, result, 1, Unsqueeze(s, classes, 1), Unsqueeze(s, slopes, 1))
+	}
+	if g.total != nil {
+		grad = Div(s, widened(s, grad), g.total)
+	}
 	if mayRecord(s, grad) {
-		l := newLabelled(s, result, labels, weight, ignored)
-		slopes := weighted(s, Where(s, l.counted, Neg(s, grad), number(s, 0)), l.weights)
+		l := newLabelled(s, result, g.labels, g.weight, g.ignored)
+		slopes := weighted(s, s.Cast(Where(s, l.counted, Neg(s, grad), number(s, 0)), result.DType()), l.weights)
 		return ScatterAdd(s, result, 1, Unsqueeze(s, l.classes, 1), Unsqueeze(s, slopes, 1))
 	}
-	withLabels(s, "nll_loss_backward", 1, ignored, placeSlopes[float32], placeSlopes[float64], weight, result, s.Contiguous(grad), s.Contiguous(labels))
+	withLabels(s, "nll_loss_backward", 1, g.ignored, placeSlopes[float32], placeSlopes[float64], g.weight, result, s.Contiguous(grad), s.Contiguous(g.labels))
 	return result
 }
 

@@ -13,6 +13,13 @@ import (
 
 func averagePool(s *Scope, n int, self *Tensor, size, stride, padding []int, ceil, countPadding bool, override *int) *Tensor {
 	last := n < 3 && channelsLast(self, n)
+	if hasResampler(self) && (override == nil || *override != 0) {
+		w, places := slidePool(n, self, size, stride, padding, []int{1}, ceil)
+		// A single window is a reduction, which shares the work among more threads.
+		if extents := spatialShape(self, n); strides.Count(places) > 1 && resamples(self, windowTaps(extents, w)) {
+			return windowMeansOp(s, self, extents, w.Size[3-n:], w.Stride[3-n:], w.Padding[3-n:], ceil, countPadding, valueOr(override, 0), false, last)
+		}
+	}
 	// windowSum's gradient is for row-major images, so with a gradient only sumPixels keeps the channels last.
 	if last && n == 2 && self.Device().OnHost() && (!mayRecord(s, self) || sumsPixels(self, size)) {
 		return packedImage(s, averageWindows(s, n, self, size, stride, padding, ceil, countPadding, override), true)
@@ -165,6 +172,9 @@ func maxPoolBy(s *Scope, n int, self *Tensor, w *device.Window) (values, indices
 	shape, planes := slices.Concat(leading, places), strides.Count(leading)
 	if n > 1 && channelsLast(self, n) && poolsPixels(self, n, w) {
 		return maxPoolPixels(s, packedImage(s, self, true), shape, w)
+	}
+	if channelsLast(self, n) && hasResampler(self) && w.Dilation == [3]int{1, 1, 1} {
+		return greatestTaps(s, self, places, windowTaps(spatial, w))
 	}
 	values, indices = s.Empty(shape, self.Options()), s.Empty(shape, indexOptions(self))
 	if pooled := volume(places, planes); planes > 0 {

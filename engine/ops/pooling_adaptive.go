@@ -50,6 +50,9 @@ func adaptiveAveragePool(s *Scope, n int, self *Tensor, output []int) *Tensor {
 		return averagePool(s, n, self, window, nil, []int{0}, false, true, nil)
 	}
 	last := n < 3 && channelsLast(self, n)
+	if extents := spatialShape(self, n); resamples(self, adaptiveTaps(extents, sizes)) {
+		return adaptiveMeansOp(s, self, extents, sizes, false, last)
+	}
 	if last && self.Rank() == 4 && n == 2 && self.Device().OnHost() {
 		return onPixels(s, self, func(pixels *Tensor) *Tensor { return averageUnevenly(s, pixels, 1, sizes) })
 	}
@@ -87,6 +90,9 @@ func adaptiveMaxPool(s *Scope, n int, self *Tensor, output []int) (values, indic
 	}
 	if self.Device().OnHost() && !wrapped(self) && self.Numel() > 0 && strides.Count(sizes) > 0 {
 		return greatestUnevenly(s, self, sizes)
+	}
+	if resamples(self, adaptiveTaps(spatialShape(self, n), sizes)) {
+		return adaptiveGreatestOp(s, self, sizes)
 	}
 	windows := make([]*Tensor, n)
 	for i, count := range sizes {

@@ -105,7 +105,7 @@ func bernoulliFillImpl(s *Scope, self *Tensor, p float64, g *engine.Generator) {
 func bernoulliEachImpl(s *Scope, self, p *Tensor, g *engine.Generator) {
 	requireFloat(p.DType())
 	p = moveTo(s, p, self.Device())
-	requireAll(s, between(s, p, 0, 1), "every probability must be from 0 to 1")
+	requireProbabilities(s, p, "every probability must be from 0 to 1")
 	draws := s.EmptyLike(self, engine.Options{DType: p.DType().Compute()}, engine.PreserveFormat)
 	s.Internal().Copy(self, Lt(s, drawUniform(s, draws, g), widened(s, p)), false)
 }

@@ -95,11 +95,11 @@ func runningExtremes(s *Scope, self *Tensor, greatest bool, dim int) (values, in
 	if greatest {
 		operator, op = Maximum, device.Max
 	}
-	if selects(self) {
+	if offers[device.ExtremeScanner](self) && self.Rank() > 0 {
 		dim = strides.Dim(dim, self.Rank())
 		values, indices = s.Empty(self.Shape(), self.Options()), s.Empty(self.Shape(), indexOptions(self))
 		s.Internal().Launch("scan_extremes", 2, func(l *graph.Launch) {
-			l.Backend.(device.Selector).ScanExtremes(l.Context, op, l.Operands[0], l.Operands[1], l.Operands[2], dim)
+			l.Backend.(device.ExtremeScanner).ScanExtremes(l.Context, op, l.Operands[0], l.Operands[1], l.Operands[2], dim)
 		}, operandOf(values), operandOf(indices), operandOf(self))
 		return values, indices
 	}

@@ -14,14 +14,14 @@ import (
 
 var scatterFolds = map[string]device.Fold{"prod": device.Product, "amax": device.Max, "amin": device.Min}
 
-// foldsScatters reports whether t's back end is a [device.ScatterFolder] for a dtype.
-func foldsScatters(t *Tensor, d dtype.DType) bool {
+// foldsScatters reports whether t's back end is a [device.ScatterFolder] for a dtype and a fold.
+func foldsScatters(t *Tensor, d dtype.DType, how string) bool {
 	_, able := operandOf(t).Storage.Backend.(device.ScatterFolder)
-	return able && (d.IsFloat() && !d.IsFloat8() || d == dtype.Uint8 || d.IsInteger() && d.IsSigned())
+	return able && (how != "prod" || t.Device().OnHost()) && (d.IsFloat() && !d.IsFloat8() || d == dtype.Uint8 || d.IsInteger() && d.IsSigned())
 }
 
 func hasCombiningKernel(t *Tensor, how string) bool {
-	return how == "sum" || how != "mean" && foldsScatters(t, t.DType())
+	return how == "sum" || how != "mean" && foldsScatters(t, t.DType(), how)
 }
 
 // combinesInPlace reports whether that is the cheaper way to combine so many elements into t.

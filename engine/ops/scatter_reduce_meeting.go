@@ -59,7 +59,7 @@ func (m meeting) combine(s *Scope, self, source *Tensor, how string, includeSelf
 	switch d, wide := self.DType(), halfWidened(self.DType()); {
 	case how == "mean":
 		return m.means(s, self, source, includeSelf)
-	case how == "prod" && !mayRecord(s, self, m.index, source) && foldsScatters(self, d.Compute()):
+	case how == "prod" && !mayRecord(s, self, m.index, source) && foldsScatters(self, d.Compute(), how):
 		return m.foldInOrder(s, self, source, how, includeSelf)
 	case how == "prod":
 		return s.Cast(m.foldBySorting(s, s.Cast(self, wide), s.Cast(source, wide), Mul, includeSelf), d)
@@ -101,13 +101,13 @@ func extremesMetImpl(s *Scope, self *Tensor, dim int, index *Tensor, slices bool
 		how, combine = "amax", Maximum
 	}
 	switch {
-	case self.DType() == dtype.Uint64 && foldsScatters(self, dtype.Int64):
+	case self.DType() == dtype.Uint64 && foldsScatters(self, dtype.Int64, how):
 		// With the top bit flipped, int64 has the same order.
 		flip := func(t *Tensor, d dtype.DType) *Tensor {
 			return s.Cast(BitwiseXor(s, s.Cast(t, dtype.Int64), s.Number(dtype.Int(math.MinInt64))), d)
 		}
 		return flip(m.foldInOrder(s, flip(self, dtype.Int64), flip(source, dtype.Int64), how, includeSelf), dtype.Uint64)
-	case foldsScatters(self, self.DType().Compute()):
+	case foldsScatters(self, self.DType().Compute(), how):
 		return m.foldInOrder(s, self, source, how, includeSelf)
 	}
 	return m.foldBySorting(s, self, source, combine, includeSelf)
@@ -132,10 +132,10 @@ func newExtremesGradient(s *Scope, grad, self *Tensor, dim int, index *Tensor, s
 	return Mul(s, m.read(s, share), ties)
 }
 
-// foldInOrder is the CPU's way, which needs no sort since it takes one element at a time.
+// foldInOrder needs no sort, since its kernel takes one element at a time.
 func (m meeting) foldInOrder(s *Scope, self, source *Tensor, how string, includeSelf bool) *Tensor {
 	d, layOut := self.DType(), placesAlong
-	if !foldsScatters(self, d) {
+	if !foldsScatters(self, d, how) {
 		d = d.Compute()
 	}
 	if m.slices {

@@ -4,14 +4,26 @@ import (
 	"slices"
 
 	"gotensor/engine"
+	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
+	"gotensor/engine/graph"
 	"gotensor/engine/strides"
 )
 
 // insertionPoints bisects the last dimension of sorted for all values at once. Both have one rank.
 func insertionPoints(s *Scope, sorted, values *Tensor, right bool) *Tensor {
 	if points := insertionPointsOnHost(s, sorted, values, right); points != nil {
+		return points
+	}
+	if offers[device.Bisector](sorted) && offers[device.Bisector](values) && sorted.Device() == values.Device() {
+		points := s.Empty(values.Shape(), indexOptions(values))
+		rows := func(t *Tensor) engine.InternalOperand {
+			return operandOf(Reshape(s, s.Detach(t), []int{-1, t.Size(-1)}))
+		}
+		s.Internal().Launch("searchsorted", 1, func(l *graph.Launch) {
+			l.Backend.(device.Bisector).Bisect(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], right)
+		}, rows(points), rows(sorted), rows(values))
 		return points
 	}
 	points, size := s.Zeros(values.Shape(), indexOptions(values)), sorted.Size(-1)

@@ -1,8 +1,10 @@
 package ops
 
 import (
+	"gotensor/engine"
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
+	"gotensor/engine/graph"
 )
 
 // Variances are summed in float64, which holds the square of any narrower number.
@@ -46,6 +48,14 @@ func wideMoments(s *Scope, self *Tensor, dims []int, unbiased, keepdim bool, cor
 }
 
 func momentsImpl(s *Scope, self *Tensor, dims []int, keepdim bool, freedom float64) (variances, means *Tensor) {
+	if offers[device.MomentSummer](self) && self.DType() != dtype.Float64 && self.Rank() > 0 {
+		shape, options := keptShape(self.Shape(), dims), engine.Options{DType: dtype.Float64, Device: self.Device()}
+		variances, means = s.Empty(shape, options), s.Empty(shape, options)
+		s.Internal().Launch("moments", 2, func(l *graph.Launch) {
+			l.Backend.(device.MomentSummer).Moments(l.Context, l.Operands[0], l.Operands[1], l.Operands[2], freedom)
+		}, operandOf(variances), operandOf(means), operandOf(self))
+		return finishReduction(s, variances, dims, keepdim), finishReduction(s, means, dims, keepdim)
+	}
 	x, count := widened(s, atLeastVector(s, self)), countOver(s, self.Shape(), dims)
 	sum := func(t *Tensor) *Tensor { return foldAs(s, t, device.Sum, dims, true, dtype.Float64) }
 	var centre *Tensor

@@ -5939,17 +5939,18 @@ func InternalFrequencies(s *Scope, indices *Tensor, size int) *Tensor {
 	return result
 }
 
-// InternalGreatestInBags: For each of count bags and each column, the first of the bag's indices whose row of table is greatest there. NaN wins. An index whose bag is number count is left out, and an empty bag gets any row.
-func InternalGreatestInBags(s *Scope, table *Tensor, indices *Tensor, bags *Tensor, count int) *Tensor {
-	if engine.InternalWatching() && s.Internal().Intercepts(false, table, indices, bags) {
-		return intercept(s, opGreatestInBags, destination{}, table, indices, bags, count)[0]
+// InternalGreatestInBags: For each column of each of _embedding_bag_sums' bags, the first index whose row of table is greatest there, and the bags' sizes. NaN wins, and an empty bag gets any row.
+func InternalGreatestInBags(s *Scope, table *Tensor, indices *Tensor, starts *Tensor, count int, padding int) (winners *Tensor, sizes *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, table, indices, starts) {
+		r := intercept(s, opGreatestInBags, destination{}, table, indices, starts, count, padding)
+		return r[0], r[1]
 	}
 	call := s.Enter("_greatest_in_bags")
-	engine.Require(table, indices, bags)
+	engine.Require(table, indices, starts)
 	s.SetGradEnabled(false)
-	result := greatestInBagsImpl(s, table, indices, bags, count)
-	call.Leave(result)
-	return result
+	winners, sizes = greatestInBagsImpl(s, table, indices, starts, count, padding)
+	call.Leave(winners, sizes)
+	return winners, sizes
 }
 
 // InternalWeighEmbeddings: The rows that indices took from table, each times a factor. The first one's is number start. The factors' gradient looks the rows up again, so they are not saved.
@@ -5999,7 +6000,7 @@ func recordWeighEmbeddings(s *Scope, to destination, rows *Tensor, factors *Tens
 	return node
 }
 
-// InternalEmbeddingBagSums: The sum or mean of the rows of table in each of count bags, and how many those are, on the CPU. A bag has the indices from its start up to the next, but for padding. Each row is first multiplied by its factor.
+// InternalEmbeddingBagSums: The sum or mean of the rows of table in each of count bags, and how many those are. A bag has the indices from its start up to the next, but for padding. Each row is first multiplied by its factor.
 func InternalEmbeddingBagSums(s *Scope, table *Tensor, indices *Tensor, starts *Tensor, count int, factors *Tensor, padding int, mean bool) (sums *Tensor, sizes *Tensor) {
 	if engine.InternalWatching() && s.Internal().Intercepts(false, table, indices, starts, factors) {
 		r := intercept(s, opEmbeddingBagSums, destination{}, table, indices, starts, count, factors, padding, mean)
@@ -11577,7 +11578,7 @@ func NllLoss(s *Scope, self *Tensor, target *Tensor, weight *Tensor, reduction s
 	call := s.Enter("nll_loss")
 	engine.Require(self, target)
 	var watch0 *dataWatch
-	if s.Tracks(self, target, weight) && (savesLabels(self) && !picksOnHost(s, self, target, weight)) {
+	if s.Tracks(self, target, weight) && (savesLabels(self) && !picksLosses(s, self, target, weight)) {
 		watch0 = watchData(s, 2, target, weight, self)
 	}
 	var watch1 *dataWatch
@@ -15281,6 +15282,171 @@ func Trace(s *Scope, self *Tensor) *Tensor {
 	call.Internal().NameNode(result, "TraceBackward0")
 	call.Leave(result)
 	return result
+}
+
+// windowMeansOp: Average pooling. A divisor other than 0 replaces the number of elements.
+func windowMeansOp(s *Scope, self *Tensor, extents []int, size []int, stride []int, padding []int, ceilMode bool, countPadding bool, divisor int, transposed bool, channelsLast bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opWindowMeans, destination{}, self, slices.Clone(extents), slices.Clone(size), slices.Clone(stride), slices.Clone(padding), ceilMode, countPadding, divisor, transposed, channelsLast)[0]
+	}
+	call := s.Enter("window_means")
+	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordWindowMeans(s, destination{}, self, extents, size, stride, padding, ceilMode, countPadding, divisor, transposed, channelsLast)
+	}
+	s.SetGradEnabled(false)
+	result := windowMeansImpl(s, self, extents, size, stride, padding, ceilMode, countPadding, divisor, transposed, channelsLast)
+	node.Attach(result)
+	call.Leave(result)
+	return result
+}
+
+func recordWindowMeans(s *Scope, to destination, self *Tensor, extents []int, size []int, stride []int, padding []int, ceilMode bool, countPadding bool, divisor int, transposed bool, channelsLast bool) *engine.Node {
+	node := s.NewNode("WindowMeansBackward0", self)
+	node.Holomorphic = true
+	extents = slices.Clone(extents)
+	size = slices.Clone(size)
+	stride = slices.Clone(stride)
+	padding = slices.Clone(padding)
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, windowMeansOp(s, b.Grad(0), extents, size, stride, padding, ceilMode, countPadding, divisor, !transposed, channelsLast))
+		}
+	}
+	return node
+}
+
+// adaptiveMeansOp: Adaptive average pooling.
+func adaptiveMeansOp(s *Scope, self *Tensor, extents []int, counts []int, transposed bool, channelsLast bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opAdaptiveMeans, destination{}, self, slices.Clone(extents), slices.Clone(counts), transposed, channelsLast)[0]
+	}
+	call := s.Enter("adaptive_means")
+	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordAdaptiveMeans(s, destination{}, self, extents, counts, transposed, channelsLast)
+	}
+	s.SetGradEnabled(false)
+	result := adaptiveMeansImpl(s, self, extents, counts, transposed, channelsLast)
+	node.Attach(result)
+	call.Leave(result)
+	return result
+}
+
+func recordAdaptiveMeans(s *Scope, to destination, self *Tensor, extents []int, counts []int, transposed bool, channelsLast bool) *engine.Node {
+	node := s.NewNode("AdaptiveMeansBackward0", self)
+	node.Holomorphic = true
+	extents = slices.Clone(extents)
+	counts = slices.Clone(counts)
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, adaptiveMeansOp(s, b.Grad(0), extents, counts, !transposed, channelsLast))
+		}
+	}
+	return node
+}
+
+// adaptiveGreatestOp: Adaptive max pooling.
+func adaptiveGreatestOp(s *Scope, self *Tensor, counts []int) (values *Tensor, indices *Tensor) {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		r := intercept(s, opAdaptiveGreatest, destination{}, self, slices.Clone(counts))
+		return r[0], r[1]
+	}
+	call := s.Enter("adaptive_greatest")
+	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordAdaptiveGreatest(s, destination{}, self, counts)
+	}
+	s.SetGradEnabled(false)
+	values, indices = adaptiveGreatestImpl(s, self, counts)
+	node.Attach(values, indices)
+	if node != nil && (node.Needs(0)) {
+		node.Save(0, indices)
+	}
+	call.Leave(values, indices)
+	return values, indices
+}
+
+func recordAdaptiveGreatest(s *Scope, to destination, self *Tensor, counts []int) *engine.Node {
+	node := s.NewNode("AdaptiveGreatestBackward0", self)
+	node.Holomorphic = true
+	counts = slices.Clone(counts)
+	selfShape := self.Shape()
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			indices := b.Saved(0)
+			b.Set(0, adaptiveGreatestGradient(s, b.Grad(0), indices, selfShape, counts))
+		}
+	}
+	return node
+}
+
+// padEdgesOp: Padding in a mode that copies elements.
+func padEdgesOp(s *Scope, self *Tensor, extents []int, pad []int, mode string, transposed bool, channelsLast bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opPadEdges, destination{}, self, slices.Clone(extents), slices.Clone(pad), strings.Clone(mode), transposed, channelsLast)[0]
+	}
+	call := s.Enter("pad_edges")
+	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordPadEdges(s, destination{}, self, extents, pad, mode, transposed, channelsLast)
+	}
+	s.SetGradEnabled(false)
+	result := padEdgesImpl(s, self, extents, pad, mode, transposed, channelsLast)
+	node.Attach(result)
+	call.Leave(result)
+	return result
+}
+
+func recordPadEdges(s *Scope, to destination, self *Tensor, extents []int, pad []int, mode string, transposed bool, channelsLast bool) *engine.Node {
+	node := s.NewNode("PadEdgesBackward0", self)
+	node.Holomorphic = true
+	extents = slices.Clone(extents)
+	pad = slices.Clone(pad)
+	mode = strings.Clone(mode)
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, padEdgesOp(s, b.Grad(0), extents, pad, mode, !transposed, channelsLast))
+		}
+	}
+	return node
+}
+
+// filterImagesOp: Interpolation.
+func filterImagesOp(s *Scope, self *Tensor, extents []int, size []int, scales []float64, mode string, aligned bool, antialias bool, transposed bool, channelsLast bool) *Tensor {
+	if engine.InternalWatching() && s.Internal().Intercepts(false, self) {
+		return intercept(s, opFilterImages, destination{}, self, slices.Clone(extents), slices.Clone(size), slices.Clone(scales), strings.Clone(mode), aligned, antialias, transposed, channelsLast)[0]
+	}
+	call := s.Enter("filter_images")
+	engine.Require(self)
+	var node *engine.Node
+	if s.Tracks(self) {
+		node = recordFilterImages(s, destination{}, self, extents, size, scales, mode, aligned, antialias, transposed, channelsLast)
+	}
+	s.SetGradEnabled(false)
+	result := filterImagesImpl(s, self, extents, size, scales, mode, aligned, antialias, transposed, channelsLast)
+	node.Attach(result)
+	call.Leave(result)
+	return result
+}
+
+func recordFilterImages(s *Scope, to destination, self *Tensor, extents []int, size []int, scales []float64, mode string, aligned bool, antialias bool, transposed bool, channelsLast bool) *engine.Node {
+	node := s.NewNode("FilterImagesBackward0", self)
+	node.Holomorphic = true
+	extents = slices.Clone(extents)
+	size = slices.Clone(size)
+	scales = slices.Clone(scales)
+	mode = strings.Clone(mode)
+	node.Backward = func(s *Scope, b *engine.Backward) {
+		if b.Needs(0) {
+			b.Set(0, filterImagesOp(s, b.Grad(0), extents, size, scales, mode, aligned, antialias, !transposed, channelsLast))
+		}
+	}
+	return node
 }
 
 // Cumsum: The running sums along a dimension. Integers and bools add up in int64 by default.
@@ -21812,11 +21978,15 @@ func MaxPool1dWithIndices(s *Scope, self *Tensor, kernelSize []int, stride []int
 func recordMaxPool1dWithIndices(s *Scope, to destination, self *Tensor, kernelSize []int, stride []int, padding []int, dilation []int, ceilMode bool) *engine.Node {
 	node := s.NewNode("MaxPool1DWithIndicesBackward0", self)
 	node.Holomorphic = true
+	kernelSize = slices.Clone(kernelSize)
+	stride = slices.Clone(stride)
+	padding = slices.Clone(padding)
+	dilation = slices.Clone(dilation)
 	selfShape := self.Shape()
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			indices := b.Saved(0)
-			b.Set(0, unpool(s, b.Grad(0), indices, selfShape, 1))
+			b.Set(0, maxPoolGradient(s, b.Grad(0), indices, selfShape, 1, kernelSize, stride, padding, dilation, ceilMode))
 		}
 	}
 	return node
@@ -21866,11 +22036,15 @@ func MaxPool2dWithIndices(s *Scope, self *Tensor, kernelSize []int, stride []int
 func recordMaxPool2dWithIndices(s *Scope, to destination, self *Tensor, kernelSize []int, stride []int, padding []int, dilation []int, ceilMode bool) *engine.Node {
 	node := s.NewNode("MaxPool2DWithIndicesBackward0", self)
 	node.Holomorphic = true
+	kernelSize = slices.Clone(kernelSize)
+	stride = slices.Clone(stride)
+	padding = slices.Clone(padding)
+	dilation = slices.Clone(dilation)
 	selfShape := self.Shape()
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			indices := b.Saved(0)
-			b.Set(0, unpool(s, b.Grad(0), indices, selfShape, 2))
+			b.Set(0, maxPoolGradient(s, b.Grad(0), indices, selfShape, 2, kernelSize, stride, padding, dilation, ceilMode))
 		}
 	}
 	return node
@@ -21920,11 +22094,15 @@ func MaxPool3dWithIndices(s *Scope, self *Tensor, kernelSize []int, stride []int
 func recordMaxPool3dWithIndices(s *Scope, to destination, self *Tensor, kernelSize []int, stride []int, padding []int, dilation []int, ceilMode bool) *engine.Node {
 	node := s.NewNode("MaxPool3DWithIndicesBackward0", self)
 	node.Holomorphic = true
+	kernelSize = slices.Clone(kernelSize)
+	stride = slices.Clone(stride)
+	padding = slices.Clone(padding)
+	dilation = slices.Clone(dilation)
 	selfShape := self.Shape()
 	node.Backward = func(s *Scope, b *engine.Backward) {
 		if b.Needs(0) {
 			indices := b.Saved(0)
-			b.Set(0, unpool(s, b.Grad(0), indices, selfShape, 3))
+			b.Set(0, maxPoolGradient(s, b.Grad(0), indices, selfShape, 3, kernelSize, stride, padding, dilation, ceilMode))
 		}
 	}
 	return node

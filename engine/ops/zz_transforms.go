@@ -527,262 +527,267 @@ const (
 	opNanmean                              = 515
 	opCountNonzero                         = 516
 	opTrace                                = 517
-	opCumsum                               = 518
-	opSumsToEnd                            = 519
-	opCumprod                              = 520
-	opCummax                               = 521
-	opCummin                               = 522
-	opLogcumsumexp                         = 523
-	opScatterReduce                        = 524
-	opScatterCombining                     = 525
-	opScatterCombiningValue                = 526
-	opIndexReduce                          = 527
-	opExtremesMet                          = 528
-	opSegmentReduce                        = 529
-	opSortsBefore                          = 530
-	opSearchsorted                         = 531
-	opBucketize                            = 532
-	opIsin                                 = 533
-	opUnique                               = 534
-	opUniqueConsecutive                    = 535
-	opUniqueParts                          = 536
-	opUniqueConsecutiveParts               = 537
-	opBincount                             = 538
-	opHistc                                = 539
-	opHistogramEdges                       = 540
-	opHistogram                            = 541
-	opHistogramdd                          = 542
-	opHistogramddEdges                     = 543
-	opSort                                 = 544
-	opArgsort                              = 545
-	opTopk                                 = 546
-	opMsort                                = 547
-	opKthvalue                             = 548
-	opMedian                               = 549
-	opMedianDim                            = 550
-	opNanmedian                            = 551
-	opNanmedianDim                         = 552
-	opMode                                 = 553
-	opQuantile                             = 554
-	opNanquantile                          = 555
-	opSparseCooTensor                      = 556
-	opSparseCsrTensor                      = 557
-	opSparseCscTensor                      = 558
-	opToSparse                             = 559
-	opToSparseCsr                          = 560
-	opToSparseCsc                          = 561
-	opToDense                              = 562
-	opCoalesce                             = 563
-	opIndices                              = 564
-	opValues                               = 565
-	opCrowIndices                          = 566
-	opColIndices                           = 567
-	opCcolIndices                          = 568
-	opRowIndices                           = 569
-	opConvertIndicesFromCooToCsr           = 570
-	opConvertIndicesFromCsrToCoo           = 571
-	opSparseMask                           = 572
-	opSpmm                                 = 573
-	opEmbeddingSparse                      = 574
-	opSparseSoftmax                        = 575
-	opSparseMasked                         = 576
-	opUnmaskedProduct                      = 577
-	opUnmaskedBatchProduct                 = 578
-	opScatterProducts                      = 579
-	opSumPairs                             = 580
-	opSampleProducts                       = 581
-	opLgamma                               = 582
-	opDigamma                              = 583
-	opPolygamma                            = 584
-	opMvlgamma                             = 585
-	opIgamma                               = 586
-	opIgammac                              = 587
-	opSpecialZeta                          = 588
-	opSpecialEntr                          = 589
-	opSpecialXlog1py                       = 590
-	opSpecialErfcx                         = 591
-	opSpecialNdtr                          = 592
-	opSpecialLogNdtr                       = 593
-	opSpecialNdtri                         = 594
-	opI0                                   = 595
-	opSpecialI0e                           = 596
-	opSpecialI1                            = 597
-	opSpecialI1e                           = 598
-	opSpecialModifiedBesselI0              = 599
-	opSpecialModifiedBesselK0              = 600
-	opSpecialScaledModifiedBesselK0        = 601
-	opSpecialBesselJ0                      = 602
-	opSpecialBesselY0                      = 603
-	opSpecialModifiedBesselI1              = 604
-	opSpecialModifiedBesselK1              = 605
-	opSpecialScaledModifiedBesselK1        = 606
-	opSpecialBesselJ1                      = 607
-	opSpecialBesselY1                      = 608
-	opSpecialSphericalBesselJ0             = 609
-	opSpecialAiryAi                        = 610
-	opSplitWithSizes                       = 611
-	opTensorSplitBy                        = 612
-	opTensorSplit                          = 613
-	opTensorSplitAt                        = 614
-	opHsplit                               = 615
-	opHsplitAt                             = 616
-	opVsplit                               = 617
-	opVsplitAt                             = 618
-	opDsplit                               = 619
-	opDsplitAt                             = 620
-	opAtleast1d                            = 621
-	opAtleast2d                            = 622
-	opAtleast3d                            = 623
-	opHstack                               = 624
-	opVstack                               = 625
-	opDstack                               = 626
-	opColumnStack                          = 627
-	opBlockDiag                            = 628
-	opVarWhole                             = 629
-	opVar                                  = 630
-	opStdWhole                             = 631
-	opStd                                  = 632
-	opRoot                                 = 633
-	opRootBackward                         = 634
-	opMoments                              = 635
-	opEuclideanNorm                        = 636
-	opNorm                                 = 637
-	opNormNamed                            = 638
-	opDist                                 = 639
-	opRenorm                               = 640
-	opVarMean                              = 641
-	opStdMean                              = 642
-	opCov                                  = 643
-	opCorrcoef                             = 644
-	opTake                                 = 645
-	opTakeAlongDim                         = 646
-	opPut                                  = 647
-	opMaskedScatter                        = 648
-	opArgwhere                             = 649
-	opNonzeroStatic                        = 650
-	opUnravelIndex                         = 651
-	opTrilIndices                          = 652
-	opTriuIndices                          = 653
-	opHannWindow                           = 654
-	opHammingWindow                        = 655
-	opBlackmanWindow                       = 656
-	opBartlettWindow                       = 657
-	opKaiserWindow                         = 658
-	opAbs                                  = 659
-	opNeg                                  = 660
-	opSign                                 = 661
-	opReciprocal                           = 662
-	opSqrt                                 = 663
-	opRsqrt                                = 664
-	opSquare                               = 665
-	opExp                                  = 666
-	opExpm1                                = 667
-	opLog                                  = 668
-	opLog2                                 = 669
-	opLog10                                = 670
-	opLog1p                                = 671
-	opSin                                  = 672
-	opCos                                  = 673
-	opTan                                  = 674
-	opAsin                                 = 675
-	opAcos                                 = 676
-	opAtan                                 = 677
-	opSinh                                 = 678
-	opCosh                                 = 679
-	opErf                                  = 680
-	opErfc                                 = 681
-	opErfinv                               = 682
-	opFloor                                = 683
-	opCeil                                 = 684
-	opTrunc                                = 685
-	opRound                                = 686
-	opRoundDecimals                        = 687
-	opRoundScaledUp                        = 688
-	opRoundScaledDown                      = 689
-	opFrac                                 = 690
-	opView                                 = 691
-	opViewDtype                            = 692
-	opViewAs                               = 693
-	opReshape                              = 694
-	opReshapeAs                            = 695
-	opResize                               = 696
-	opResizeAs                             = 697
-	opFlatten                              = 698
-	opUnflatten                            = 699
-	opSqueeze                              = 700
-	opSqueezeDims                          = 701
-	opUnsqueeze                            = 702
-	opPermute                              = 703
-	opTranspose                            = 704
-	opT                                    = 705
-	opTReversed                            = 706
-	opMT                                   = 707
-	opMovedim                              = 708
-	opExpand                               = 709
-	opExpandAs                             = 710
-	opBroadcastTo                          = 711
-	opBroadcastTensors                     = 712
-	opSelect                               = 713
-	opSlice                                = 714
-	opNarrow                               = 715
-	opAlias                                = 716
-	opDiagonal                             = 717
-	opAsStrided                            = 718
-	opSplit                                = 719
-	opSplitSizes                           = 720
-	opChunk                                = 721
-	opUnbind                               = 722
-	opDetach                               = 723
-	opMainDiagonal                         = 724
-	opAliasCopy                            = 725
-	opDetachCopy                           = 726
-	opTCopy                                = 727
-	opViewCopy                             = 728
-	opViewCopyDtype                        = 729
-	opViewAsRealCopy                       = 730
-	opViewAsComplexCopy                    = 731
-	opExpandCopy                           = 732
-	opPermuteCopy                          = 733
-	opTransposeCopy                        = 734
-	opSqueezeCopy                          = 735
-	opSqueezeCopyDims                      = 736
-	opUnsqueezeCopy                        = 737
-	opSelectCopy                           = 738
-	opSliceCopy                            = 739
-	opNarrowCopy                           = 740
-	opDiagonalCopy                         = 741
-	opUnfoldCopy                           = 742
-	opAsStridedCopy                        = 743
-	opSplitCopy                            = 744
-	opSplitWithSizesCopy                   = 745
-	opUnbindCopy                           = 746
-	opSelectScatter                        = 747
-	opSliceScatter                         = 748
-	opDiagonalScatter                      = 749
-	opAsStridedScatter                     = 750
-	opMaxPool1d                            = 751
-	opMaxPool1dWithIndices                 = 752
-	opMaxPool2d                            = 753
-	opMaxPool2dWithIndices                 = 754
-	opMaxPool3d                            = 755
-	opMaxPool3dWithIndices                 = 756
-	opAvgPool1d                            = 757
-	opAvgPool2d                            = 758
-	opAvgPool3d                            = 759
-	opWindowSum                            = 760
-	opWindowSpread                         = 761
-	opAdaptiveAvgPool1d                    = 762
-	opAdaptiveMaxPool1d                    = 763
-	opAdaptiveAvgPool2d                    = 764
-	opAdaptiveMaxPool2d                    = 765
-	opAdaptiveAvgPool3d                    = 766
-	opAdaptiveMaxPool3d                    = 767
-	opFractionalMaxPool2d                  = 768
-	opFractionalMaxPool3d                  = 769
-	opMaxUnpool                            = 770
-	opIm2col                               = 771
-	opCol2im                               = 772
-	opAverageWindows                       = 773
+	opWindowMeans                          = 518
+	opAdaptiveMeans                        = 519
+	opAdaptiveGreatest                     = 520
+	opPadEdges                             = 521
+	opFilterImages                         = 522
+	opCumsum                               = 523
+	opSumsToEnd                            = 524
+	opCumprod                              = 525
+	opCummax                               = 526
+	opCummin                               = 527
+	opLogcumsumexp                         = 528
+	opScatterReduce                        = 529
+	opScatterCombining                     = 530
+	opScatterCombiningValue                = 531
+	opIndexReduce                          = 532
+	opExtremesMet                          = 533
+	opSegmentReduce                        = 534
+	opSortsBefore                          = 535
+	opSearchsorted                         = 536
+	opBucketize                            = 537
+	opIsin                                 = 538
+	opUnique                               = 539
+	opUniqueConsecutive                    = 540
+	opUniqueParts                          = 541
+	opUniqueConsecutiveParts               = 542
+	opBincount                             = 543
+	opHistc                                = 544
+	opHistogramEdges                       = 545
+	opHistogram                            = 546
+	opHistogramdd                          = 547
+	opHistogramddEdges                     = 548
+	opSort                                 = 549
+	opArgsort                              = 550
+	opTopk                                 = 551
+	opMsort                                = 552
+	opKthvalue                             = 553
+	opMedian                               = 554
+	opMedianDim                            = 555
+	opNanmedian                            = 556
+	opNanmedianDim                         = 557
+	opMode                                 = 558
+	opQuantile                             = 559
+	opNanquantile                          = 560
+	opSparseCooTensor                      = 561
+	opSparseCsrTensor                      = 562
+	opSparseCscTensor                      = 563
+	opToSparse                             = 564
+	opToSparseCsr                          = 565
+	opToSparseCsc                          = 566
+	opToDense                              = 567
+	opCoalesce                             = 568
+	opIndices                              = 569
+	opValues                               = 570
+	opCrowIndices                          = 571
+	opColIndices                           = 572
+	opCcolIndices                          = 573
+	opRowIndices                           = 574
+	opConvertIndicesFromCooToCsr           = 575
+	opConvertIndicesFromCsrToCoo           = 576
+	opSparseMask                           = 577
+	opSpmm                                 = 578
+	opEmbeddingSparse                      = 579
+	opSparseSoftmax                        = 580
+	opSparseMasked                         = 581
+	opUnmaskedProduct                      = 582
+	opUnmaskedBatchProduct                 = 583
+	opScatterProducts                      = 584
+	opSumPairs                             = 585
+	opSampleProducts                       = 586
+	opLgamma                               = 587
+	opDigamma                              = 588
+	opPolygamma                            = 589
+	opMvlgamma                             = 590
+	opIgamma                               = 591
+	opIgammac                              = 592
+	opSpecialZeta                          = 593
+	opSpecialEntr                          = 594
+	opSpecialXlog1py                       = 595
+	opSpecialErfcx                         = 596
+	opSpecialNdtr                          = 597
+	opSpecialLogNdtr                       = 598
+	opSpecialNdtri                         = 599
+	opI0                                   = 600
+	opSpecialI0e                           = 601
+	opSpecialI1                            = 602
+	opSpecialI1e                           = 603
+	opSpecialModifiedBesselI0              = 604
+	opSpecialModifiedBesselK0              = 605
+	opSpecialScaledModifiedBesselK0        = 606
+	opSpecialBesselJ0                      = 607
+	opSpecialBesselY0                      = 608
+	opSpecialModifiedBesselI1              = 609
+	opSpecialModifiedBesselK1              = 610
+	opSpecialScaledModifiedBesselK1        = 611
+	opSpecialBesselJ1                      = 612
+	opSpecialBesselY1                      = 613
+	opSpecialSphericalBesselJ0             = 614
+	opSpecialAiryAi                        = 615
+	opSplitWithSizes                       = 616
+	opTensorSplitBy                        = 617
+	opTensorSplit                          = 618
+	opTensorSplitAt                        = 619
+	opHsplit                               = 620
+	opHsplitAt                             = 621
+	opVsplit                               = 622
+	opVsplitAt                             = 623
+	opDsplit                               = 624
+	opDsplitAt                             = 625
+	opAtleast1d                            = 626
+	opAtleast2d                            = 627
+	opAtleast3d                            = 628
+	opHstack                               = 629
+	opVstack                               = 630
+	opDstack                               = 631
+	opColumnStack                          = 632
+	opBlockDiag                            = 633
+	opVarWhole                             = 634
+	opVar                                  = 635
+	opStdWhole                             = 636
+	opStd                                  = 637
+	opRoot                                 = 638
+	opRootBackward                         = 639
+	opMoments                              = 640
+	opEuclideanNorm                        = 641
+	opNorm                                 = 642
+	opNormNamed                            = 643
+	opDist                                 = 644
+	opRenorm                               = 645
+	opVarMean                              = 646
+	opStdMean                              = 647
+	opCov                                  = 648
+	opCorrcoef                             = 649
+	opTake                                 = 650
+	opTakeAlongDim                         = 651
+	opPut                                  = 652
+	opMaskedScatter                        = 653
+	opArgwhere                             = 654
+	opNonzeroStatic                        = 655
+	opUnravelIndex                         = 656
+	opTrilIndices                          = 657
+	opTriuIndices                          = 658
+	opHannWindow                           = 659
+	opHammingWindow                        = 660
+	opBlackmanWindow                       = 661
+	opBartlettWindow                       = 662
+	opKaiserWindow                         = 663
+	opAbs                                  = 664
+	opNeg                                  = 665
+	opSign                                 = 666
+	opReciprocal                           = 667
+	opSqrt                                 = 668
+	opRsqrt                                = 669
+	opSquare                               = 670
+	opExp                                  = 671
+	opExpm1                                = 672
+	opLog                                  = 673
+	opLog2                                 = 674
+	opLog10                                = 675
+	opLog1p                                = 676
+	opSin                                  = 677
+	opCos                                  = 678
+	opTan                                  = 679
+	opAsin                                 = 680
+	opAcos                                 = 681
+	opAtan                                 = 682
+	opSinh                                 = 683
+	opCosh                                 = 684
+	opErf                                  = 685
+	opErfc                                 = 686
+	opErfinv                               = 687
+	opFloor                                = 688
+	opCeil                                 = 689
+	opTrunc                                = 690
+	opRound                                = 691
+	opRoundDecimals                        = 692
+	opRoundScaledUp                        = 693
+	opRoundScaledDown                      = 694
+	opFrac                                 = 695
+	opView                                 = 696
+	opViewDtype                            = 697
+	opViewAs                               = 698
+	opReshape                              = 699
+	opReshapeAs                            = 700
+	opResize                               = 701
+	opResizeAs                             = 702
+	opFlatten                              = 703
+	opUnflatten                            = 704
+	opSqueeze                              = 705
+	opSqueezeDims                          = 706
+	opUnsqueeze                            = 707
+	opPermute                              = 708
+	opTranspose                            = 709
+	opT                                    = 710
+	opTReversed                            = 711
+	opMT                                   = 712
+	opMovedim                              = 713
+	opExpand                               = 714
+	opExpandAs                             = 715
+	opBroadcastTo                          = 716
+	opBroadcastTensors                     = 717
+	opSelect                               = 718
+	opSlice                                = 719
+	opNarrow                               = 720
+	opAlias                                = 721
+	opDiagonal                             = 722
+	opAsStrided                            = 723
+	opSplit                                = 724
+	opSplitSizes                           = 725
+	opChunk                                = 726
+	opUnbind                               = 727
+	opDetach                               = 728
+	opMainDiagonal                         = 729
+	opAliasCopy                            = 730
+	opDetachCopy                           = 731
+	opTCopy                                = 732
+	opViewCopy                             = 733
+	opViewCopyDtype                        = 734
+	opViewAsRealCopy                       = 735
+	opViewAsComplexCopy                    = 736
+	opExpandCopy                           = 737
+	opPermuteCopy                          = 738
+	opTransposeCopy                        = 739
+	opSqueezeCopy                          = 740
+	opSqueezeCopyDims                      = 741
+	opUnsqueezeCopy                        = 742
+	opSelectCopy                           = 743
+	opSliceCopy                            = 744
+	opNarrowCopy                           = 745
+	opDiagonalCopy                         = 746
+	opUnfoldCopy                           = 747
+	opAsStridedCopy                        = 748
+	opSplitCopy                            = 749
+	opSplitWithSizesCopy                   = 750
+	opUnbindCopy                           = 751
+	opSelectScatter                        = 752
+	opSliceScatter                         = 753
+	opDiagonalScatter                      = 754
+	opAsStridedScatter                     = 755
+	opMaxPool1d                            = 756
+	opMaxPool1dWithIndices                 = 757
+	opMaxPool2d                            = 758
+	opMaxPool2dWithIndices                 = 759
+	opMaxPool3d                            = 760
+	opMaxPool3dWithIndices                 = 761
+	opAvgPool1d                            = 762
+	opAvgPool2d                            = 763
+	opAvgPool3d                            = 764
+	opWindowSum                            = 765
+	opWindowSpread                         = 766
+	opAdaptiveAvgPool1d                    = 767
+	opAdaptiveMaxPool1d                    = 768
+	opAdaptiveAvgPool2d                    = 769
+	opAdaptiveMaxPool2d                    = 770
+	opAdaptiveAvgPool3d                    = 771
+	opAdaptiveMaxPool3d                    = 772
+	opFractionalMaxPool2d                  = 773
+	opFractionalMaxPool3d                  = 774
+	opMaxUnpool                            = 775
+	opIm2col                               = 776
+	opCol2im                               = 777
+	opAverageWindows                       = 778
 )
 
 var operatorTable = [...]operator{
@@ -3358,9 +3363,9 @@ var operatorTable = [...]operator{
 		},
 	},
 	{
-		name: "_greatest_in_bags", kind: kindPrimitive, params: "table, indices, bags, count",
+		name: "_greatest_in_bags", kind: kindPrimitive, params: "table, indices, starts, count, padding",
 		run: func(s *Scope, to destination, a []any) []*Tensor {
-			return listOf(InternalGreatestInBags(s, a[0].(*Tensor), a[1].(*Tensor), a[2].(*Tensor), a[3].(int)))
+			return listOf(InternalGreatestInBags(s, a[0].(*Tensor), a[1].(*Tensor), a[2].(*Tensor), a[3].(int), a[4].(int)))
 		},
 	},
 	{
@@ -6635,6 +6640,65 @@ var operatorTable = [...]operator{
 		name: "trace", kind: kindComposite, params: "self",
 		profiled: "trace",
 		run:      func(s *Scope, to destination, a []any) []*Tensor { return listOf(Trace(s, a[0].(*Tensor))) },
+	},
+	{
+		name: "window_means", kind: kindPrimitive, params: "self, extents, size, stride, padding, ceil_mode, count_padding, divisor, transposed, channels_last",
+		run: func(s *Scope, to destination, a []any) []*Tensor {
+			return listOf(windowMeansOp(s, a[0].(*Tensor), a[1].([]int), a[2].([]int), a[3].([]int), a[4].([]int), a[5].(bool), a[6].(bool), a[7].(int), a[8].(bool), a[9].(bool)))
+		},
+		linear:         true,
+		batch:          batchLeading,
+		differentiable: 1,
+		record: func(s *Scope, a []any) *engine.Node {
+			return recordWindowMeans(s, destination{}, a[0].(*Tensor), a[1].([]int), a[2].([]int), a[3].([]int), a[4].([]int), a[5].(bool), a[6].(bool), a[7].(int), a[8].(bool), a[9].(bool))
+		},
+	},
+	{
+		name: "adaptive_means", kind: kindPrimitive, params: "self, extents, counts, transposed, channels_last",
+		run: func(s *Scope, to destination, a []any) []*Tensor {
+			return listOf(adaptiveMeansOp(s, a[0].(*Tensor), a[1].([]int), a[2].([]int), a[3].(bool), a[4].(bool)))
+		},
+		linear:         true,
+		batch:          batchLeading,
+		differentiable: 1,
+		record: func(s *Scope, a []any) *engine.Node {
+			return recordAdaptiveMeans(s, destination{}, a[0].(*Tensor), a[1].([]int), a[2].([]int), a[3].(bool), a[4].(bool))
+		},
+	},
+	{
+		name: "adaptive_greatest", kind: kindPrimitive, params: "self, counts",
+		run: func(s *Scope, to destination, a []any) []*Tensor {
+			return listOf(adaptiveGreatestOp(s, a[0].(*Tensor), a[1].([]int)))
+		},
+		differentiable: 1,
+		record: func(s *Scope, a []any) *engine.Node {
+			return recordAdaptiveGreatest(s, destination{}, a[0].(*Tensor), a[1].([]int))
+		},
+		savedResults: []savedResult{{0, 1}},
+	},
+	{
+		name: "pad_edges", kind: kindPrimitive, params: "self, extents, pad, mode, transposed, channels_last",
+		run: func(s *Scope, to destination, a []any) []*Tensor {
+			return listOf(padEdgesOp(s, a[0].(*Tensor), a[1].([]int), a[2].([]int), a[3].(string), a[4].(bool), a[5].(bool)))
+		},
+		linear:         true,
+		batch:          batchLeading,
+		differentiable: 1,
+		record: func(s *Scope, a []any) *engine.Node {
+			return recordPadEdges(s, destination{}, a[0].(*Tensor), a[1].([]int), a[2].([]int), a[3].(string), a[4].(bool), a[5].(bool))
+		},
+	},
+	{
+		name: "filter_images", kind: kindPrimitive, params: "self, extents, size, scales, mode, aligned, antialias, transposed, channels_last",
+		run: func(s *Scope, to destination, a []any) []*Tensor {
+			return listOf(filterImagesOp(s, a[0].(*Tensor), a[1].([]int), a[2].([]int), a[3].([]float64), a[4].(string), a[5].(bool), a[6].(bool), a[7].(bool), a[8].(bool)))
+		},
+		linear:         true,
+		batch:          batchLeading,
+		differentiable: 1,
+		record: func(s *Scope, a []any) *engine.Node {
+			return recordFilterImages(s, destination{}, a[0].(*Tensor), a[1].([]int), a[2].([]int), a[3].([]float64), a[4].(string), a[5].(bool), a[6].(bool), a[7].(bool), a[8].(bool))
+		},
 	},
 	{
 		name: "cumsum", kind: kindPrimitive, params: "self, dim, dtype",

@@ -1382,10 +1382,10 @@ var operatorEntries = []entry{
 	},
 	{
 		forms:     function,
-		signature: "_greatest_in_bags(Tensor table, Tensor indices, Tensor bags, int count) -> Tensor",
-		doc:       "For each of count bags and each column, the first of the bag's indices whose row of table is greatest there. NaN wins. An index whose bag is number count is left out, and an empty bag gets any row.",
+		signature: "_greatest_in_bags(Tensor table, Tensor indices, Tensor starts, int count, int padding) -> (Tensor winners, Tensor sizes)",
+		doc:       "For each column of each of _embedding_bag_sums' bags, the first index whose row of table is greatest there, and the bags' sizes. NaN wins, and an empty bag gets any row.",
 		run: func(c *call) {
-			c.returnTensor(ops.InternalGreatestInBags(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.int(3)))
+			c.returnNamed(ops.InternalGreatestInBags(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.int(3), c.int(4)))
 		},
 	},
 	{
@@ -1399,7 +1399,7 @@ var operatorEntries = []entry{
 	{
 		forms:     function,
 		signature: "_embedding_bag_sums(Tensor table, Tensor indices, Tensor starts, int count, Tensor? factors, int padding, bool mean) -> (Tensor sums, Tensor sizes)",
-		doc:       "The sum or mean of the rows of table in each of count bags, and how many those are, on the CPU. A bag has the indices from its start up to the next, but for padding. Each row is first multiplied by its factor.",
+		doc:       "The sum or mean of the rows of table in each of count bags, and how many those are. A bag has the indices from its start up to the next, but for padding. Each row is first multiplied by its factor.",
 		run: func(c *call) {
 			c.returnNamed(ops.InternalEmbeddingBagSums(c.scope, c.tensor(0), c.tensor(1), c.tensor(2), c.int(3), c.tensor(4), c.int(5), c.bool(6)))
 		},

@@ -148,14 +148,15 @@ def test_what_needs_an_order_is_refused(name, device):
         getattr(gotensor.tensor([1j, 2], device=device), name)()
 
 
-def test_arithmetic_on_a_gpu_warns_once_and_products_do_not(cuda, run_python):
+def test_arithmetic_and_products_stay_on_the_gpu(cuda, run_python):
     run_python("""
         import warnings, gotensor
         z = gotensor.eye(2, dtype=gotensor.cfloat, device="cuda")
         with warnings.catch_warnings(record=True, action="always") as caught:
             (z.mH @ z).sum(0)[[0, 0]].real
-            assert not caught
             (z * z + 1).exp()
+            assert not caught
+            gotensor.fft.fft(z), gotensor.fft.fft(z)
         assert ["has no CUDA kernel" in str(warning.message) for warning in caught] == [True]
     """)
 

@@ -23,6 +23,7 @@ ORDERED = {
     "T.where(x == y, x, ~y)": "np.where(x == y, x, ~y)",
     "x.double() + x.flip(0)[[0, 1, 1]].double()": "x.astype(float) + x[::-1][[0, 1, 1]]",
     "x.index_add(0, T.arange(3, device=x.device), y)": "x + y",
+    "x[:1].scatter_reduce(0, x.long() * 0, y, 'amax')[0]": "np.maximum(x[0], y.max(0))",
 }
 # These are refused for uint64 on a GPU.
 SIGNED_IN_CUDA = {
@@ -38,7 +39,6 @@ SIGNED_IN_CUDA = {
     "T.gcd(x, y)": "np.gcd(x, y)",
     "x.cummax(1).values": "np.maximum.accumulate(x, 1)",
     "T.searchsorted(x[0].sort().values, y)": "np.searchsorted(np.sort(x[0]), y)",
-    "x[:1].scatter_reduce(0, x.long() * 0, y, 'amax')[0]": "np.maximum(x[0], y.max(0))",
 }
 
 

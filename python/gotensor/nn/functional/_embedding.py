@@ -65,11 +65,16 @@ def embedding_bag(
     indices = input.flatten()
     tracked = weight.requires_grad and gotensor.is_grad_enabled()
     is_plain = not (levels.running or (tracked and (sparse or scale_grad_by_freq)))
-    if mode != "max" and is_plain and weight.is_cpu and count > 0 and weight.numel() > 0:
+    has_kernel = len(indices) > 0 if mode == "max" else is_plain and not weight.is_meta
+    if has_kernel and count > 0 and weight.numel() > 0:
         padding = -1 if padding_idx is None else padding_row(padding_idx, len(weight))
         if max_norm is not None:
             _require_rising(starts, len(indices))
             _limit_norms(weight.detach(), indices, max_norm, norm_type)
+        if mode == "max":
+            with _bag_index_errors():
+                winners, sizes = _greatest_in_bags(weight.detach(), indices, starts, count, padding)
+            return weight.gather(0, winners).masked_fill(sizes[:, None] == 0, 0)
         factors = None if per_sample_weights is None else per_sample_weights.flatten()
         is_mean = mode == "mean"
         sums, _ = _embedding_bag_sums(weight, indices, starts, count, factors, padding, is_mean)
@@ -82,10 +87,6 @@ def embedding_bag(
     dtype = gotensor.promote_types(weight.dtype, gotensor.float32)
     if max_norm is not None:
         _limit_norms(weight.detach(), indices, max_norm, norm_type)
-    if mode == "max" and len(indices) > 0:
-        with _bag_index_errors():
-            winners = _greatest_in_bags(weight.detach(), indices, bags, count)
-        return weight.gather(0, winners).masked_fill(sizes == 0, 0)
     # A sparse gradient can't be scaled, which embedding reports.
     by_frequency = scale_grad_by_freq and tracked and not sparse
     with _bag_index_errors():
