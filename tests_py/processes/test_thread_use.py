@@ -2,15 +2,23 @@
 
 import pytest
 
+# Go's monitor thread (sysmon) runs no kernels, but on a busy machine its polling can be a quarter
+# of the CPU time. Linux lists threads oldest first, and Go starts the monitor before any others.
 PRELUDE = """
-        import time, gotensor
+        import os, time, gotensor
+
+        def seconds_by_thread():
+            caller, go_main, monitor, *rest = map(int, os.listdir("/proc/self/task"))
+            # This is how pthread_getcpuclockid makes a thread's clock from its id.
+            return [time.clock_gettime(~thread << 3 | 6) for thread in (caller, go_main, *rest)]
 
         def share_of_other_threads():
             a = gotensor.ones(600, 600)
-            before = time.process_time(), time.thread_time()
+            before = seconds_by_thread()
             for _ in range(20):
                 a @ a
-            return 1 - (time.thread_time() - before[1]) / (time.process_time() - before[0])
+            after = seconds_by_thread()
+            return 1 - (after[0] - before[0]) / (sum(after) - sum(before))
 """
 
 
