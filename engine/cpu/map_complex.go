@@ -65,6 +65,10 @@ func (m ComplexMap) Run(c *device.Context) {
 		j.tiles.add(in.Addr, in.DType, in.Strides)
 	}
 	j.tiles.planAnyOrder(m.Out.Shape)
+	if j.isDirect() {
+		pool.For(c, directComplexMap{j}, j.tiles.Sizes[0], cost)
+		return
+	}
 	pool.For(c, j, j.tiles.count(), j.tiles.tile.area()*cost)
 }
 
@@ -177,6 +181,25 @@ func (j complexMap) Run(from, to int) {
 			}
 		}
 	}
+}
+
+// isDirect reports whether each operand is one array that the loop can use as it is.
+func (j *complexMap) isDirect() bool {
+	out := j.tiles.origins[0]
+	return len(j.tiles.Sizes) == 1 && out.dtype == j.result && out.step == 1 &&
+		!slices.ContainsFunc(j.In, func(in ComplexInput) bool { return in.Conjugate }) &&
+		!slices.ContainsFunc(j.tiles.origins[1:], func(in grid) bool { return in.dtype != j.compute || in.step != 1 })
+}
+
+// directComplexMap is the job of a launch that needs no buffers. An item is an element.
+type directComplexMap struct{ complexMap }
+
+func (j directComplexMap) Run(from, to int) {
+	b := block{n: to - from, out: device.Pointer(advance(j.Out.Addr, j.result, from)), params: j.Params}
+	for i, in := range j.In {
+		b.in[i] = device.Pointer(advance(in.Addr, j.compute, from))
+	}
+	j.loop(b)
 }
 
 // read returns the address of an array of the loop's type: where the elements lie, or else buffer.

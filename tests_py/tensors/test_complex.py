@@ -194,3 +194,21 @@ def test_quotients_and_lengths_survive_extreme_sizes(size):
 def test_a_number_times_its_conjugate_is_real():
     z = gotensor.randn(101, dtype=gotensor.complex64)
     assert not (z * z.conj()).imag.any()
+
+
+@pytest.mark.parametrize("dtype", [gotensor.complex64, gotensor.complex128])
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda a, b: a * b,
+        lambda a, b: a.addcmul(a, b),
+        lambda a, b: a.clone().div_(b),
+        lambda a, b: a.conj() + b,
+        lambda a, b: a == b,
+        lambda a, b: gotensor.complex(a.real.clone(), b.imag.clone()),
+    ],
+)
+def test_long_arrays_give_what_their_strided_forms_do(call, dtype):
+    a, b = gotensor.randn(2, 70_001, 2, dtype=dtype)[..., 0]
+    b[::3] = a[::3]
+    assert gotensor.equal(call(a.contiguous(), b.contiguous()), call(a, b))
