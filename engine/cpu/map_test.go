@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"cmp"
+	"maps"
 	"math"
 	"slices"
 	"testing"
@@ -13,6 +15,7 @@ import (
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/errs"
+	"gotensor/engine/internal/ordered"
 	"gotensor/engine/strides"
 )
 
@@ -163,9 +166,12 @@ var (
 )
 
 func TestANumberGivesWhatAnArrayOfItDoes(t *testing.T) {
+	keys := slices.SortedFunc(maps.Keys(numberLoops[float32]()), func(a, b numbered) int {
+		return cmp.Or(cmp.Compare(a.kernel, b.kernel), cmp.Compare(a.numbers, b.numbers))
+	})
 	check(t, func(t trial) {
 		d, shape := pick(t, dtype.Float32, dtype.Float64), []int{2, pick(t, 3, 37, wideRow+5)}
-		for key := range numberLoops[float32]() {
+		for _, key := range keys {
 			var asConstants, asColumns, asArrays []device.Input
 			for i := range device.MaxInputs {
 				in := t.contiguous(d, shape...).filled(t.awkward(d))
@@ -216,7 +222,7 @@ func TestLogicOnStoredBoolsFollowsTheSchema(t *testing.T) {
 		x, y := t.input(dtype.Uint8, shape, t.small), t.input(dtype.Uint8, shape, t.small)
 		x.DType, y.DType = dtype.Bool, dtype.Bool
 		in := []device.Input{{Addr: x.Addr, Strides: x.Strides, DType: x.DType}, {Addr: y.Addr, Strides: y.Strides, DType: y.DType}}
-		for kernel := range logicLoops() {
+		for kernel := range ordered.Entries(logicLoops()) {
 			out := t.anyOutput(dtype.Bool, shape)
 			Backend.Map(t.c, &device.Map{Kernel: kernel, Common: dtype.Bool, Out: out.Operand, In: in})
 			for p := range positions(shape) {

@@ -9,6 +9,7 @@ import (
 
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
+	"gotensor/engine/internal/ordered"
 	"gotensor/engine/strides"
 )
 
@@ -146,7 +147,7 @@ func TestAChainEqualsItsMapsToTheBit(t *testing.T) {
 		},
 	}
 	bothWidths(t, func(t *testing.T) {
-		for name, layout := range layouts {
+		for name, layout := range ordered.Entries(layouts) {
 			for _, chain := range []*device.Chain{mixedChain(), fillChain(), largestChain()} {
 				var arrays []array
 				for i, o := range slices.Concat(chain.In, chain.Out) {

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"gotensor/engine/dtype"
+	"gotensor/engine/internal/ordered"
 )
 
 var rare = []float64{0, math.Copysign(0, -1), 1, -1, 1e-42, 1e-310, 88.5, -100, 709.5, -740, 1e30, math.Inf(1), math.Inf(-1), math.NaN()}
@@ -181,7 +182,7 @@ func testProductsInBothSets[T Float](t *testing.T, r *rand.Rand) {
 	for columns := 1; columns <= 9*width; columns++ {
 		a, b, bias := draw(TileRows*depth), draw(depth*columns), draw(columns)
 		for rows := 1; rows <= TileRows; rows++ {
-			for name, strip := range map[string]Strip[T]{"Strip": l.Strip, "NegatedStrip": l.NegatedStrip} {
+			for name, strip := range ordered.Entries(map[string]Strip[T]{"Strip": l.Strip, "NegatedStrip": l.NegatedStrip}) {
 				requireSameBits(t, name, guarded[T](r, rows*columns), func(c *T) {
 					strip(rows, columns, depth, a, depth, 1, b, columns, width, nil, c, columns, bias, 0)
 				})

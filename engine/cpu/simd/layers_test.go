@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"gotensor/engine/internal/ordered"
 	"gotensor/engine/random"
 )
 
@@ -16,7 +17,7 @@ func TestLayersMatchTheirTwins(t *testing.T) { forBoth(t, testLayers[float32], t
 func testLayers[T Float](t *testing.T, r *rand.Rand) {
 	for n := 1; n < 80; n++ {
 		a, b, c := &guarded[T](r, n)[guard], &guarded[T](r, n)[guard], &guarded[T](r, n)[guard]
-		for name, run := range map[string]func(l *Layers[T], out, other *T){
+		for name, run := range ordered.Entries(map[string]func(l *Layers[T], out, other *T){
 			"ExpGap":      func(l *Layers[T], out, _ *T) { l.ExpGap(n, out, a, b, nil, 0) },
 			"AddExp":      func(l *Layers[T], out, _ *T) { l.AddExp(n, out, a, b, nil, 0.5) },
 			"MulScaled":   func(l *Layers[T], out, _ *T) { l.MulScaled(n, out, a, b, nil, 3) },
@@ -34,7 +35,7 @@ func testLayers[T Float](t *testing.T, r *rand.Rand) {
 				squares := slices.Repeat([]T{4}, n)
 				l.Adam(n, out, other, &squares[0], a, 0.5, 0.25, 0.75, 0.25, 2, 1, 0x1p-9)
 			},
-		} {
+		}) {
 			got := slices.Concat(guarded[T](r, n), guarded[T](r, n))
 			want, twin := slices.Clone(got), portableLayers[T]()
 			run(LayersOf[T](), &got[guard], &got[n+3*guard])

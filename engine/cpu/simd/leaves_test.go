@@ -11,6 +11,7 @@ import (
 
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
+	"gotensor/engine/internal/ordered"
 )
 
 // kept holds arrays on the heap, where their addresses stay valid.
@@ -26,12 +27,16 @@ func TestLeavesMatchTheirTwins(t *testing.T) { forBoth(t, testLeaves[float32], t
 
 func testLeaves[T Float](t *testing.T, r *rand.Rand) {
 	d, twin := dtype.Of[T](), portableLinear[T]()
-	for op, fold := range map[device.Fold]func(int, *T) T{device.Sum: twin.Sum, device.Max: twin.Max, device.Min: twin.Min} {
+	for op, fold := range ordered.Entries(map[device.Fold]func(int, *T) T{device.Sum: twin.Sum, device.Max: twin.Max, device.Min: twin.Min}) {
 		leaf := LeafFor(op, device.Elements, d, d)
 		for width := 8; leaf != nil && width < 80; width++ {
 			const height = 3
 			in := guarded[T](r, width*height)[guard:]
-			for down, count := range map[bool]int{false: height, true: width} {
+			for _, down := range []bool{false, true} {
+				count := height
+				if down {
+					count = width
+				}
 				got := guarded[T](r, count)
 				want := slices.Clone(got)
 				for i := range count {
@@ -107,7 +112,7 @@ func TestScannersMatchTheirTwins(t *testing.T) {
 	const length, lanes = 9, 3
 	r := rand.New(rand.NewPCG(1, 2))
 	for op, twin := range portableScanners[float32, float64]() {
-		for step, first := range map[int]int{1: guard, -1: guard + length - 1} {
+		for step, first := range ordered.Entries(map[int]int{1: guard, -1: guard + length - 1}) {
 			in, blank := guarded[float32](r, length*lanes), guarded[float32](r, length*lanes)
 			run := func(routine Scanner[float32, float64]) []any {
 				totals, out := []float64{0.1, 2, 3}, slices.Clone(blank)

@@ -7,6 +7,8 @@ import (
 	"unsafe"
 
 	"github.com/stretchr/testify/require"
+
+	"gotensor/engine/internal/ordered"
 )
 
 func TestShortRowsMatchTheirTwins(t *testing.T) {
@@ -22,7 +24,7 @@ func testShortRows[T Float](t *testing.T, r *rand.Rand) {
 			logs[i] = -8 - T(i%5)
 		}
 		a, b, c := &guarded[T](r, rows*n)[guard], &guarded[T](r, rows*n)[guard], &guarded[T](r, n)[guard]
-		for name, run := range map[string]func(s *ShortRows[T], terms *RowTerms[T], out *T){
+		for name, run := range ordered.Entries(map[string]func(s *ShortRows[T], terms *RowTerms[T], out *T){
 			"Sum":             func(s *ShortRows[T], terms *RowTerms[T], _ *T) { s.Sum(rows, n, terms, a) },
 			"Spread":          func(s *ShortRows[T], terms *RowTerms[T], _ *T) { s.Spread(rows, n, terms, a) },
 			"Rescale":         func(s *ShortRows[T], terms *RowTerms[T], out *T) { s.Rescale(rows, n, terms, out, out, nil, nil) },
@@ -36,7 +38,7 @@ func testShortRows[T Float](t *testing.T, r *rand.Rand) {
 			"weighed Recentre": func(s *ShortRows[T], terms *RowTerms[T], out *T) { s.Recentre(rows, n, terms, out, a, b, c) },
 			"ThroughSoftmax":   func(s *ShortRows[T], _ *RowTerms[T], out *T) { s.ThroughSoftmax(rows, n, out, out, a) },
 			"ThroughLog":       func(s *ShortRows[T], _ *RowTerms[T], out *T) { s.ThroughLogSoftmax(rows, n, out, a, &logs[0]) },
-		} {
+		}) {
 			got := slices.Concat(guarded[T](r, rows*n), guarded[T](r, rows*termCount))
 			want, twin := slices.Clone(got), portableShortRows[T]()
 			run(ShortRowsOf[T](), (*RowTerms[T])(unsafe.Pointer(&got[rows*n+3*guard])), &got[guard])

@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"gotensor/engine/dtype"
+	"gotensor/engine/internal/ordered"
 )
 
 const guard = 40
@@ -141,7 +142,7 @@ func TestPointwiseRoutinesMatchTheirTwinsAnywhereInAnArray(t *testing.T) {
 
 func testPointwise[T Float](t *testing.T, r *rand.Rand) {
 	twins := byName(portableMath[T]())
-	for name, fast := range byName(*MathOf[T]()) {
+	for name, fast := range ordered.Entries(byName(*MathOf[T]())) {
 		for n := 1; n < 80; n++ {
 			a, b, c, got := guarded[T](r, n), guarded[T](r, n), guarded[T](r, n), guarded[T](r, n)
 			for i, in := range [][]T{a, b, c} {

@@ -17,6 +17,7 @@ import (
 	"gonum.org/v1/gonum/lapack"
 
 	"gotensor/engine/cpu/pool"
+	"gotensor/engine/internal/ordered"
 )
 
 // The sides lie on both sides of leafSize, smallestDivided and the sizes of groups of reflectors.
@@ -320,7 +321,7 @@ func TestClusteredGradedAndDeficientMatrices(t *testing.T) {
 	falling := func(i int) float64 { return math.Pow(1e-3, float64(i)) }
 	rising := func(i int) float64 { return falling(106 - i) }
 	wild := func(int) float64 { return source.NormFloat64() * math.Pow(10, -20*source.Float64()) }
-	for name, value := range map[string]func(i, j int) float64{
+	for name, value := range ordered.Entries(map[string]func(i, j int) float64{
 		"zeros": bands(always(0), always(0)), "identity": bands(always(1), always(0)), "chain": bands(always(0), always(1)),
 		"second differences": bands(always(2), always(-1)), "glued": bands(wilkinson, glue(1e-5)), "barely glued": bands(wilkinson, glue(1e-13)),
 		"falling": bands(falling, falling), "rising": bands(rising, rising), "wild": bands(wild, wild),
@@ -328,7 +329,7 @@ func TestClusteredGradedAndDeficientMatrices(t *testing.T) {
 		"ones": func(int, int) float64 { return 1 }, "rank two": func(i, j int) float64 { return float64(i + j) },
 		"hilbert": func(i, j int) float64 { return 1 / float64(i+j+1) },
 		"huge":    func(int, int) float64 { return 1e30 * source.NormFloat64() }, "tiny": func(int, int) float64 { return 1e-30 * source.NormFloat64() },
-	} {
+	}) {
 		for _, n := range []int{5, 25, 53, 107} {
 			t.Run(fmt.Sprint(name, "/", n), func(t *testing.T) {
 				assertAll[float32](t, n, value)
