@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 	"gotensor/engine/internal/ordered"
 )
@@ -156,6 +157,37 @@ func TestRoutinesOnStoredElementsGiveTheSameBitsInBothSets(t *testing.T) {
 				testColumnStepsInBothSets[float32](t, r, d, n, a, b)
 			} else if d == dtype.Float64 {
 				testColumnStepsInBothSets[float64](t, r, d, n, a, b)
+			}
+		}
+	}
+}
+
+func TestFoldsGiveTheSameBitsInBothSets(t *testing.T) {
+	needAVX512(t)
+	forBoth(t, testFoldsInBothSets[float32], testFoldsInBothSets[float64])
+}
+
+func testFoldsInBothSets[T Float](t *testing.T, r *rand.Rand) {
+	l := LinearOf[T]()
+	for n := 8; n <= 400; n += 1 + n/40 {
+		out := guarded[T](r, Streams)
+		rows, x := &samples[T](r, Streams*n, []float64{0})[guard], &samples[T](r, n, []float64{0})[guard]
+		requireSameBits(t, "Sums", out, func(out *T) { *(*[Streams]T)(unsafe.Pointer(out)) = l.Sums(n, rows, n) })
+		requireSameBits(t, "Dots", out, func(out *T) { *(*[Streams]T)(unsafe.Pointer(out)) = l.Dots(n, rows, n, x) })
+		for _, d := range []dtype.DType{dtype.Float16, dtype.BFloat16, dtype.Float32, dtype.Float64} {
+			// Elements near 1 keep a product in range.
+			in := make([]byte, 2*n*d.Size())
+			for i := range 2 * n {
+				dtype.Float(0.5+r.Float64()).Store(d, unsafe.Pointer(&in[i*d.Size()]))
+			}
+			for _, op := range []device.Fold{device.Sum, device.Product} {
+				for term := range device.Squares + 1 {
+					if leaf := LeafFor(op, term, d, dtype.Of[T]()); leaf != nil {
+						requireSameBits(t, fmt.Sprint(op, term, d, n), out, func(out *T) {
+							leaf.Fold(uintptr(unsafe.Pointer(out)), addressOf(in), n*d.Size(), n, 2, false)
+						})
+					}
+				}
 			}
 		}
 	}

@@ -176,7 +176,7 @@ func gatherArraysBody() {
 	SUBQ(U8(target.bytes()), last)
 	valueStep, step, height, wrap := GP64(), integer("step"), integer("height"), addressOf(Param("wrap"))
 	MOVQ(field("values", 2), valueStep)
-	negative, checked, vectors := newLabel("negative"), newLabel("checked"), newLabel("vectors")
+	negative, checked, vectors, next := newLabel("negative"), newLabel("checked"), newLabel("vectors"), newLabel("next")
 	repeat(height, 1, func() {
 		// A later row is fetched as this one is copied. Any address will do for that.
 		later, offset := clone(values), GP64()
@@ -197,10 +197,17 @@ func gatherArraysBody() {
 			PREFETCHT0(Mem{Base: later, Index: at, Scale: 1})
 			VMOVUPS(value(Mem{Base: index, Index: at, Scale: 1}), Mem{Base: dense, Index: at, Scale: 1})
 		}
+		// A store across two cache lines costs double, so those between the first and the last are aligned.
 		XORQ(offset, offset)
+		move(offset)
+		MOVQ(dense, offset)
+		ORQ(I8(int8(-target.bytes())), offset)
+		NEGQ(offset)
+		JMP(LabelRef(next))
 		Label(vectors)
 		move(offset)
 		ADDQ(U8(target.bytes()), offset)
+		Label(next)
 		CMPQ(offset, last)
 		JL(LabelRef(vectors))
 		move(last)

@@ -24,7 +24,7 @@ type folding struct {
 	into func(x, total vector)
 	// neutral is nil for an extreme, which may take an element twice.
 	neutral func() Op
-	// chains is how many totals a row has, if not four. widens means that columns have a loop in AVX-512.
+	// chains is how many totals a row has, if not four. widens means that there are loops in AVX-512.
 	chains int
 	widens bool
 	// tidy, if set, is applied to the results.
@@ -174,7 +174,19 @@ func (f folding) leaf(s source) {
 	down, columns := Load(Param("down"), GP8()), newLabel("columns")
 	TESTB(down, down)
 	JNZ(LabelRef(columns))
-	f.eachRow(s, out, in, rowBytes, width, height)
+	if f.widens {
+		// A shorter row doesn't repay the pairing of its totals.
+		const leastSteps = 4
+		short := newLabel("short")
+		CMPQ(width, U32(leastSteps*f.unroll()*vectorBytes/f.size))
+		JL(LabelRef(short))
+		ifAVX512(func() {
+			inSet(avx2{}, func() { f.eachRow(s, out, in, rowBytes, width, height, true) })
+			finish()
+		})
+		Label(short)
+	}
+	f.eachRow(s, out, in, rowBytes, width, height, false)
 	finish()
 	Label(columns)
 	var wide []int
@@ -204,6 +216,8 @@ func (f folding) leaf(s source) {
 	})
 	finish()
 }
+
+func (f folding) unroll() int { return cmp.Or(f.chains, 4) }
 
 func (f folding) tidied(x vector) vector {
 	if f.tidy == nil {
@@ -244,9 +258,10 @@ func strips(width reg.Register, lanes int, wide, narrow []int, body func(column 
 }
 
 // eachRow starts with a row's last vector, less what that shares with the whole vectors before it.
-func (f folding) eachRow(s source, out, in, rowBytes, width, height reg.Register) {
+// If wide is set, its unrolled loop is in AVX-512.
+func (f folding) eachRow(s source, out, in, rowBytes, width, height reg.Register, wide bool) {
 	const line, ahead = 64, 1024
-	lanes, unroll := vectorBytes/f.size, cmp.Or(f.chains, 4)
+	lanes, unroll := vectorBytes/f.size, f.unroll()
 	var shared vector
 	if f.neutral != nil {
 		missing := GP64()
@@ -272,16 +287,24 @@ func (f folding) eachRow(s source, out, in, rowBytes, width, height reg.Register
 			LEAQ(Mem{Base: end, Disp: -(vectors - 1) * step}, limit)
 			CMPQ(next, limit)
 			JCC(LabelRef(done))
-			Label(top)
-			for i, total := range totals[unroll-vectors:] {
-				if vectors > 1 && i*step%line == 0 {
-					PREFETCHT0(Mem{Base: next, Disp: ahead + i*step})
+			loop := func(totals []vector) {
+				Label(top)
+				for i, total := range totals {
+					offset := i * vectors * step / len(totals)
+					if vectors > 1 && offset%line == 0 {
+						PREFETCHT0(Mem{Base: next, Disp: ahead + offset})
+					}
+					f.into(s.load(Mem{Base: next, Disp: offset}), total)
 				}
-				f.into(s.load(Mem{Base: next, Disp: i * step}), total)
+				ADDQ(U32(vectors*step), next)
+				CMPQ(next, limit)
+				JCS(LabelRef(top))
 			}
-			ADDQ(U32(vectors*step), next)
-			CMPQ(next, limit)
-			JCS(LabelRef(top))
+			if wide && vectors > 1 {
+				inSet(avx512{}, func() { inPairs(totals, loop) })
+			} else {
+				loop(totals[unroll-vectors:])
+			}
 			Label(done)
 		}
 		f.storeTotal(totals, Mem{Base: out})

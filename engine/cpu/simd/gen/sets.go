@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -108,6 +110,20 @@ func joined(part func(i int) vector) (whole vector) {
 	both := ZMM()
 	inSet(avx2{}, func() { VINSERTF32X8(U8(1), part(1), whole.AsZ(), both) })
 	return both
+}
+
+// inPairs gives code for AVX-512 each two of some AVX2 totals as one vector, and then takes them apart again.
+// Each lane gets the terms that it would in AVX2, so the width changes no result.
+func inPairs(totals []vector, emit func(pairs []vector)) {
+	var pairs []vector
+	for pair := range slices.Chunk(totals, 2) {
+		pairs = append(pairs, joined(func(i int) vector { return pair[i] }))
+	}
+	emit(pairs)
+	for i, pair := range pairs {
+		VMOVUPS(pair.AsY(), totals[2*i])
+		VEXTRACTF32X8(U8(1), pair, totals[2*i+1])
+	}
 }
 
 // parts cuts vectors into AVX2's.

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -20,31 +22,37 @@ func (p *precision) streams(name string, weighted bool) {
 	} else {
 		p.function(name, "func(n int, rows *T, step int) [6]T")
 	}
-	rows, totals, step := []reg.Register{integer("rows")}, [streamCount][2]vector{}, p.bytes("step")
+	rows, totals, step := []reg.Register{integer("rows")}, [streamCount][]vector{}, p.bytes("step")
 	for r := range totals {
-		if totals[r] = [2]vector{zero(), zero()}; r > 0 {
+		if totals[r] = []vector{zero(), zero()}; r > 0 {
 			rows = append(rows, clone(rows[r-1]))
 			ADDQ(step, rows[r])
 		}
 	}
-	singleSweep(p.bytes("n"), 2).each(func(c cursor) {
+	// add takes one vector of each row.
+	add := func(c cursor, prefetches bool, totalOf func(row int) vector) {
 		var weights vector
 		if weighted {
 			weights = c.load(x)
 		}
 		for r, row := range rows {
-			if c.slot == 1 {
+			if prefetches {
 				PREFETCHT0(c.at(row).Offset(streamAhead))
 			}
-			if total := totals[r][c.slot]; weighted {
+			if total := totalOf(r); weighted {
 				p.vfmadd231(c.load(row), weights, total)
 			} else {
 				p.vadd(c.load(row), total, total)
 			}
 		}
-	})
+	}
+	singleSweep(p.bytes("n"), 2).after(func(walk func(body func(cursor))) {
+		inPairs(slices.Concat(totals[:]...), func(pairs []vector) {
+			walk(func(c cursor) { add(c, true, func(row int) vector { return pairs[row] }) })
+		})
+	}).each(func(c cursor) { add(c, c.slot == 1, func(row int) vector { return totals[row][c.slot] }) })
 	for r := range totals {
-		p.storeResult(p.across(p.vadd, totals[r][:]...), ReturnIndex(0).Index(r))
+		p.storeResult(p.across(p.vadd, totals[r]...), ReturnIndex(0).Index(r))
 	}
 	finish()
 }

@@ -205,6 +205,8 @@ type sweep struct {
 	ends   []reg.Register
 	// startsWide means that the walk begins with unrolled steps in AVX-512, where that is in use.
 	startsWide bool
+	// opening, if set, emits a walk of its own by whole vectors of AVX-512, which comes first.
+	opening func(walk func(body func(cursor)))
 }
 
 // newSweep returns a sweep that may be walked many times.
@@ -239,6 +241,12 @@ func (s sweep) widened() sweep {
 	return s
 }
 
+// after gives the sweep an opening, for a body whose totals differ between the sets.
+func (s sweep) after(opening func(walk func(body func(cursor)))) sweep {
+	s.opening = opening
+	return s
+}
+
 // each emits the walk, with body for each vector.
 func (s sweep) each(body func(cursor)) {
 	s.steps(func(step []cursor) {
@@ -252,7 +260,7 @@ func (s sweep) each(body func(cursor)) {
 func (s sweep) steps(body func([]cursor)) {
 	offset := GP64()
 	XORQ(offset, offset)
-	walk := func(width int, end reg.Register) {
+	walk := func(width int, end reg.Register, body func([]cursor)) {
 		top, done := newLabel("step"), newLabel("stepped")
 		CMPQ(offset, end)
 		JGE(LabelRef(done))
@@ -268,10 +276,15 @@ func (s sweep) steps(body func([]cursor)) {
 		Label(done)
 	}
 	if s.startsWide {
-		ifAVX512(func() { walk(s.widths[0], s.endFor(s.widths[0])) })
+		ifAVX512(func() { walk(s.widths[0], s.endFor(s.widths[0]), body) })
+	}
+	if s.opening != nil {
+		ifAVX512(func() {
+			s.opening(func(body func(cursor)) { walk(1, s.endFor(1), func(step []cursor) { body(step[0]) }) })
+		})
 	}
 	for i, width := range s.widths {
-		walk(width, s.ends[i])
+		walk(width, s.ends[i], body)
 	}
 	done := newLabel("swept")
 	CMPQ(offset, s.length)
