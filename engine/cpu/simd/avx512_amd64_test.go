@@ -162,6 +162,24 @@ func TestRoutinesOnStoredElementsGiveTheSameBitsInBothSets(t *testing.T) {
 	}
 }
 
+func TestComplexProductsGiveTheSameBitsInBothSets(t *testing.T) {
+	needAVX512(t)
+	forBoth(t, testComplexProductsInBothSets[float32], testComplexProductsInBothSets[float64])
+}
+
+func testComplexProductsInBothSets[T Float](t *testing.T, r *rand.Rand) {
+	pairs := func(x *T) *Complex[T] { return (*Complex[T])(unsafe.Pointer(x)) }
+	for n := 1; n <= 140; n++ {
+		a, b := samples[T](r, 2*n, rare), samples[T](r, 2*n, rare)
+		for i := range n {
+			a[guard+i], b[guard+i] = T(rare[r.IntN(len(rare))]), T(rare[r.IntN(len(rare))])
+		}
+		requireSameBits(t, fmt.Sprint(n, " elements"), guarded[T](r, 2*n), func(out *T) {
+			FourierOf[T]().Multiply(n, pairs(out), pairs(&a[guard]), pairs(&b[guard]))
+		})
+	}
+}
+
 func TestFoldsGiveTheSameBitsInBothSets(t *testing.T) {
 	needAVX512(t)
 	forBoth(t, testFoldsInBothSets[float32], testFoldsInBothSets[float64])

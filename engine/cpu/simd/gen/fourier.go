@@ -283,12 +283,12 @@ func (p *precision) weigh() {
 func (p *precision) multiplyComplex() {
 	p.function("multiplyComplex", "func(n int, out, a, b *[2]T)")
 	out, a, b := integer("out"), integer("a"), integer("b")
-	singleSweep(p.complexBytes("n"), 2).each(func(c cursor) {
-		x, v := c.load(a), YMM()
+	singleSweep(p.complexBytes("n"), 2).widened().each(func(c cursor) {
+		x := c.load(a)
 		re, im := p.spreadParts(c.load(b))
-		choose(p, VADDSUBPS, VADDSUBPD)(p.mul(p.swapParts(x), im), p.mul(x, re), v)
+		v := target.subtractAndAdd(p, p.mul(x, re), p.mul(p.swapParts(x), im))
 		if c.mask == nil && c.slot == 0 {
-			PREFETCHT0(c.at(out).Offset(1024))
+			target.willStore(c.at(out))
 		}
 		c.store(out, v)
 	})

@@ -29,6 +29,8 @@ type instructionSet interface {
 	storeNarrowed(x vector, to Mem)
 	// timesPower returns y * 2^n, rounded once. The low bits of exponents hold n plus twice the bias.
 	timesPower(p *precision, y, n, exponents vector) vector
+	// subtractAndAdd returns a - b in the even elements, and a + b in the odd ones.
+	subtractAndAdd(p *precision, a, b vector) vector
 	compare(p *precision, a vector, predicate uint8, b Op) vector
 	greaterQuads(a, b vector) vector
 	blend(mask vector, yes Op, no vector) vector

@@ -46,6 +46,12 @@ func (avx2) timesPower(p *precision, y, _, exponents vector) vector {
 	return p.mul(p.mul(y, first), second)
 }
 
+func (avx2) subtractAndAdd(p *precision, a, b vector) vector {
+	v := YMM()
+	choose(p, VADDSUBPS, VADDSUBPD)(b, a, v)
+	return v
+}
+
 func (avx2) compare(p *precision, a vector, predicate uint8, b Op) vector {
 	mask := YMM()
 	p.vcmp(U8(predicate), b, a, mask)

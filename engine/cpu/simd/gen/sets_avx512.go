@@ -45,6 +45,13 @@ func (avx512) timesPower(p *precision, y, n, _ vector) vector {
 	return apply(choose(p, VSCALEFPS, VSCALEFPD), y, n)
 }
 
+// subtractAndAdd multiplies a by 1, since AVX-512 has only the fused form.
+func (avx512) subtractAndAdd(p *precision, a, b vector) vector {
+	v := value(b)
+	choose(p, VFMADDSUB231PS, VFMADDSUB231PD)(p.constant(1), a, v)
+	return v
+}
+
 func (avx512) compare(p *precision, a vector, predicate uint8, b Op) vector {
 	bits, mask := K(), ZMM()
 	p.vcmp(U8(predicate), b, a, bits)
