@@ -13,7 +13,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"gotensor/engine/device"
 	"gotensor/engine/dtype"
+	"gotensor/engine/internal/ordered"
 )
 
 var rare = []float64{0, math.Copysign(0, -1), 1, -1, 1e-42, 1e-310, 88.5, -100, 709.5, -740, 1e30, math.Inf(1), math.Inf(-1), math.NaN()}
@@ -160,6 +162,55 @@ func TestRoutinesOnStoredElementsGiveTheSameBitsInBothSets(t *testing.T) {
 	}
 }
 
+func TestComplexProductsGiveTheSameBitsInBothSets(t *testing.T) {
+	needAVX512(t)
+	forBoth(t, testComplexProductsInBothSets[float32], testComplexProductsInBothSets[float64])
+}
+
+func testComplexProductsInBothSets[T Float](t *testing.T, r *rand.Rand) {
+	pairs := func(x *T) *Complex[T] { return (*Complex[T])(unsafe.Pointer(x)) }
+	for n := 1; n <= 140; n++ {
+		a, b := samples[T](r, 2*n, rare), samples[T](r, 2*n, rare)
+		for i := range n {
+			a[guard+i], b[guard+i] = T(rare[r.IntN(len(rare))]), T(rare[r.IntN(len(rare))])
+		}
+		requireSameBits(t, fmt.Sprint(n, " elements"), guarded[T](r, 2*n), func(out *T) {
+			FourierOf[T]().Multiply(n, pairs(out), pairs(&a[guard]), pairs(&b[guard]))
+		})
+	}
+}
+
+func TestFoldsGiveTheSameBitsInBothSets(t *testing.T) {
+	needAVX512(t)
+	forBoth(t, testFoldsInBothSets[float32], testFoldsInBothSets[float64])
+}
+
+func testFoldsInBothSets[T Float](t *testing.T, r *rand.Rand) {
+	l := LinearOf[T]()
+	for n := 8; n <= 400; n += 1 + n/40 {
+		out := guarded[T](r, Streams)
+		rows, x := &samples[T](r, Streams*n, []float64{0})[guard], &samples[T](r, n, []float64{0})[guard]
+		requireSameBits(t, "Sums", out, func(out *T) { *(*[Streams]T)(unsafe.Pointer(out)) = l.Sums(n, rows, n) })
+		requireSameBits(t, "Dots", out, func(out *T) { *(*[Streams]T)(unsafe.Pointer(out)) = l.Dots(n, rows, n, x) })
+		for _, d := range []dtype.DType{dtype.Float16, dtype.BFloat16, dtype.Float32, dtype.Float64} {
+			// Elements near 1 keep a product in range.
+			in := make([]byte, 2*n*d.Size())
+			for i := range 2 * n {
+				dtype.Float(0.5+r.Float64()).Store(d, unsafe.Pointer(&in[i*d.Size()]))
+			}
+			for _, op := range []device.Fold{device.Sum, device.Product} {
+				for term := range device.Squares + 1 {
+					if leaf := LeafFor(op, term, d, dtype.Of[T]()); leaf != nil {
+						requireSameBits(t, fmt.Sprint(op, term, d, n), out, func(out *T) {
+							leaf.Fold(uintptr(unsafe.Pointer(out)), addressOf(in), n*d.Size(), n, 2, false)
+						})
+					}
+				}
+			}
+		}
+	}
+}
+
 func testColumnStepsInBothSets[T Float](t *testing.T, r *rand.Rand, d dtype.DType, n int, x, grad *byte) {
 	for field, value := range reflect.ValueOf(*ColumnStepsFor[T](d)).Fields() {
 		step, _ := reflect.TypeAssert[ColumnStep[T]](value)
@@ -181,7 +232,7 @@ func testProductsInBothSets[T Float](t *testing.T, r *rand.Rand) {
 	for columns := 1; columns <= 9*width; columns++ {
 		a, b, bias := draw(TileRows*depth), draw(depth*columns), draw(columns)
 		for rows := 1; rows <= TileRows; rows++ {
-			for name, strip := range map[string]Strip[T]{"Strip": l.Strip, "NegatedStrip": l.NegatedStrip} {
+			for name, strip := range ordered.Entries(map[string]Strip[T]{"Strip": l.Strip, "NegatedStrip": l.NegatedStrip}) {
 				requireSameBits(t, name, guarded[T](r, rows*columns), func(c *T) {
 					strip(rows, columns, depth, a, depth, 1, b, columns, width, nil, c, columns, bias, 0)
 				})

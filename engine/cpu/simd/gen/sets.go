@@ -1,6 +1,8 @@
 package main
 
 import (
+	"slices"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
@@ -27,6 +29,8 @@ type instructionSet interface {
 	storeNarrowed(x vector, to Mem)
 	// timesPower returns y * 2^n, rounded once. The low bits of exponents hold n plus twice the bias.
 	timesPower(p *precision, y, n, exponents vector) vector
+	// subtractAndAdd returns a - b in the even elements, and a + b in the odd ones.
+	subtractAndAdd(p *precision, a, b vector) vector
 	compare(p *precision, a vector, predicate uint8, b Op) vector
 	greaterQuads(a, b vector) vector
 	blend(mask vector, yes Op, no vector) vector
@@ -108,6 +112,20 @@ func joined(part func(i int) vector) (whole vector) {
 	both := ZMM()
 	inSet(avx2{}, func() { VINSERTF32X8(U8(1), part(1), whole.AsZ(), both) })
 	return both
+}
+
+// inPairs gives code for AVX-512 each two of some AVX2 totals as one vector, and then takes them apart again.
+// Each lane gets the terms that it would in AVX2, so the width changes no result.
+func inPairs(totals []vector, emit func(pairs []vector)) {
+	var pairs []vector
+	for pair := range slices.Chunk(totals, 2) {
+		pairs = append(pairs, joined(func(i int) vector { return pair[i] }))
+	}
+	emit(pairs)
+	for i, pair := range pairs {
+		VMOVUPS(pair.AsY(), totals[2*i])
+		VEXTRACTF32X8(U8(1), pair, totals[2*i+1])
+	}
 }
 
 // parts cuts vectors into AVX2's.
