@@ -146,7 +146,7 @@ def print_group(group: str, args: argparse.Namespace) -> None:
         return
     chosen = [case for case in cases.GROUPS[group] if re.search(args.only, case.name)]
     if args.device != "cpu":
-        # A GPU's dropout draws other numbers than PyTorch's, which shows in the loss.
+        # On a GPU, attention's dropout draws other numbers than PyTorch's, which shows in the loss.
         changes = {"numpy": ""} | ({"tolerance": 5e-2} if group == "training" else {})
         chosen = [dataclasses.replace(case, **changes) for case in chosen]
         chosen += cases.CUDA_ONLY if group == "large" else []

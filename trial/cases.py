@@ -129,6 +129,20 @@ def draws_have_their_moments(b: Bench) -> list[Any]:
     return [strays < 8 * count**-0.5, shuffled.sort().values, T.arange(count, device=b.device)]
 
 
+@case("random", "float32")
+def draws_are_pytorchs(b: Bench) -> list[Any]:
+    T, results = b.T, []
+    T.manual_seed(1)
+    for dtype in (T.float32, T.bfloat16, T.float64):
+        for count in b.size((1001, 1002, 4096, 3_000_001, 4_500_000), (9, 16)):
+            x = T.ones(count, dtype=dtype, device=b.device)
+            results += [b.F.dropout(x, 0.25), T.rand_like(x), T.randn_like(x) * 2]
+            results += [x.clone().uniform_(-0.3, 2.7), x.clone().bernoulli_(0.3)]
+            results += [T.randint(end, (count,), device=b.device) for end in (50257, 2**40)]
+    # Small runs may have PyTorch on the CPU, whose numbers are others.
+    return [result.isfinite() if b.small else result.double().view(T.int64) for result in results]
+
+
 @case("products", "bfloat16", "float16", "float32")
 def aligned_and_misaligned(b: Bench) -> list[Any]:
     m, k, n = b.size((1024, 768, 2304), (8, 16, 24))
@@ -137,18 +151,23 @@ def aligned_and_misaligned(b: Bench) -> list[Any]:
         # A skew leaves the operands aligned to only one element, and their rows of odd length.
         x, weight = b.randn(m, k + skew)[:, skew:], b.randn(n * k + skew)[skew:].view(n, k)
         results += [x @ weight.t(), b.F.linear(x, weight, b.randn(n + skew)[skew:])]
+    words = b.leaf(b.size(5003, 5), k)
+    x = b.leaf(m - 1, k)
+    results += b.with_gradients(b.F.linear(x, words), x, words)
     batch = b.size(70_001, 3)
     return [*results, b.randn(batch, 3, 5) @ b.randn(batch, 5, 7)]
 
 
 @case("windows")
 def convolutions(b: Bench) -> list[Any]:
-    batch, channels, side = b.size((16, 64, 57), (2, 4, 7))
-    x, results = b.leaf(batch, channels, side, side), []
-    for size, stride, groups in ((3, 1, 1), (1, 1, 1), (1, 2, 1), (3, 2, channels)):
-        weight, bias = b.leaf(channels, channels // groups, size, size), b.leaf(channels)
-        result = b.F.conv2d(x, weight, bias, stride, size // 2, groups=groups)
-        results += b.with_gradients(result, x, weight, bias)
+    (batch, wide, side), results = b.size((17, 64, 57), (2, 8, 5)), []
+    kinds = (wide, 3, 1, 1), (wide, 1, 1, 1), (wide, 1, 2, 1), (wide, 3, 2, wide), (3, 5, 2, 1)
+    for layout in (b.T.contiguous_format, b.T.channels_last):
+        for channels, size, stride, groups in kinds:
+            x = b.randn(batch, channels, side, side).contiguous(memory_format=layout)
+            weight, bias = b.leaf(wide, channels // groups, size, size), b.leaf(wide)
+            result = b.F.conv2d(x.requires_grad_(), weight, bias, stride, size // 2, groups=groups)
+            results += b.with_gradients(result, x, weight, bias)
     return results
 
 
@@ -160,11 +179,22 @@ def pooling_and_resizing(b: Bench) -> list[Any]:
 
 
 @case("norms")
-def norms(b: Bench) -> list[Any]:
-    F, shape = b.F, b.size((32, 64, 57, 59), (3, 4, 5, 7))
+def norms_of_odd_runs(b: Bench) -> list[Any]:
+    return norms(b, b.size((32, 64, 57, 59), (3, 4, 5, 7)))
+
+
+@case("norms")
+def norms_of_whole_packs(b: Bench) -> list[Any]:
+    return norms(b, b.size((33, 64, 57, 60), (3, 4, 5, 8)))
+
+
+def norms(b: Bench, shape: tuple[int, ...]) -> list[Any]:
+    F = b.F
     x, results = b.leaf(*shape), []
+    last = x.contiguous(memory_format=b.T.channels_last)
     for count, norm in (
         (shape[1], lambda *affine: F.batch_norm(x, None, None, *affine, training=True)),
+        (shape[1], lambda *affine: F.batch_norm(last, None, None, *affine, training=True)),
         (shape[1], lambda *affine: F.group_norm(x, 2, *affine)),
         (shape[3], lambda *affine: F.layer_norm(x, shape[3:], *affine)),
     ):
@@ -187,9 +217,12 @@ def attention(b: Bench) -> list[Any]:
     for causal, shape in (
         (True, b.size((2, 12, 1024, 64), (1, 2, 19, 16))),
         (False, b.size((3, 5, 333, 40), (1, 1, 5, 8))),
+        (True, b.size((1, 37, 777, 128), (1, 1, 3, 8))),
+        (False, b.size((2, 3, 130, 21), (1, 1, 5, 3))),
     ):
         inputs = [b.leaf(*shape) for _ in "qkv"]
-        result = b.F.scaled_dot_product_attention(*inputs, is_causal=causal)
+        bias = None if causal else b.randn(shape[2], shape[2])
+        result = b.F.scaled_dot_product_attention(*inputs, bias, is_causal=causal)
         results += b.with_gradients(result, *inputs)
     return results
 

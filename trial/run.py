@@ -63,6 +63,8 @@ def python_tests(machine: Machine, parts: int) -> list[Job]:
     command = [sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider"]
     command += ["--continue-on-collection-errors", *["--gpu"] * (not machine.on_standin)]
     left_out = ["release", "launcher", "processes/test_distributed.py"]
+    if not importlib.util.find_spec("tensorboardX"):
+        command += ["-k", "not summary_writer"]
     command += [f"--ignore={tests / name}" for name in left_out]
     command.append(str(tests / "cuda/test_devices.py" if machine.small else tests))
     return [

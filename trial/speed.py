@@ -27,6 +27,17 @@ def on_matrix(operation: Callable[[Any], Any], side: int) -> Callable[[Bench], W
     return prepare
 
 
+def attention(b: Bench) -> Work:
+    shape = b.size((4, 12, 1024, 64), (1, 1, 4, 8))
+    inputs = [b.leaf(*shape) for _ in "qkv"]
+
+    def both_ways() -> Any:
+        result = b.F.scaled_dot_product_attention(*inputs, is_causal=True)
+        return b.T.autograd.grad(result, inputs, result)
+
+    return both_ways
+
+
 def training(task: Callable[[Bench, int], models.Task], batch: int) -> Callable[[Bench], Work]:
     def prepare(b: Bench) -> Work:
         model, loss_of = task(b, b.size(batch, 2))
@@ -64,10 +75,12 @@ GROUPS: dict[str, list[tuple[str, str, Callable[[Bench], Work], int]]] = {
         ("x.softmax(1)", "float32", on_matrix(lambda x: x.softmax(1), SIDE), 2 * MATRIX_BYTES),
         ("x.sort(1)", "float32", on_matrix(lambda x: x.sort(1), SIDE // 4), 0),
         ("x @ x", "bfloat16", on_matrix(lambda x: x @ x, SIDE // 2), 0),
+        ("attention", "bfloat16", attention, 0),
     ],
     "steps": [
         ("GPT-2, 4x1024", "bfloat16", training(models.gpt2, 4), 0),
         ("ResNet-50, 32", "bfloat16", training(models.resnet50, 32), 0),
+        ("ResNet-50, 32", "float32", training(models.resnet50, 32), 0),
         ("LSTM, 100x32", "float32", training(models.lstm, 32), 0),
     ],
 }

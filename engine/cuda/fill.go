@@ -53,10 +53,6 @@ func (b *Backend) Random(c *device.Context, out device.Operand, draw device.Draw
 	if run > 1 {
 		turns = strides.CeilDiv(count, sequences*run) * strides.CeilDiv(run, draws)
 	}
-	if run == 2 {
-		// Half of each turn's words go unused. Reserving too few would repeat them in the next draw.
-		reserved = turns
-	}
 	l := b.prepare(c, fillFamily.variant(op, 2*count >= narrowLimit, out.DType), "draw")
 	seed, offset := g.Reserve(uint64(4 * reserved))
 	l.addresses(out.Addr).ints(count, turns*sequences, int(seed), int((offset+3)/4)).divisors(sequences).ints(run).

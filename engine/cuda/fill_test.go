@@ -59,10 +59,9 @@ func TestEveryElementHasBitsOfItsOwn(t *testing.T) {
 	// The stand-in's grid goes round several times.
 	const count = 20_008
 	for _, run := range []int{1, 2, 4, 8} {
-		g, draw := random.New(5), device.Draw{Distribution: device.Integers, Span: 1<<32 - 1, OneWord: true, Run: run}
-		numbers := append(sample(g, dtype.Int64, count, draw), sample(g, dtype.Int64, count, draw)...)
+		numbers := sample(random.New(5), dtype.Int64, count, device.Draw{Distribution: device.Integers, Span: 1<<32 - 1, OneWord: true, Run: run})
 		slices.Sort(numbers)
-		assert.InDelta(t, 2*count, len(slices.Compact(numbers)), 3, "run %d", run)
+		assert.Len(t, slices.Compact(numbers), count, "run %d", run)
 	}
 }
 

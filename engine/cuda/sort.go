@@ -11,22 +11,50 @@ const (
 	mergeShare = 8
 )
 
+// sorting is Rows of kernels/sort.cu, with the order. Only in is needed for entries.
+type sorting struct {
+	variant             variant
+	in, values, indices uintptr
+	// The steps along a row, and the loop over the rows, have those three.
+	steps      [3]int
+	rows       *strides.Loop
+	length     int
+	descending bool
+}
+
 // Sort orders in along dim, stably, with NaN as the greatest value.
 func (b *Backend) Sort(c *device.Context, values, indices, in device.Operand, dim int, descending bool) {
-	v := sortFamily.variant(0, needsWide(values, indices, in), in.DType)
-	rows := rowsAlong(dim, in.Shape, in.Strides, values.Strides, indices.Strides)
-	length := in.Shape[dim]
-	count := strides.Count(rows.Sizes) * length
-	entries := b.sortEntries(c, v, in.Addr, rows, length, in.Strides[dim], descending)
+	s := sorting{
+		variant: sortFamily.variant(0, needsWide(values, indices, in), in.DType),
+		in:      in.Addr, values: values.Addr, indices: indices.Addr,
+		steps: [3]int{in.Strides[dim], values.Strides[dim], indices.Strides[dim]},
+		rows:  rowsAlong(dim, in.Shape, in.Strides, values.Strides, indices.Strides), length: in.Shape[dim], descending: descending,
+	}
+	if s.length <= sortTile {
+		b.sortTiles(c, s, 0)
+		return
+	}
+	entries, count := b.sortEntries(c, s), strides.Count(in.Shape)
 	defer b.Free(entries)
-	b.prepare(c, v, "sort_place").addresses(values.Addr, indices.Addr, in.Addr, entries.Addr).
-		ints(values.Strides[dim], indices.Strides[dim], in.Strides[dim], count).divisors(length).layout(rows).run(count)
+	b.beginSort(c, s, "sort_place").addresses(entries.Addr).ints(count).divisors(s.length).run(count)
+}
+
+func (b *Backend) beginSort(c *device.Context, s sorting, name string) *launch {
+	return b.prepare(c, s.variant, name).addresses(s.in, s.values, s.indices).ints(s.steps[:]...).layout(s.rows)
+}
+
+// sortTiles sorts each row in runs, and returns their length.
+func (b *Backend) sortTiles(c *device.Context, s sorting, entries uintptr) (width int) {
+	width = min(sortTile, ceilPowerOfTwo(max(s.length, mergeShare)))
+	rows, padded := strides.Count(s.rows.Sizes), roundUp(s.length, width)
+	b.beginSort(c, s, "sort_tiles").addresses(entries).ints(s.length, rows).flag(s.descending).ints(width).divisors(padded).
+		run(strides.CeilDiv(rows*padded, sortTile) * blockThreads)
+	return width
 }
 
 // sortEntries returns a new block with the entries of kernels/sort.cu for each row, in order.
-// The loop over the rows has three operands, of which in is the first.
-func (b *Backend) sortEntries(c *device.Context, v variant, in uintptr, rows *strides.Loop, length, step int, descending bool) device.Block {
-	rowCount, entrySize := strides.Count(rows.Sizes), 8
+func (b *Backend) sortEntries(c *device.Context, s sorting) device.Block {
+	v, length, rowCount, entrySize := s.variant, s.length, strides.Count(s.rows.Sizes), 8
 	if v.wide || v.types[0].Size() == 8 {
 		entrySize = 16
 	}
@@ -39,11 +67,7 @@ func (b *Backend) sortEntries(c *device.Context, v variant, in uintptr, rows *st
 		}
 	}()
 	sorted = b.Allocate(c, rowCount*length*entrySize)
-	width := min(sortTile, ceilPowerOfTwo(max(length, mergeShare)))
-	padded := roundUp(length, width)
-	b.prepare(c, v, "sort_tiles").addresses(sorted.Addr, in).ints(step, length, rowCount).
-		flag(descending).ints(width).divisors(padded).layout(rows).run(strides.CeilDiv(rowCount*padded, sortTile) * blockThreads)
-
+	width := b.sortTiles(c, s, sorted.Addr)
 	if width < length {
 		spare = b.Allocate(c, sorted.Bytes)
 	}

@@ -93,6 +93,23 @@ def test_softmax(cuda, function, dtype):
     check(lambda x: function(x, -1), [torch.randn(5, 300)], dtype, "softmax_gradient")
 
 
+@pytest.mark.parametrize("length", [7, 5000, 20_000])
+@pytest.mark.parametrize("function", [F.softmax, F.log_softmax])
+def test_softmax_of_rising_masked_and_broken_rows(cuda, function, length):
+    x = torch.randn(6, length)
+    x[0] = torch.linspace(-30, 30, length)
+    x[1, :-2] = x[2] = -torch.inf
+    x[3, -1], x[4, :-1], x[4, 1], x[5, 3] = torch.inf, -torch.inf, torch.nan, torch.nan
+    expected = function(x.double(), 1).float()
+    torch.testing.assert_close(function(x.cuda(), 1).cpu(), expected, equal_nan=True)
+
+
+def test_a_norm_gives_the_same_bits_at_any_alignment(cuda):
+    x, weight = torch.randn(3, 24, device=cuda), torch.randn(24, device=cuda)
+    shifted = torch.cat([weight[:1], x.flatten()])[1:].view_as(x)
+    assert F.layer_norm(shifted, (24,), weight).equal(F.layer_norm(x, (24,), weight))
+
+
 @each_dtype
 @pytest.mark.parametrize("reduction", ["mean", "none"])
 def test_cross_entropy(cuda, reduction, dtype):
@@ -309,6 +326,28 @@ def test_autocast_lowers_a_recurrent_layers_states_too(cuda, kind):
 def test_convolutions(cuda, function, image, weight, options, kernels, dtype):
     inputs = torch.randn(image), torch.randn(weight), torch.randn(6)
     check(lambda *x: function(*x, **options), inputs, dtype, kernels)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+@pytest.mark.parametrize(
+    ("function", "image", "weight", "options", "kernels"),
+    [
+        (F.conv2d, (2, 4, 5, 3), (6, 4, 1, 1), {}, ""),
+        (F.conv2d, (2, 8, 5, 6), (6, 8, 3, 2), {"padding": 1}, "unfold_rows fold_rows"),
+        (F.conv2d, (2, 3, 9, 8), (6, 3, 3, 3), {"stride": 2}, "unfold_rows fold_rows"),
+        (F.conv2d, (2, 3, 9, 8), (6, 1, 3, 2), {"groups": 3, "stride": 2}, "depthwise_weight"),
+        (F.conv2d, (2, 4, 5, 5), (6, 2, 3, 3), {"groups": 2}, "unfold fold"),
+        (F.conv_transpose2d, (2, 4, 3, 3), (4, 6, 3, 3), {"stride": 2}, "fold_rows"),
+        (F.conv3d, (2, 2, 3, 4, 5), (6, 2, 2, 2, 2), {"dilation": 2}, "unfold_rows"),
+    ],
+)
+def test_convolutions_keep_channels_last(cuda, function, image, weight, options, kernels, dtype):
+    def convolve(x, *parameters):
+        result = function(x.movedim(1, -1).contiguous().movedim(-1, 1), *parameters, **options)
+        assert result.is_cpu or result.movedim(1, -1).is_contiguous()
+        return result
+
+    check(convolve, (torch.randn(image), torch.randn(weight), torch.randn(6)), dtype, kernels)
 
 
 @pytest.mark.parametrize("options", [{"kernel_size": 1}, {"kernel_size": 3, "groups": 4}])

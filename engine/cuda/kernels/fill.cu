@@ -48,7 +48,7 @@ struct RandomArgs {
     if constexpr (DISTRIBUTION == UNIFORM) {
       // Rounding can reach the upper bound, which is excluded.
       Real from = widen(to<E>(a)), until = widen(to<E>(b));
-      E value = to<E>(fma(fraction(bits, k), until - from, from));
+      E value = to<E>(fma(fraction(bits, k), widen(to<E>(until - from)), from));
       return widen(value) < until ? value : to<E>(a);
     } else if constexpr (DISTRIBUTION == NORMAL) {
       return to<E>(fma(wave(bits, k, a) * sqrt(-2 * log(fraction(bits, k & ~1))), b, a));
@@ -61,9 +61,9 @@ struct RandomArgs {
       return to<E>(i64(low + bits.words[k] % u32(span)));
     } else {
       auto pair = [k](const Bits& from) { return u64(from.words[2 * k]) << 32 | from.words[2 * k + 1]; };
-      // The last, incomplete round of the span would favour small numbers, so a word from there is drawn again.
+      // The last, incomplete round of a huge span would favour small numbers, so a word from there is drawn again.
       u64 word = pair(bits);
-      while (span != 0 && word - word % span > -span) word = pair(philox(seed, word, ~0u));
+      while (span > u64(1) << 60 && word - word % span > -span) word = pair(philox(seed, word, ~0u));
       return to<E>(i64(span == 0 ? word : low + word % span));
     }
   }

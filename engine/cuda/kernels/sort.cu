@@ -54,16 +54,33 @@ template <class At> DEVICE void merge_share(Entry (&share)[SHARE], At at, Index 
   });
 }
 
+struct Rows {
+  Global<E> in, values;
+  Global<i64> indices;
+  // These have in, values and indices.
+  u64 steps[3];
+  Layout<3> starts;
+
+  DEVICE E element(Index row, Index position) const { return in[starts.offsets(row)[0] + position * Index(steps[0])]; }
+
+  // set gives a place of the results the element from a position.
+  DEVICE void set(Index row, Index place, Index position) const {
+    Offsets<3> at = starts.offsets(row);
+    values[at[1] + place * Index(steps[1])] = element(row, position);
+    indices[at[2] + place * Index(steps[2])] = position;
+  }
+};
+
 struct TileArgs {
+  Rows rows;
+  // Without entries, each row is one run, and goes straight to the results.
   Global<Entry> entries;
-  Global<E> in;
-  u64 step, length, row_count;
+  u64 length, row_count;
   i64 descending;
   // A power of two from SHARE to TILE: the length of the runs to sort.
   u64 width;
   // The length of a row, rounded up to whole runs.
   Divisor padded;
-  Layout<3> rows;  // as in PlaceArgs
 };
 
 // A tile holds a piece of a long row, or several short rows. Each thread sorts its share, and then they merge in pairs.
@@ -77,7 +94,7 @@ KERNEL(sort_tiles, TileArgs) {
       Index slot = k * THREADS + threadIdx.x, row = base + slot, position = a.padded.peel(row);
       Key key = ~Key(0);
       if (row < row_count && position < length) {
-        key = key_of(widen(a.in[a.rows.offsets(row)[0] + position * Index(a.step)]));
+        key = key_of(widen(a.rows.element(row, position)));
         if (a.descending) key = ~key;
       }
       tile(slot) = {key, position};
@@ -103,7 +120,9 @@ KERNEL(sort_tiles, TileArgs) {
     // Each thread reads the slots that it fills next, so no barrier is needed between tiles.
     each_below<SHARE>([&](int k) {
       Index slot = k * THREADS + threadIdx.x, row = base + slot, position = a.padded.peel(row);
-      if (row < row_count && position < length) a.entries[row * length + position] = tile(slot);
+      if (row >= row_count || position >= length) return;
+      if (a.entries) a.entries[row * length + position] = tile(slot);
+      else a.rows.set(row, position, tile(slot).position);
     });
   }
 }
@@ -127,20 +146,15 @@ KERNEL(sort_merge, MergeArgs) {
 }
 
 struct PlaceArgs {
-  Global<E> values;
-  Global<i64> indices;
-  Global<E> in;
+  Rows rows;
   Global<Entry> entries;
-  u64 values_step, indices_step, in_step, count;
+  u64 count;
   Divisor length;
-  Layout<3> rows;  // in, values, indices
 };
 
 KERNEL(sort_place, PlaceArgs) {
   FOR_EACH(i, a.count) {
-    Index row = i, place = a.length.peel(row), origin = a.entries[i].position;
-    Offsets<3> at = a.rows.offsets(row);
-    a.values[at[1] + place * Index(a.values_step)] = a.in[at[0] + origin * Index(a.in_step)];
-    a.indices[at[2] + place * Index(a.indices_step)] = origin;
+    Index row = i, place = a.length.peel(row);
+    a.rows.set(row, place, a.entries[i].position);
   }
 }
