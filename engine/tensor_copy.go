@@ -228,10 +228,11 @@ func (s InternalScope) JoinSmall(out *Tensor, parts []*Tensor, dim int) bool {
 	return true
 }
 
-// JoinByRows is JoinSmall for a large and dense out, whose parts lie side by side in many rows. While kernels are
-// recorded it declines, since separate copies can be fused.
-func (s InternalScope) JoinByRows(out *Tensor, parts []*Tensor, dim int) (joined bool) {
-	if s.recorder != nil || s.defers || out.Numel() == 0 || !out.Device().OnHost() || out.dtype.IsComplex() ||
+// JoinAtOnce is JoinSmall by one kernel: on a GPU, or for a large and dense out whose parts lie side by side in many rows.
+// While kernels are recorded it declines, since separate copies can be fused.
+func (s InternalScope) JoinAtOnce(out *Tensor, parts []*Tensor, dim int) (joined bool) {
+	joiner, isJoiner := out.storage.Backend.(device.Joiner)
+	if s.recorder != nil || s.defers || out.Numel() == 0 || !out.Device().OnHost() && !isJoiner || out.dtype.IsComplex() ||
 		slices.ContainsFunc(parts, func(t *Tensor) bool { return t.dtype != out.dtype || t.flags&pending != 0 }) {
 		return false
 	}
@@ -239,6 +240,11 @@ func (s InternalScope) JoinByRows(out *Tensor, parts []*Tensor, dim int) (joined
 	for _, t := range parts {
 		operands = append(operands, t.Internal().Operand())
 	}
-	s.launchNow(1, func(l *graph.Launch) { joined = cpu.Join(l.Context, l.Operands[0], l.Operands[1:], dim) }, operands)
+	s.launchNow(1, func(l *graph.Launch) {
+		if isJoiner {
+			joiner.Join(l.Context, l.Operands[0], l.Operands[1:], dim)
+		}
+		joined = isJoiner || cpu.Join(l.Context, l.Operands[0], l.Operands[1:], dim)
+	}, operands)
 	return joined
 }

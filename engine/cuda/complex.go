@@ -90,7 +90,7 @@ func complexBody(v variant) string {
 	if slices.Contains(inOwnPrecision, kernel) {
 		precision = part
 	}
-	text := fmt.Sprintf("#line 1 \"variant\"\nconstexpr bool WIDE = %t;\n", v.wide) + sourceFile("layout") + sourceFile("complex_math") +
+	text := v.heading() + sourceFile("layout") + sourceFile("complex_math") +
 		fmt.Sprintf("using Part = %s;\nusing T = Complex<%s>;\nusing Out = %s;\n", cTypes[part], cTypes[precision], complexType(v.types[0]))
 	for i, d := range v.types[2:] {
 		text += fmt.Sprintf("using In%d = %s;\n", i, complexType(d))

@@ -25,8 +25,8 @@ func (t teams) inFewParts() teams {
 // inLongParts is for a kernel that reads each element once. Where jobs are plentiful it makes fewer,
 // since each has a fixed cost.
 func (t teams) inLongParts() teams {
-	const enoughThreads, mostJoined = 2048 * blockThreads, 4
-	t.chunk *= min(max(t.threads()/enoughThreads, 1), mostJoined)
+	const enoughThreads, mostMerged = 2048 * blockThreads, 4
+	t.chunk *= min(max(t.threads()/enoughThreads, 1), mostMerged)
 	return t
 }
 

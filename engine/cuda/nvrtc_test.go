@@ -77,7 +77,7 @@ func inEveryDType() (variants []variant) {
 			windowFamily.variant(1+i%2*7, wide, d),
 			fillFamily.variant(i%5+i%2*wideDraws, wide, d))
 		if d.IsFloat() {
-			variants = append(variants, softmaxFamily.variant(i%2*memberShare, wide, d))
+			variants = append(variants, softmaxFamily.variant(i%2*mostHeld(d), wide, d))
 		} else if d != dtype.Bool {
 			variants = append(variants, matMulFamily.variant(0, wide, d))
 		}

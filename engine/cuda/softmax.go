@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"gotensor/engine/device"
+	"gotensor/engine/dtype"
 	"gotensor/engine/strides"
 )
 
@@ -14,17 +15,19 @@ func wholeRows(shape []int, dim int) teams {
 }
 
 // heldShare is OP of kernels/softmax.cu: room in registers for a member's share of a row, or 0 if that is too long.
-func heldShare(t teams) int {
-	if share := strides.CeilDiv(t.length, t.members); share <= memberShare {
+func heldShare(t teams, d dtype.DType) int {
+	if share := strides.CeilDiv(t.length, t.members); share <= mostHeld(d) {
 		return max(ceilPowerOfTwo(share), leastShare)
 	}
 	return 0
 }
 
+func mostHeld(d dtype.DType) int { return 128 / d.Compute().Size() }
+
 // Softmax normalises along the middle dimension, giving logarithms if log is set.
 func (b *Backend) Softmax(c *device.Context, out, in device.Operand, log bool) {
 	t := wholeRows(in.Shape, 1)
-	b.prepare(c, softmaxFamily.variant(heldShare(t), needsWide(in), in.DType), "softmax").
+	b.prepare(c, softmaxFamily.variant(heldShare(t, in.DType), needsWide(in), in.DType), "softmax").
 		addresses(out.Addr, in.Addr).flag(log).divisors(in.Shape[2]).teams(t).run(t.threads())
 }
 

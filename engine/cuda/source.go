@@ -115,15 +115,19 @@ func (v variant) source() string {
 	return sourceFile("prelude") + v.body()
 }
 
+// heading defines what every family's files need.
+func (v variant) heading() string {
+	threads, resident := v.block()
+	return fmt.Sprintf("#line 1 \"variant\"\nconstexpr bool WIDE = %t;\nconstexpr u32 THREADS = %d, RESIDENT_BLOCKS = %d;\n", v.wide, threads, resident)
+}
+
 // body is the part of the source that depends on the variant.
 func (v variant) body() string {
 	if v.family == &complexFamily {
 		return complexBody(v)
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "#line 1 \"variant\"\nconstexpr bool WIDE = %t;\n", v.wide)
-	threads, resident := v.block()
-	fmt.Fprintf(&text, "constexpr u32 THREADS = %d, RESIDENT_BLOCKS = %d;\n", threads, resident)
+	text.WriteString(v.heading())
 	for i, name := range v.family.types {
 		fmt.Fprintf(&text, "using %s = %s;\n", name, cTypes[v.types[i]])
 	}

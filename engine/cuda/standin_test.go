@@ -1,7 +1,6 @@
 package cuda
 
 import (
-	"fmt"
 	"runtime/debug"
 	"testing"
 
@@ -15,7 +14,7 @@ import (
 
 // loadKernel compiles a kernel whose parameter is a, a Global<int>.
 func loadKernel(t *testing.T, b *Backend, body string) driver.Kernel {
-	source := testPrelude + "KERNEL(test, Global<int>) {\n" + body + "\n}"
+	source := sourceFile("prelude") + variant{}.heading() + "KERNEL(test, Global<int>) {\n" + body + "\n}"
 	image, log, err := b.compiler.Compile("test.cu", source, compileOptions(90))
 	require.NoError(t, err, log)
 	loaded, err := b.gpu.LoadModule(image)
@@ -123,5 +122,3 @@ func TestTheStandinRefusesBadCalls(t *testing.T) {
 	debug.SetPanicOnFault(true)
 	assert.Panics(t, func() { t.Log(*(*byte)(device.Pointer(addr))) }, "the host read a device address")
 }
-
-var testPrelude = sourceFile("prelude") + fmt.Sprintf("constexpr u32 THREADS = %d, RESIDENT_BLOCKS = 1;\n", blockThreads)

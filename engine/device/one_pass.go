@@ -83,3 +83,9 @@ type RangeChecker interface {
 	// low to high. The back end keeps each message for good, so pass a constant.
 	CheckRange(c *Context, in Operand, low, high float64, message string)
 }
+
+// Joiner is a back end that concatenates many operands of one dtype in few launches.
+type Joiner interface {
+	// Join copies the parts side by side along a dimension of out. An empty part may have any shape.
+	Join(c *Context, out Operand, parts []Operand, dim int)
+}

@@ -42,7 +42,10 @@ func convolvesChannelsLast(self, weight *Tensor, groups int) bool {
 	if n < 3 {
 		return true
 	}
-	// For volumes only its oneDNN kernel does, which takes float32 work that isn't small.
+	if self.Device().IsCUDA() && !self.Device().OnHost() {
+		return self.DType() != dtype.Float64
+	}
+	// For volumes on the CPU only its oneDNN kernel does, which takes float32 work that isn't small.
 	const small = 20480
 	return self.DType() == dtype.Float32 &&
 		(groups > 1 || self.Size(0) > 1 || min(weight.Size(3), weight.Size(4)) > 3 || strides.Count(self.Shape()[:4]) > small)

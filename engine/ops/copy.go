@@ -51,7 +51,7 @@ func catImpl(s *Scope, tensors []*Tensor, dim int) *Tensor {
 func join(s *Scope, tensors []*Tensor, dim int, last bool) *Tensor {
 	model, length, options, dim := joinedShape(tensors, dim)
 	result := emptyImage(s, withSize(model, dim, length), options, last)
-	if (last || !s.Internal().JoinSmall(result, tensors, dim)) && !s.Internal().JoinByRows(result, tensors, dim) {
+	if (last || !s.Internal().JoinSmall(result, tensors, dim)) && !s.Internal().JoinAtOnce(result, tensors, dim) {
 		start := 0
 		for _, t := range tensors {
 			if !isLegacyEmpty(t) {

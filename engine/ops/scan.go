@@ -11,6 +11,9 @@ import (
 func scan(s *Scope, self *Tensor, name string, dim int, asked dtype.DType) *Tensor {
 	dim = strides.Dim(dim, self.Rank())
 	self, d := accumulator(s, self, asked)
+	if d.IsComplex() && foldNamed(name) == device.Product && self.Device().IsCUDA() && !self.Device().OnHost() {
+		return byWayOfHost(s, "cumprod", self, func(t *Tensor) *Tensor { return scan(s, t, name, dim, d) })
+	}
 	result := s.Empty(self.Shape(), engine.Options{DType: d, Device: self.Device()})
 	// The CPU widens integers as it reads them.
 	if !self.Device().OnHost() || d != dtype.Int64 || self.DType() == dtype.Uint64 {

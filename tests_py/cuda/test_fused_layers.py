@@ -380,6 +380,14 @@ def test_tf32_is_used_only_where_it_is_asked_for(cuda):
     assert (x @ identity).equal(x)
 
 
+def test_many_small_tensors_join_in_few_launches(cuda):
+    parts = [torch.randn(2, size % 4, 3).transpose(0, 2) for size in range(40)] + [torch.ones(0)]
+    moved = [part.cuda() for part in parts]
+    with counted() as counts:
+        result = torch.cat(moved, 1)
+    assert counts.by_name == {"join": 2} and result.cpu().equal(torch.cat(parts, 1))
+
+
 def test_broadcasts_move_whole_packs_where_rows_are_aligned(cuda):
     x = torch.randn(3, 5, 12)
     for part, kernel in (

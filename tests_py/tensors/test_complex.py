@@ -148,6 +148,17 @@ def test_what_needs_an_order_is_refused(name, device):
         getattr(gotensor.tensor([1j, 2], device=device), name)()
 
 
+@pytest.mark.filterwarnings("ignore:.*has no CUDA kernel")
+@pytest.mark.parametrize("name", ["prod", "cumprod"])
+def test_products_of_many_on_the_gpu(cuda, name):
+    z = gotensor.randn(3, 4, dtype=gotensor.cfloat, requires_grad=True)
+    results = [getattr(z.to(device), name)(1) for device in (cuda, "cpu")]
+    gradients = [gotensor.autograd.grad(result.real.sum(), z) for result in results]
+    assert results[0].is_cuda
+    gotensor.testing.assert_close(results[0].cpu(), results[1])
+    gotensor.testing.assert_close(*gradients)
+
+
 def test_arithmetic_and_products_stay_on_the_gpu(cuda, run_python):
     run_python("""
         import warnings, gotensor

@@ -5,7 +5,7 @@ struct Claim {
   i64 message;
 
   DEVICE bool require(bool holds) const {
-    if (!holds) report(faults, FaultKind(DIVISION_BY_ZERO + 1), message);
+    if (!holds) report(faults, FALSE_CLAIM, message);
     return holds;
   }
 };

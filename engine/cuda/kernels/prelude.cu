@@ -181,7 +181,7 @@ template <int N, class Visit> DEVICE void each_below(Visit visit) {
 
 // Fault is where kernels report bad data. It is host memory, which a synchronisation reads.
 struct Fault { u64 claimed, kind; i64 index, dim, size; };
-enum FaultKind { BAD_INDEX = 1, DIVISION_BY_ZERO };
+enum FaultKind { BAD_INDEX = 1, DIVISION_BY_ZERO, FALSE_CLAIM };
 
 // report keeps the first fault only, and sets its kind last so that the host never sees a part.
 DEVICE void report(Global<Fault> faults, FaultKind kind, i64 index = 0, i64 dim = 0, i64 size = 0) {
