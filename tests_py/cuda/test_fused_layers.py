@@ -376,7 +376,7 @@ def test_tf32_is_used_only_where_it_is_asked_for(cuda):
         rounded = x @ identity
     finally:
         torch.set_float32_matmul_precision("highest")
-    assert rounded.eq(1).all() == (torch.cuda.get_device_capability() >= (8, 0))
+    assert rounded.eq(1).all() == torch.cuda.is_tf32_supported()
     assert (x @ identity).equal(x)
 
 

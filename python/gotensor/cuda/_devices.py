@@ -125,5 +125,5 @@ def is_bf16_supported(including_emulation: bool = True) -> bool:
 
 
 def is_tf32_supported() -> bool:
-    """Whether matrix products can use TF32, which they never do."""
-    return False
+    """Whether the current GPU's products can use TF32, where the program allows it."""
+    return is_available() and get_device_capability() >= (8, 0)
