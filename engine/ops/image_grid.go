@@ -112,8 +112,8 @@ func gridSampleImpl(s *Scope, self, grid *Tensor, mode, padding string, aligned 
 	case n == 3 && mode == "bicubic":
 		panic(errs.New(errs.Runtime, "bicubic sampling takes two spatial dimensions, got shape %s", shapeOf(self)))
 	}
-	if g := warpGeometry(s, self, grid, nil, mode, padding, aligned); g != nil {
-		return s.Cast(warpValues.run(s, g, slices.Concat(self.Shape()[:2], grid.Shape()[1:3]), self, grid), self.DType())
+	if g := warpGeometry(s, self, grid, nil, mode, padding, aligned); g != nil && !samplesByRows(self, grid, mode) {
+		return s.Cast(warpValues.run(s, g, slices.Concat(self.Shape()[:2], grid.Shape()[1:n+1]), self, grid), self.DType())
 	}
 	if offers[device.GridSampler](self) && grid.Numel() > 0 {
 		return sampleByKernel(s, self, grid, device.GridSampling{
@@ -121,7 +121,7 @@ func gridSampleImpl(s *Scope, self, grid *Tensor, mode, padding string, aligned 
 		})
 	}
 	g := newGridSampling(s, self, grid, mode, padding, aligned)
-	if g.mixesRows(self) {
+	if samplesByRows(self, grid, mode) {
 		return g.sampleRows(s, self, grid)
 	}
 	planes := g.planes(s, self)

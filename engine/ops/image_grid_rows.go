@@ -9,9 +9,12 @@ import (
 
 // With many channels, the CPU samples a grid as weighted sums of rows, each of which holds a pixel's channels.
 
-func (g gridSampling) mixesRows(self *Tensor) bool {
-	const manyChannels = 8
-	return g.shape[1] >= manyChannels && self.Numel() > 0 && g.pieces[0].Numel() > 0 && mixesTaps(self, 1)
+// samplesByRows reports whether there are enough channels, taps and points to pay for transposing the images.
+func samplesByRows(self, grid *Tensor, mode string) bool {
+	const manyChannels, pixelsPerCoordinate = 20, 4
+	hasManyTaps := mode == "bicubic" || mode == "bilinear" && self.Rank() == 5
+	return hasManyTaps && self.Size(1) >= manyChannels && self.Numel() > 0 &&
+		self.Numel()/self.Size(1) <= pixelsPerCoordinate*grid.Numel() && mixesTaps(self, 1)
 }
 
 // rowTaps returns the rows that some points read, and their weights, as (taps, points of all images).

@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"math"
 	"slices"
 
 	"gotensor/engine"
@@ -17,13 +18,14 @@ import (
 func warpGeometry(s *Scope, self, grid, grad *Tensor, mode, padding string, aligned bool) *warp.Geometry {
 	// Beyond this, a float32 no longer holds each pixel's place.
 	const longestSide = 1 << 23
-	if self.Rank() != 4 || max(self.Size(2), self.Size(3)) > longestSide || mode == "bicubic" || self.Numel() == 0 || grid.Numel() == 0 || !mixesTaps(self, 1) || wrapped(grid) ||
+	sizes := slices.Clone(self.Shape()[2:])
+	if slices.Max(sizes) > longestSide || strides.Count(sizes) > math.MaxInt32 || self.Numel() == 0 || grid.Numel() == 0 || !mixesTaps(self, 1) || wrapped(grid) ||
 		grad != nil && (wrapped(grad) || s.Tracks(self, grid, grad)) {
 		return nil
 	}
 	return &warp.Geometry{
-		Batch: self.Size(0), Channels: self.Size(1), Height: self.Size(2), Width: self.Size(3), Points: grid.Size(1) * grid.Size(2),
-		Padding: warp.Padding(slices.Index(gridPaddings, padding)), Aligned: aligned, Nearest: mode == "nearest",
+		Batch: self.Size(0), Channels: self.Size(1), Points: strides.Count(grid.Shape()[1 : grid.Rank()-1]), Sizes: sizes,
+		Filter: gridFilters[mode], Padding: warp.Padding(slices.Index(gridPaddings, padding)), Aligned: aligned,
 	}
 }
 

@@ -11,6 +11,7 @@ func installAlgebra() {
 	installColumnSteps(dtype.Float64, sumColumnsIn64, spreadColumnsIn64, momentsColumnsIn64, rescaleColumnsIn64, recentreColumnsIn64)
 	gatheredHalves = [...]any{Gathered[float32](gatheredHalf32), Gathered[float64](gatheredHalf64)}
 	ReflectRun = reflectRun64
+	lookup32, lookup64 = withTails(Lookup[float32]{findOffsets32, pick32, pickPairs32}), withTails(Lookup[float64]{findOffsets64, pick64, pickPairs64})
 	Complex32 = ComplexFactors[float32]{addComplex32, rotateComplex32, dotComplex32, turnComplex32}
 	distances32 = [...]Distance[float32]{
 		{countDifferences32, nil}, {addDifferences32, addTaxicabSlopes32},

@@ -533,6 +533,15 @@ func addEuclideanSlopes32(out *float32, x *float32, in *float32, inStep int, wid
 func addGreatestSlopes32(out *float32, x *float32, in *float32, inStep int, width int, height int, weights *float32, lengths *float32)
 
 //go:noescape
+func findOffsets32(n int, out *int32, outer *int32, places *float32, size int32)
+
+//go:noescape
+func pick32(n int, out *float32, array *float32, offsets *int32)
+
+//go:noescape
+func pickPairs32(n int, out *float32, nextOut *float32, array *float32, offsets *int32, nextOffsets *int32)
+
+//go:noescape
 func add64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
 
 //go:noescape
@@ -1035,6 +1044,15 @@ func addEuclideanSlopes64(out *float64, x *float64, in *float64, inStep int, wid
 
 //go:noescape
 func addGreatestSlopes64(out *float64, x *float64, in *float64, inStep int, width int, height int, weights *float64, lengths *float64)
+
+//go:noescape
+func findOffsets64(n int, out *int32, outer *int32, places *float64, size int32)
+
+//go:noescape
+func pick64(n int, out *float64, array *float64, offsets *int32)
+
+//go:noescape
+func pickPairs64(n int, out *float64, nextOut *float64, array *float64, offsets *int32, nextOffsets *int32)
 
 //go:noescape
 func boolToUint8(n int, out *byte, in *byte)

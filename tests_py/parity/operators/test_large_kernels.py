@@ -137,12 +137,20 @@ def test_images_in_either_layout(expression, channels, layout):
 
 @pytest.mark.parametrize("aligned", [False, True])
 @pytest.mark.parametrize("padding", ["zeros", "border", "reflection"])
-@pytest.mark.parametrize("mode", ["bilinear", "nearest"])
-@pytest.mark.parametrize("shape", [(1, 3, 9, 17), (3, 29, 5, 1)])
+@pytest.mark.parametrize(
+    ("shape", "mode"),
+    [
+        (shape, mode)
+        for shape in [(1, 3, 9, 17), (3, 29, 5, 1), (2, 2, 1, 1), (2, 3, 4, 5, 6), (1, 21, 3, 1, 4)]
+        for mode in ["bilinear", "nearest", "bicubic"]
+        if mode != "bicubic" or len(shape) == 4
+    ],
+)
 def test_grids_of_several_blocks_and_their_gradients(shape, mode, padding, aligned):
     def run(T):
         images = T.randn(shape, dtype=T.float64, requires_grad=True)
-        grid = T.randn(shape[0], 40, 37, 2, dtype=T.float64) * 1.5
+        points = (40, 37, 2) if len(shape) == 4 else (10, 11, 13, 3)
+        grid = T.randn(shape[0], *points, dtype=T.float64) * 1.5
         grid[:, ::2] = (grid[:, ::2] * 4).round() / 4  # These lie on edges and between pixels.
         values = T.nn.functional.grid_sample(images, grid.requires_grad_(), mode, padding, aligned)
         return values, T.autograd.grad(values, (images, grid), T.randn_like(values))

@@ -25,6 +25,8 @@ func main() {
 		p.fourier()
 		p.factors()
 		p.distances()
+		p.findOffsets()
+		p.picks()
 	}
 	single().converters()
 	single().boxMuller()

@@ -6,202 +6,173 @@ import (
 	"gotensor/engine/cpu/memory"
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
+	"gotensor/engine/device"
+	"gotensor/engine/strides"
 )
 
-// square is a point, the top left of its four pixels, and how far right and down of that it lies.
-type square[T simd.Float] struct {
-	point, pixel int
-	right, down  T
-}
-
-// tap is a point and one pixel. The pixel's weight has a slope along each axis.
-type tap[T simd.Float] struct {
-	point, pixel     int
-	weight, byX, byY T
-}
-
-// block holds some points of an image, classified for the loops.
+// block holds what the channels share of some points of an image.
 type block[T simd.Float] struct {
 	*Geometry
-	// axes has x and then y, as a grid does.
-	axes  [2]axis[T]
-	count int
-	// Each point has a place in pixels, the whole numbers below that, and the axes' scales.
-	places, corners, scales [][2]T
-	// Inner squares lie wholly inside the image. Taps has the pixels of the outer ones that do, or the nearest pixels.
-	inner, outer []square[T]
-	taps         []tap[T]
+	*simd.Math[T]
+	*simd.Lookup[T]
+	area, count int
+	// axes is in the order of the image's dimensions, which is the reverse of a point's coordinates.
+	axes []*axis[T]
+	// Each tap has count offsets in a plane, and the pixels that were picked there. Origins is a row of zeros.
+	offsets, origins []int32
+	picked           []T
+	// rows is the memory of these and of the axes' rows.
+	rows               []T
+	zeros, ones, spare *T
 }
 
 func newBlock[T simd.Float](g *Geometry) *block[T] {
-	room := min(blockPoints, g.Points)
+	const line = 16
+	room, used := strides.CeilDiv(g.blockPoints(), line)*line, 0
 	b := &block[T]{
-		Geometry: g, axes: [2]axis[T]{newAxis[T](g, g.Width), newAxis[T](g, g.Height)},
-		places: memory.NewScratch[[2]T](room), corners: memory.NewScratch[[2]T](room), scales: memory.NewScratch[[2]T](room),
-		inner: memory.NewScratch[square[T]](room), outer: memory.NewScratch[square[T]](room), taps: memory.NewScratch[tap[T]](4 * room),
+		Geometry: g, Math: simd.MathOf[T](), Lookup: simd.LookupOf[T](), area: strides.Count(g.Sizes),
+		offsets: memory.NewScratch[int32](g.taps() * room), origins: memory.NewScratch[int32](room),
+		picked: memory.NewScratch[T](g.taps() * room), rows: memory.NewScratch[T]((3 + axisRows*len(g.Sizes)) * room),
 	}
-	for i := range b.scales {
-		b.scales[i] = [2]T{b.axes[0].scale, b.axes[1].scale}
+	newRow := func() *T {
+		used += room
+		return &b.rows[used-room]
+	}
+	clear(b.origins)
+	clear(b.rows[:room])
+	b.zeros, b.ones, b.spare = newRow(), newRow(), newRow()
+	b.Shift(room, b.ones, b.zeros, nil, nil, 1)
+	tapStep := g.taps()
+	for _, size := range g.Sizes {
+		tapStep /= g.axisTaps()
+		b.axes = append(b.axes, newAxis(g, size, tapStep, newRow))
 	}
 	return b
 }
 
 func (b *block[T]) free() {
-	memory.Release(b.places)
-	memory.Release(b.corners)
-	memory.Release(b.scales)
-	memory.Release(b.inner)
-	memory.Release(b.outer)
-	memory.Release(b.taps)
+	memory.Release(b.offsets)
+	memory.Release(b.origins)
+	memory.Release(b.picked)
+	memory.Release(b.rows)
 }
 
-func (b *block[T]) classify(coordinates []T) {
+// locate finds the taps of the block that starts at a point of an image.
+func (b *block[T]) locate(grid []T, image, first int) {
 	pool.Heed()
-	b.count, b.outer, b.taps, b.inner = len(coordinates)/2, b.outer[:0], b.taps[:0], b.inner[:0]
-	m, n, places := simd.MathOf[T](), len(coordinates), &b.places[0][0]
-	m.Shift(n, places, &coordinates[0], nil, nil, 1)
-	m.Mul(n, places, places, &b.scales[0][0], nil, 0)
-	m.Shift(n, places, places, nil, nil, -b.axes[0].shift)
-	if b.Padding != Zeros {
-		b.confine()
-	}
-	if b.Nearest {
-		m.Round(n, places, places, nil, nil, 0)
-		b.listNearest()
-	} else {
-		m.Floor(n, &b.corners[0][0], places, nil, nil, 0)
-		b.listSquares()
-	}
-}
-
-func (b *block[T]) confine() {
-	lastX, lastY := b.axes[0].last, b.axes[1].last
-	for i := range b.places[:b.count] {
-		if place := &b.places[i]; !isWithin(place[0], lastX) || !isWithin(place[1], lastY) {
-			place[0], _ = b.axes[0].confine(place[0])
-			place[1], _ = b.axes[1].confine(place[1])
+	b.count = min(b.blockPoints(), b.Points-first)
+	rank, outer, outerStep := len(b.axes), b.origins, b.taps()
+	for dim, a := range b.axes {
+		copyEvery(unsafe.Slice(a.place, b.count), grid[(image*b.Points+first+1)*rank-1-dim:], rank)
+		b.weigh(a)
+		// The first tap overwrites the offsets along the outer axes, so it comes last.
+		for tap := b.axisTaps() - 1; tap >= 0; tap-- {
+			pixels := b.pixels(a, tap)
+			for start := 0; start < b.taps(); start += outerStep {
+				b.Offsets(b.count, &b.offsets[(start+tap*a.tapStep)*b.count], &outer[start*b.count], pixels, int32(a.size))
+			}
 		}
+		outer, outerStep = b.offsets, a.tapStep
 	}
 }
 
-func (b *block[T]) listNearest() {
-	taps, count, width, lastX, lastY := b.taps[:b.count], 0, b.Width, b.axes[0].last, b.axes[1].last
-	for point, places := 0, b.places[:b.count]; point < len(places); point++ {
-		if x, y := places[point][0], places[point][1]; x >= 0 && x <= lastX && y >= 0 && y <= lastY {
-			t := &taps[count]
-			t.point, t.pixel, t.weight, count = point, int(y)*width+int(x), 1, count+1
+func copyEvery[T simd.Float](out, in []T, step int) {
+	done := simd.Unweave(len(out), uintptr(unsafe.Pointer(&out[0])), uintptr(unsafe.Pointer(&in[0])), int(unsafe.Sizeof(in[0])), step)
+	for i := done; i < len(out); i++ {
+		out[i] = in[i*step]
+	}
+}
+
+func (b *block[T]) sample(values, plane *T) {
+	if b.Filter == device.Nearest {
+		b.Pick(b.count, values, plane, &b.offsets[0])
+		return
+	}
+	b.pickTaps(plane)
+	b.mix(values, b.axes, 0, nil)
+}
+
+func (b *block[T]) pickTaps(plane *T) {
+	n, end := b.count, b.taps()*b.count
+	if b.area == 1 {
+		b.Pick(end, &b.picked[0], plane, &b.offsets[0])
+		return
+	}
+	for i := 0; i < end; i += 2 * n {
+		b.PickPairs(n, &b.picked[i], &b.picked[i+n], plane, &b.offsets[i], &b.offsets[i+n])
+	}
+}
+
+// mix sets out to the weighted sum of the picked pixels over some axes, counting from a tap. Along the axis sloped, if
+// there is one, the slopes stand in for the weights.
+func (b *block[T]) mix(out *T, axes []*axis[T], first int, sloped *axis[T]) {
+	a, inner := axes[0], axes[1:]
+	factors := &a.weights
+	if a == sloped {
+		factors = &a.slopes
+	}
+	for tap, factor := range factors[:b.axisTaps()] {
+		term := &b.picked[(first+tap*a.tapStep)*b.count]
+		if len(inner) > 0 {
+			term = inner[0].total
+			b.mix(term, inner, first+tap*a.tapStep, sloped)
 		}
-	}
-	b.taps = taps[:count]
-}
-
-func (b *block[T]) listSquares() {
-	inner, count, width, lastX, lastY := b.inner[:b.count], 0, b.Width, b.axes[0].last, b.axes[1].last
-	for point, places := 0, b.places[:b.count]; point < len(places); point++ {
-		x, y, left, top := places[point][0], places[point][1], b.corners[point][0], b.corners[point][1]
-		if x >= 0 && x < lastX && y >= 0 && y < lastY {
-			s := &inner[count]
-			s.point, s.pixel, s.right, s.down, count = point, int(top)*width+int(left), x-left, y-top, count+1
+		if tap == 0 {
+			b.Mul(b.count, out, term, factor, nil, 0)
 		} else {
-			b.addOuter(point, float64(left), float64(top), x-left, y-top)
+			b.AddCMul(b.count, out, out, term, factor, 1)
 		}
 	}
-	b.inner = inner[:count]
 }
 
-func (b *block[T]) addOuter(point int, left, top float64, right, down T) {
-	b.outer = append(b.outer, square[T]{point: point, right: right, down: down})
-	if !(left >= -1 && top >= -1 && left < float64(b.Width) && top < float64(b.Height)) {
+// spread is the transpose of mix. It adds the weighted values to a plane.
+func (b *block[T]) spread(plane, values *T, axes []*axis[T], first int) {
+	if len(axes) == 0 || b.Filter == device.Nearest {
+		addAt(plane, b.offsets[first*b.count:][:b.count], unsafe.Slice(values, b.count))
 		return
 	}
-	x, y := int(left), int(top)
-	b.addTap(point, x, y, (1-down)*(1-right), down-1, right-1)
-	b.addTap(point, x+1, y, (1-down)*right, 1-down, -right)
-	b.addTap(point, x, y+1, down*(1-right), -down, 1-right)
-	b.addTap(point, x+1, y+1, down*right, down, right)
-}
-
-func (b *block[T]) addTap(point, x, y int, weight, byX, byY T) {
-	if uint(x) < uint(b.Width) && uint(y) < uint(b.Height) {
-		b.taps = b.taps[:len(b.taps)+1]
-		t := &b.taps[len(b.taps)-1]
-		t.point, t.pixel, t.weight, t.byX, t.byY = point, y*b.Width+x, weight, byX, byY
+	a := axes[0]
+	for tap, weight := range a.weights[:b.axisTaps()] {
+		b.Mul(b.count, a.total, values, weight, nil, 0)
+		b.spread(plane, a.total, axes[1:], first+tap*a.tapStep)
 	}
 }
 
-// rows returns the upper and the lower pair of a square's pixels.
-func rows[T simd.Float](plane *T, pixel, width int) (upper, lower *[2]T) {
-	return (*[2]T)(unsafe.Pointer(simd.Offset(plane, pixel))), (*[2]T)(unsafe.Pointer(simd.Offset(plane, pixel+width)))
-}
-
-func (b *block[T]) sample(values, plane []T) {
-	out, in, width := &values[0], &plane[0], b.Width
-	if b.Nearest {
-		if len(b.taps) < len(values) {
-			clear(values)
+//go:noinline
+func addAt[T simd.Float](plane *T, offsets []int32, values []T) {
+	values = values[:len(offsets)]
+	for i, offset := range offsets {
+		if offset >= 0 {
+			*simd.Offset(plane, int(offset)) += values[i]
 		}
-		taps := b.taps
-		for ; len(taps) >= 4; taps = taps[4:] {
-			*simd.Offset(out, taps[0].point), *simd.Offset(out, taps[1].point) = *simd.Offset(in, taps[0].pixel), *simd.Offset(in, taps[1].pixel)
-			*simd.Offset(out, taps[2].point), *simd.Offset(out, taps[3].point) = *simd.Offset(in, taps[2].pixel), *simd.Offset(in, taps[3].pixel)
+	}
+}
+
+func (b *block[T]) startGradient() {
+	for _, a := range b.axes {
+		b.findSlopes(a)
+		clear(unsafe.Slice(a.gradient, b.count))
+	}
+}
+
+// addGradient adds one channel's share of the places' gradients.
+func (b *block[T]) addGradient(values, plane *T) {
+	b.pickTaps(plane)
+	var room [3]*axis[T]
+	for dim, a := range b.axes {
+		// Neighbours are subtracted before anything is rounded, since they may be nearly equal.
+		order := append(append(room[:0], b.axes[dim+1:]...), b.axes[:dim+1]...)
+		b.mix(b.spare, order, 0, a)
+		b.AddCMul(b.count, a.gradient, a.gradient, b.spare, values, 1)
+	}
+}
+
+func (b *block[T]) storeGradient(points []T) {
+	rank := len(b.axes)
+	for dim, a := range b.axes {
+		b.finishGradient(a)
+		for i, slope := range unsafe.Slice(a.gradient, b.count) {
+			points[(i+1)*rank-1-dim] = slope
 		}
-		for _, t := range taps {
-			values[t.point] = plane[t.pixel]
-		}
-		return
-	}
-	for i, inner := 0, b.inner; i < len(inner); i++ {
-		s := &inner[i]
-		upper, lower := rows(in, s.pixel, width)
-		left := 1 - s.right
-		*simd.Offset(out, s.point) = (upper[0]*left+upper[1]*s.right)*(1-s.down) + (lower[0]*left+lower[1]*s.right)*s.down
-	}
-	for _, s := range b.outer {
-		values[s.point] = 0 * s.right * s.down // A place that is not finite gives NaN.
-	}
-	for _, t := range b.taps {
-		values[t.point] += plane[t.pixel] * t.weight
-	}
-}
-
-func (b *block[T]) spread(plane, values []T) {
-	out, in, width := &plane[0], &values[0], b.Width
-	for i, inner := 0, b.inner; i < len(inner); i++ {
-		s := &inner[i]
-		upper, lower := rows(out, s.pixel, width)
-		value, left := *simd.Offset(in, s.point), 1-s.right
-		above, below := value*(1-s.down), value*s.down
-		upper[0] += above * left
-		upper[1] += above * s.right
-		lower[0] += below * left
-		lower[1] += below * s.right
-	}
-	for i, taps := 0, b.taps; i < len(taps); i++ {
-		t := &taps[i]
-		*simd.Offset(out, t.pixel) += *simd.Offset(in, t.point) * t.weight
-	}
-}
-
-func (b *block[T]) startSlopes(slopes []T) {
-	clear(slopes)
-	for _, s := range b.outer {
-		slopes[2*s.point], slopes[2*s.point+1] = 0*s.down, 0*s.right // As in sample.
-	}
-}
-
-// addSlopes adds one channel's share of the gradients of the points' places.
-func (b *block[T]) addSlopes(slopes, values, plane []T) {
-	out, in, upstream, width := (*[2]T)(slopes), &plane[0], &values[0], b.Width
-	for i, inner := 0, b.inner; i < len(inner); i++ {
-		s := &inner[i]
-		upper, lower := rows(in, s.pixel, width)
-		value, slope := *simd.Offset(upstream, s.point), simd.Offset(out, s.point)
-		slope[0] += ((upper[1]-upper[0])*(1-s.down) + (lower[1]-lower[0])*s.down) * value
-		slope[1] += ((lower[0]-upper[0])*(1-s.right) + (lower[1]-upper[1])*s.right) * value
-	}
-	for _, t := range b.taps {
-		product, slope := plane[t.pixel]*values[t.point], simd.Offset(out, t.point)
-		slope[0] += product * t.byX
-		slope[1] += product * t.byY
 	}
 }
