@@ -27,8 +27,10 @@ func (backend) Convolve(c *device.Context, v *device.Convolution, image, weight,
 const biasPlace = device.ToWeight + 1
 
 // convolveHalves sums in float32. The factors are widened, or paired along a dimension that the pass sums over.
+// A depthwise routine reads and writes images where they lie.
 func convolveHalves(c *device.Context, v *device.Convolution, addrs [biasPlace + 1]uintptr) {
 	isPaired := v.DType == dtype.BFloat16 && simd.Paired != nil && conv.SuitsPairs(v)
+	inPlace := conv.SuitsHalves(v)
 	var narrow, wide [len(addrs)]device.Operand
 	for i, addr := range addrs {
 		place := device.Pass(i)
@@ -36,6 +38,8 @@ func convolveHalves(c *device.Context, v *device.Convolution, addrs [biasPlace +
 		narrow[i] = device.Operand{Addr: addr, DType: v.DType, Shape: shape, Strides: strides.Contiguous(shape)}
 		switch {
 		case addr == 0:
+		case inPlace && (place == device.ToImage || place == device.ToOutput):
+			wide[i] = narrow[i]
 		case isPaired && place != v.Pass && place != biasPlace:
 			if shape[2] == 1 {
 				narrow[i].Strides[2] = 0 // The elements of each pair are adjacent already.
@@ -56,10 +60,14 @@ func convolveHalves(c *device.Context, v *device.Convolution, addrs [biasPlace +
 	compute := conv.Compute[float32]
 	if isPaired {
 		compute = conv.ComputePaired
+	} else if inPlace {
+		compute = conv.ComputeHalves
 	}
 	of := func(place device.Pass) *float32 { return at[float32](wide[place].Addr) }
 	compute(c, v, of(device.ToImage), of(device.ToWeight), of(device.ToOutput), of(biasPlace))
-	copyOperand(c, narrow[v.Pass], wide[v.Pass])
+	if !inPlace {
+		copyOperand(c, narrow[v.Pass], wide[v.Pass])
+	}
 }
 
 // aroundSummed returns an operand's shape as three sizes. For a factor, the middle one is what the pass sums over:

@@ -9,15 +9,10 @@ import (
 )
 
 // A row of up to shortBytes is copied without a call.
-const rowsAtOnce, shortBytes = 16, 64
-
-type rowAddresses [rowsAtOnce]uintptr
-
-// rowsRoutine copies or combines each of count arrays of some bytes into its partner, in order.
-type rowsRoutine func(to, from rowAddresses, count, bytes int)
+const rowsAtOnce, shortBytes = len(simd.RowAddresses{}), 64
 
 // routineForRows returns nil if there is nothing quicker than going by elements.
-func routineForRows(action simd.IndexAction, d dtype.DType) rowsRoutine {
+func routineForRows(action simd.IndexAction, d dtype.DType) simd.ListedRows {
 	switch {
 	case action <= simd.Scatter:
 		return copyArrays
@@ -27,15 +22,18 @@ func routineForRows(action simd.IndexAction, d dtype.DType) rowsRoutine {
 	return arrayCombiners[d][action-simd.ScatterSum]
 }
 
-var arrayCombiners = [dtype.Float64 + 1][device.Min + 1]rowsRoutine{
+var arrayCombiners = [dtype.Float64 + 1][device.Min + 1]simd.ListedRows{
 	dtype.Uint8: {addNarrowArrays[uint8]}, dtype.Int8: {addNarrowArrays[int8]},
 	dtype.Int16: {addNarrowArrays[int16]}, dtype.Int32: {addNarrowArrays[int32]},
 	dtype.Int64: combinersOf[int64](), dtype.Float32: combinersOf[float32](), dtype.Float64: combinersOf[float64](),
 }
 
-func combinersOf[T number]() (routines [device.Min + 1]rowsRoutine) {
+func combinersOf[T number]() (routines [device.Min + 1]simd.ListedRows) {
 	for op := range device.Min + 1 {
-		routines[op] = func(to, from rowAddresses, count, bytes int) {
+		if routines[op] = simd.ListedRowsFor(op, dtype.Of[T]()); routines[op] != nil {
+			continue
+		}
+		routines[op] = func(to, from simd.RowAddresses, count, bytes int) {
 			f := folder[T]{Linear: simd.LinearOf[T](), op: op}
 			for i, address := range to[:count] {
 				f.merge(at[T](address), at[T](from[i]), 0, extent{bytes / int(unsafe.Sizeof(T(0))), 1})
@@ -45,7 +43,7 @@ func combinersOf[T number]() (routines [device.Min + 1]rowsRoutine) {
 	return routines
 }
 
-func addNarrowArrays[T uint8 | int8 | int16 | int32](to, from rowAddresses, count, bytes int) {
+func addNarrowArrays[T uint8 | int8 | int16 | int32](to, from simd.RowAddresses, count, bytes int) {
 	size := int(unsafe.Sizeof(T(0)))
 	byVectors := simd.BinaryFor(device.KernelAdd, dtype.Of[T]())
 	for i, address := range to[:count] {
@@ -59,7 +57,7 @@ func addNarrowArrays[T uint8 | int8 | int16 | int32](to, from rowAddresses, coun
 	}
 }
 
-func copyArrays(to, from rowAddresses, count, bytes int) {
+func copyArrays(to, from simd.RowAddresses, count, bytes int) {
 	switch {
 	case bytes < 8 || bytes > shortBytes:
 		for i, address := range to[:count] {

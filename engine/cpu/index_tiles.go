@@ -95,7 +95,7 @@ func (t *indexTile) moveRows(action simd.IndexAction) {
 }
 
 // eachArray runs a routine on whole rows without gaps.
-func (t *indexTile) eachArray(action simd.IndexAction, routine rowsRoutine) {
+func (t *indexTile) eachArray(action simd.IndexAction, routine simd.ListedRows) {
 	const cachedBytes, bytesAhead = 256 << 10, 1024
 	size, l, owned := t.dense.dtype.Size(), t.lookup, t.owned
 	if owned.span == 0 {
@@ -105,7 +105,7 @@ func (t *indexTile) eachArray(action simd.IndexAction, routine rowsRoutine) {
 	// In a large table a row's place is a surprise to the processor, so a batch is asked for at once.
 	scattered := (len(t.x.Indices) > 1 || l.size*l.step*size > cachedBytes) && (action != simd.Gather || bytes > shortBytes)
 	for top := 0; top < t.height; top += rowsAtOnce {
-		var dense, places rowAddresses
+		var dense, places simd.RowAddresses
 		count := 0
 		for row := top; row < min(top+rowsAtOnce, t.height); row++ {
 			value := *simd.Offset(values, row*t.values.rowStep)

@@ -39,7 +39,9 @@ func (backend) SumTerms(c *device.Context, term device.Term, out, in device.Oper
 func reduce(c *device.Context, op device.Fold, term device.Term, out, in device.Operand) {
 	t := newTiling()
 	defer t.release()
-	out, in = mergeAxes(t, out, in)
+	if out, in = mergeAxes(t, out, in); reduceRepeats(c, op, term, out, in) {
+		return
+	}
 	axis, folded := longestFolded(out, in)
 	if folded == 0 && term == device.Elements {
 		copyOperand(c, out, in)
@@ -121,6 +123,8 @@ type reduction struct {
 	truths     bool
 	segment    int
 	sideBySide bool
+	// inTurn means that the lanes are a few factors, to multiply one after another.
+	inTurn bool
 	// streams means that the lanes are arrays to add up, several at a time.
 	streams bool
 	// manyLanes means that there are enough lanes for that in the whole reduction, of which a nest folds a part.
@@ -137,7 +141,8 @@ func (r reduction) foldAxis(c *device.Context, out, in device.Operand, axis int)
 		}
 	}
 	fillsVectors := r.direct != nil && r.along[0] == 1 && r.length >= r.direct.Lanes && r.op != device.Product
-	if r.sideBySide = r.betterSideBySide() && !fillsVectors; r.sideBySide {
+	r.inTurn = r.op == device.Product && !r.interleaved() && r.length > 2 && r.length <= fewFactors && (r.direct == nil || r.length < shortLane)
+	if r.sideBySide = r.betterSideBySide() && !fillsVectors && !r.inTurn; r.sideBySide {
 		groups := strides.CeilDiv(r.neighbours(), foldedLanes)
 		if r.interleaved() && r.direct != nil {
 			groups = max(strides.CeilDiv(r.neighbours(), wideLanes), min(groups, strides.CeilDiv(enoughItems, strides.CeilDiv(r.length, r.segment))))
@@ -176,6 +181,9 @@ func (j foldJob[T]) Run(from, to int) {
 		leafArea = min(j.groupSize()*j.segment, max(j.groupSize(), foldedLanes)*leafRows)
 		totalsArea = j.groupSize() * levels(j.segment)
 	}
+	if j.inTurn {
+		leafArea = min(j.groupSize()*j.segment, tileArea)
+	}
 	resultsArea := max(j.groupSize(), min(leafArea, foldedLanes)) + simd.VectorBytes
 	memory := newScratch(8*(totalsArea+resultsArea) + 9*leafArea + simd.VectorBytes)
 	defer memory.free()
@@ -198,11 +206,14 @@ func (j foldJob[T]) Run(from, to int) {
 		grids, count := j.group(item / segments)
 		start := item % segments * j.segment
 		in, length := grids[0].from(start, 0), min(j.segment, j.length-start)
-		if j.sideBySide {
+		switch {
+		case j.sideBySide:
 			f.columns(at[T](totals.addr), in.transposed(), extent{count, length})
-		} else if j.streams {
+		case j.streams:
 			f.sumRows(device.Slice[T](totals.addr, count), in, length, j.manyLanes)
-		} else {
+		case j.inTurn:
+			f.shortProducts(device.Slice[T](totals.addr, count), in, length)
+		default:
 			f.rows(device.Slice[T](totals.addr, count), in, length)
 		}
 		move(grids[1].from(item%segments, 0).transposed(), totals, extent{count, 1})

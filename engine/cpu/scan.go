@@ -139,8 +139,22 @@ func (j *scan[T, Total]) byElements(totals []Total, out, in grid, e extent, buff
 		scanThree(j.op, (*[lanesAtOnce]Total)(totals), at[T](to.addr), at[T](from.addr), to.rowStep, from.rowStep, step, e.width)
 		to, from = to.from(0, lanesAtOnce), from.from(0, lanesAtOnce)
 	}
+	if compute != dtype.Int64 && e.width >= lengthyLane && len(totals) == 2 && j.op == device.Sum {
+		sumTwo((*[2]Total)(totals), at[T](to.addr), at[T](from.addr), to.rowStep, from.rowStep, step, e.width)
+		totals = nil
+	}
 	j.each(totals, at[T](to.addr), at[T](from.addr), to.rowStep, from.rowStep, step, step*e.width)
 	target.commit(out, e)
+}
+
+// sumTwo is scanThree for two sums, such as the parts of a complex one.
+func sumTwo[T, Total number](totals *[2]Total, out, in *T, outApart, inApart, step, n int) {
+	a, b, y, v := totals[0], totals[1], simd.Offset(in, inApart), simd.Offset(out, outApart)
+	for i := 0; n > 0; i, n = i+step, n-1 {
+		a, b = a+Total(*simd.Offset(in, i)), b+Total(*simd.Offset(y, i))
+		*simd.Offset(out, i), *simd.Offset(v, i) = T(a), T(b)
+	}
+	totals[0], totals[1] = a, b
 }
 
 func scanThree[T, Total number](op device.Fold, totals *[lanesAtOnce]Total, out, in *T, outApart, inApart, step, n int) {

@@ -11,10 +11,14 @@ import (
 )
 
 func (backend) MixTaps(c *device.Context, out, in, places, weights device.Operand, transposed bool, bits int) {
-	switch weights.DType {
-	case dtype.Float32:
+	switch few := in.Shape[0]*in.Shape[2] <= fewLines; {
+	case few && weights.DType == dtype.Float32:
+		mixLines[float32](c, out, in, places, weights, transposed)
+	case few && weights.DType == dtype.Float64:
+		mixLines[float64](c, out, in, places, weights, transposed)
+	case weights.DType == dtype.Float32:
 		mixTaps[float32](c, out, in, places, weights, transposed, bits)
-	case dtype.Float64:
+	case weights.DType == dtype.Float64:
 		mixTaps[float64](c, out, in, places, weights, transposed, bits)
 	default:
 		mixTaps[int32](c, out, in, places, weights, transposed, bits)

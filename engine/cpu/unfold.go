@@ -166,13 +166,22 @@ func (j folding[T]) repeatsAlongLine() bool {
 
 // addWindows adds a window at a time. Going backwards gives each element its terms in the order of the taps.
 func (j folding[T]) addWindows(line *T, plane int) {
-	memory := newScratch(j.Size[2] * j.dtype.Size())
-	defer memory.free()
-	window, addRows := device.Slice[T](memory.addr, j.Size[2]), simd.LinearOf[T]().AddRows
 	values := device.Slice[T](advance(j.columns, j.dtype, plane/j.channels*j.sampleStep), j.Places[2])
 	for place, value := range slices.Backward(values) {
 		pool.Heed()
-		fill(window, value)
-		addRows(simd.Offset(line, place*j.Stride[2]), 0, &window[0], 0, len(window), 1)
+		addToEach(j.Size[2], simd.Offset(line, place*j.Stride[2]), value)
+	}
+}
+
+func addToEach[T number](n int, totals *T, term T) {
+	switch p := any(totals).(type) {
+	case *float32:
+		simd.MathOf[float32]().Shift(n, p, p, nil, nil, float32(term))
+	case *float64:
+		simd.MathOf[float64]().Shift(n, p, p, nil, nil, float64(term))
+	default:
+		for i := range n {
+			*simd.Offset(totals, i) += term
+		}
 	}
 }

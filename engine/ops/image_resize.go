@@ -149,6 +149,44 @@ func (r *resizing) tables(s *Scope) (places, weights *Tensor) {
 	return places, weights
 }
 
+// quickestTables is tables, but may round the weights to float32 if the positions are.
+func (r *resizing) quickestTables(s *Scope) (places, weights *Tensor) {
+	switch {
+	case r.mode != "linear" || r.antialias:
+		return r.tables(s)
+	case r.single:
+		return linearTables[float32](s, r)
+	}
+	return linearTables[float64](s, r)
+}
+
+// linearTables is tables without a call for each tap. For a long signal, they cost more than the sums do.
+func linearTables[T float32 | float64](s *Scope, r *resizing) (places, weights *Tensor) {
+	places = s.Empty([]int{2, r.to}, engine.Options{DType: dtype.Int64, Device: engine.CPU()})
+	weights = s.Empty(places.Shape(), engine.Options{DType: dtype.Of[T](), Device: engine.CPU()})
+	at, by, shift := elementsOf[int](places), elementsOf[T](weights), 0.5
+	if r.aligned {
+		shift = 0
+	}
+	pool.For(s.Internal().Context(), pool.Func(func(from, to int) {
+		lefts, rights, nears, fars := at[from:to], at[r.to:][from:to], by[from:to], by[r.to:][from:to]
+		centre, last := float64(from)+shift, r.from-1
+		for i := range lefts {
+			source := T(r.scale*centre - shift)
+			if centre++; source < 0 {
+				source = 0
+			}
+			first := int(source)
+			fraction := source - T(first)
+			if first >= last {
+				fraction = 0
+			}
+			lefts[i], rights[i], nears[i], fars[i] = min(first, last), min(first+1, last), 1-fraction, fraction
+		}
+	}), r.to, 4*pool.ScalarCost)
+	return places, weights
+}
+
 // takeTaps replaces a dimension of x with the two of a matrix of positions along it.
 func takeTaps(s *Scope, x *Tensor, dim int, places *Tensor) *Tensor {
 	return Unflatten(s, IndexSelect(s, x, dim, Flatten(s, places, 0, -1)), dim, places.Shape())
@@ -158,7 +196,7 @@ func (r *resizing) apply(s *Scope, x *Tensor, dim int) *Tensor {
 	if r.filterWidth == 1 {
 		return IndexSelect(s, x, dim, moveTo(s, r.nearest(s), x.Device()))
 	}
-	places, weights := r.tables(s)
+	places, weights := r.quickestTables(s)
 	places = moveTo(s, places, x.Device())
 	d, bits := x.DType(), 0
 	if d == dtype.Uint8 {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"gotensor/engine/cpu/memory"
 	"gotensor/engine/cpu/pool"
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
@@ -12,7 +13,7 @@ import (
 	"gotensor/engine/strides"
 )
 
-// Products mix the two parts, so they are plain loops on the host.
+// Products mix the two parts, so they are loops on the host.
 
 const termCost = 4 * pool.ScalarCost
 
@@ -41,10 +42,10 @@ func (b Backend) product(c *device.Context, out, in device.Operand) {
 	var lanes, factors strides.Loop
 	lanes.PlanRowMajor(out.Shape, out.Strides, in.Strides)
 	factors.PlanRowMajor(folded, in.Strides)
-	multiply := multiplyRun[complex128]
-	if in.DType == dtype.Complex64 {
-		multiply = multiplyRun[complex64]
+	if strides.Count(in.Shape) > 0 && multiplyColumns(c, out, in, &lanes, &factors) {
+		return
 	}
+	multiply, step := runMultiplier(in.DType), factors.Steps(0)[0]
 	// A few long lanes are cut into parts, for the threads to share.
 	const longestRun, enoughParts = 1 << 14, 1 << 10
 	count, length := strides.Count(out.Shape), strides.Count(folded)
@@ -56,6 +57,8 @@ func (b Backend) product(c *device.Context, out, in device.Operand) {
 	}
 	pool.For(c, pool.Func(func(from, to int) {
 		var lane, factor [2]int
+		room := memory.NewScratch[complex128](productWidth)
+		defer memory.Release(room)
 		for item := from; item < to; item++ {
 			lanes.Offsets(item/parts, lane[:])
 			total, first := complex128(1), item%parts*part
@@ -63,7 +66,12 @@ func (b Backend) product(c *device.Context, out, in device.Operand) {
 				pool.Heed()
 				factors.Offsets(first, factor[:1])
 				n := min(factors.Sizes[0]-first%factors.Sizes[0], end-first, longestRun)
-				total, first = multiply(total, element(in, lane[1]+factor[0]), factors.Steps(0)[0], n), first+n
+				if quick, ok := multiplyArray(total, in, lane[1]+factor[0], step, n, room); ok {
+					total = quick
+				} else {
+					total = multiply(total, element(in, lane[1]+factor[0]), step, n)
+				}
+				first += n
 			}
 			if parts > 1 {
 				partial[item] = total

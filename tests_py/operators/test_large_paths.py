@@ -370,3 +370,38 @@ def test_half_images_with_channels_last_pool_as_float32_ones_do(window, dtype):
     expected = F.max_pool2d(x.float().contiguous(), *window, return_indices=True)
     assert values.dtype == dtype
     assert [values.tolist(), places.tolist()] == [t.tolist() for t in expected]
+
+
+@pytest.mark.parametrize("dtype", [gotensor.bfloat16, gotensor.float16])
+@pytest.mark.parametrize("channels", [7, 8, 13, 16, 24, 72, 131])
+@pytest.mark.parametrize(("side", "stride", "padding"), [(3, 1, 1), (5, 2, 2), (2, 3, 3)])
+def test_depthwise_halves_round_the_float32_result_once(side, stride, padding, channels, dtype):
+    image = gotensor.randn(2, channels, 11, 23).to(dtype, memory_format=gotensor.channels_last)
+    image[0, 0, 0, 0], image[1, -1, -1, -1] = np.inf, np.nan
+    weight, bias = (
+        gotensor.randn(shape).to(dtype) for shape in [(channels, 1, side, side), channels]
+    )
+
+    def run(wide):
+        x = image.to(wide).detach().requires_grad_()
+        y = F.conv2d(x, weight.to(wide), bias.to(wide), stride, padding, groups=channels)
+        (gradient,) = gotensor.autograd.grad(y, x, y.detach().to(dtype).to(wide))
+        return y.to(dtype), gradient.to(dtype)
+
+    assert_close(run(dtype), run(gotensor.float32), rtol=0, atol=0, equal_nan=True)
+
+
+def test_a_long_signal_is_resized_at_float64_positions():
+    # One position is 1062.99995, which float32 would round to the next element.
+    signal = np.random.default_rng(0).random(2503)
+    places = (np.arange(9100) + 0.5) * 2503 / 9100 - 0.5
+    resized = F.interpolate(gotensor.tensor(signal)[None, None], 9100, mode="linear")
+    np.testing.assert_allclose(
+        resized[0, 0], np.interp(places, range(2503), signal), atol=1e-11, rtol=0
+    )
+
+
+def test_nansum_of_expanded_opposite_infinities_is_nan():
+    column = gotensor.tensor([[np.inf], [-np.inf], [np.nan]]).expand(3, 10000)
+    assert column.nansum().isnan()
+    assert column.nansum(1).tolist() == [np.inf, -np.inf, 0]

@@ -14,6 +14,7 @@ package conv
 import (
 	"gotensor/engine/cpu/simd"
 	"gotensor/engine/device"
+	"gotensor/engine/dtype"
 	"gotensor/engine/strides"
 )
 
@@ -95,6 +96,9 @@ type problem[T simd.Float] struct {
 	source, target                 [3]int
 	taps                           int
 	backward, channelsLast         bool
+	// depthwise goes by pixels, through a source and a target whose elements have storedBytes.
+	depthwise   simd.Depthwise[T]
+	storedBytes int
 }
 
 func newProblem[T simd.Float](v *device.Convolution) *problem[T] {
@@ -103,6 +107,7 @@ func newProblem[T simd.Float](v *device.Convolution) *problem[T] {
 		groups: v.Groups, channels: v.Channels, columns: v.Filters, cell: 1, batch: v.Batch,
 		source: v.Image, target: v.Places, taps: volume(v.Size), backward: v.Pass == device.ToImage, channelsLast: v.ChannelsLast,
 	}
+	p.depthwise, p.storedBytes = p.Depthwise, dtype.Of[T]().Size()
 	if p.backward {
 		p.channels, p.columns, p.source, p.target = p.columns, p.channels, p.target, p.source
 	}

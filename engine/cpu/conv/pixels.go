@@ -18,6 +18,19 @@ func goesByPixels(v *device.Convolution) bool {
 	return isDepthwise(v) && v.ChannelsLast && (volume(v.Size) <= smallWindow || volume(v.Size)*v.Groups <= mostWeights)
 }
 
+// SuitsHalves reports whether [ComputeHalves] takes v.
+func SuitsHalves(v *device.Convolution) bool {
+	const vector = simd.VectorBytes / 4
+	return v.Pass != device.ToWeight && !goesByLines(v) && goesByPixels(v) && v.Groups >= vector && simd.HalfDepthwise[v.DType] != nil
+}
+
+// ComputeHalves is Compute for an image and an output that are really of v's half type.
+func ComputeHalves(c *device.Context, v *device.Convolution, image, weight, output, bias *float32) {
+	p := newProblem[float32](v)
+	p.depthwise, p.storedBytes = simd.HalfDepthwise[v.DType], v.DType.Size()
+	p.compute(c, v, image, weight, output, bias)
+}
+
 // segment is some pixels of a line that use the same taps. They are in one phase.
 type segment struct {
 	// first is the first one's place in the target, and source where its taps' offsets count from.
@@ -105,11 +118,15 @@ func (j *pixelwise[T]) Run(from, to int) {
 				height = len(lines)
 				first, step = s.leftmost(j.backward)
 			}
-			j.Depthwise(s.count, channels, simd.Offset(j.out, (line*j.target[2]+s.first)*channels), across.period*channels,
-				simd.Offset(j.in, first.offset*channels), across.step*channels, &j.weights[first.number*channels], &j.weights[j.taps*channels],
+			j.depthwise(s.count, channels, j.stored(j.out, (line*j.target[2]+s.first)*channels), across.period*channels,
+				j.stored(j.in, first.offset*channels), across.step*channels, &j.weights[first.number*channels], &j.weights[j.taps*channels],
 				&room[0], height, len(s.taps), step.offset*channels, step.number*channels)
 		}
 	}
+}
+
+func (p *problem[T]) stored(first *T, offset int) *T {
+	return (*T)(unsafe.Add(unsafe.Pointer(first), offset*p.storedBytes))
 }
 
 // listLines appends, for each line of the source that a line of the target sees, its offset and that of its weights.

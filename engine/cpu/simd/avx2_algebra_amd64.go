@@ -12,6 +12,12 @@ func installAlgebra() {
 	gatheredHalves = [...]any{Gathered[float32](gatheredHalf32), Gathered[float64](gatheredHalf64)}
 	ReflectRun = reflectRun64
 	lookup32, lookup64 = withTails(Lookup[float32]{findOffsets32, pick32, pickPairs32}), withTails(Lookup[float64]{findOffsets64, pick64, pickPairs64})
+	ComplexProducts = map[dtype.DType]ColumnProducts{dtype.Complex64: multiplySingleColumns64, dtype.Complex128: multiplyDoubleColumns64}
+	ScaleComplex = func(n int, out, in *complex64, re, im float64) {
+		if scaleComplexPairs64(n, out, in, re, im); n%2 == 1 {
+			scaleComplex(1, Offset(out, n-1), Offset(in, n-1), re, im)
+		}
+	}
 	Complex32 = ComplexFactors[float32]{addComplex32, rotateComplex32, dotComplex32, turnComplex32}
 	distances32 = [...]Distance[float32]{
 		{countDifferences32, nil}, {addDifferences32, addTaxicabSlopes32},

@@ -6,6 +6,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/cpu"
+
+	"gotensor/engine/dtype"
 )
 
 // useAVX512 sends the routines that have a body in AVX-512 to it.
@@ -33,16 +35,17 @@ func init() {
 		Sum: sum32, Max: max32, Min: min32, Dot: dot32, SumRows: sumRows32, Strip: strip32, NegatedStrip: negatedStrip32,
 		MixRows: mixRows32, CopyRows: copyRows32, AddRows: addRows32, FillRows: fillRows32,
 		MaxRows: maxRows32, MinRows: minRows32, Transpose: anySize(transposeSquares32, transposeSmallSquares32, transposeWide32, transposeTall32),
-		Gathered: gathered32, GatheredLanes: gatheredLanes32, Sums: sums32, Dots: dots32, Depthwise: depthwise32,
+		Gathered: gathered32, GatheredLanes: gatheredLanes32, Sums: sums32, Dots: dots32, Depthwise: depthwiseIn32,
 		FindAbove: findAbove32, FindBelow: findBelow32, FindEqual: findEqual32,
 	}
 	linear64 = Linear[float64]{
 		Sum: sum64, Max: max64, Min: min64, Dot: dot64, SumRows: sumRows64, Strip: strip64, NegatedStrip: negatedStrip64,
 		MixRows: mixRows64, CopyRows: copyRows64, AddRows: addRows64, FillRows: fillRows64,
 		MaxRows: maxRows64, MinRows: minRows64, Transpose: anySize(transposeSquares64, transposeSmallSquares64, transposeWide64, transposeTall64),
-		Gathered: gathered64, GatheredLanes: gatheredLanes64, Sums: sums64, Dots: dots64, Depthwise: depthwise64,
+		Gathered: gathered64, GatheredLanes: gatheredLanes64, Sums: sums64, Dots: dots64, Depthwise: depthwiseIn64,
 		FindAbove: findAbove64, FindBelow: findBelow64, FindEqual: findEqual64,
 	}
+	HalfDepthwise = map[dtype.DType]Depthwise[float32]{dtype.Float16: depthwiseFloat16In32, dtype.BFloat16: depthwiseBFloat16In32}
 	Prefetch = prefetch
 	factors32 = Factors[float32]{rotate32, reflectThree32, substitute32, gaps32, poleSums32}
 	factors64 = Factors[float64]{rotate64, reflectThree64, substitute64, gaps64, poleSums64}

@@ -63,6 +63,8 @@ func installLeaves() {
 
 func installIndexers() {
 	GatherArrays = gatherArraysOf
+	listedRows[dtype.Float32] = [...]ListedRows{addListedRows32, multiplyListedRows32, maxListedRows32, minListedRows32}
+	listedRows[dtype.Float64] = [...]ListedRows{addListedRows64, multiplyListedRows64, maxListedRows64, minListedRows64}
 	indexers[dtype.Uint8] = indexerSet{gatherInt8, scatterInt8, scatterSumInt8, scatterProductInt8, scatterMaxUint8, scatterMinUint8}
 	indexers[dtype.Int8] = indexerSet{gatherInt8, scatterInt8, scatterSumInt8, scatterProductInt8, scatterMaxInt8, scatterMinInt8}
 	indexers[dtype.Int16] = indexerSet{gatherInt16, scatterInt16, scatterSumInt16, scatterProductInt16, scatterMaxInt16, scatterMinInt16}

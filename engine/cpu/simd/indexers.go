@@ -17,6 +17,17 @@ type Indexer func(dense, values, indexed Strided, size, step, wrap, width, heigh
 // and is at least a vector's.
 var GatherArrays Indexer
 
+// RowAddresses lists where some arrays start.
+type RowAddresses = [16]uintptr
+
+// ListedRows copies or combines each of count arrays of some bytes into its partner, in order.
+type ListedRows func(to, from RowAddresses, count, bytes int)
+
+var listedRows [dtype.Float64 + 1][device.Min + 1]ListedRows
+
+// ListedRowsFor returns a fold's routine, or nil. Its twins are the routines of [Linear] for rows that lie a step apart.
+func ListedRowsFor(op device.Fold, d dtype.DType) ListedRows { return listedRows[d][op] }
+
 // IndexAction is what an Indexer does with a pair.
 type IndexAction uint8
 

@@ -3,6 +3,8 @@ package simd
 import (
 	"math"
 	"unsafe"
+
+	"gotensor/engine/dtype"
 )
 
 func conjugate[T Float](n int, out, a, _, _ *T, _ T) {
@@ -28,6 +30,22 @@ func pairBy[T Float](vectors func(bytes int, out, a, b *T)) Pointwise[T] {
 		if whole < n {
 			pair(n-whole, Offset(out, 2*whole), Offset(a, whole), Offset(b, whole), nil, 0)
 		}
+	}
+}
+
+// ComplexProducts holds the routines, if any, that set out to the product of each column of complex numbers. The width is
+// at least 2. They round as Go does when it multiplies a complex128 of 1 by each element in turn.
+var ComplexProducts map[dtype.DType]ColumnProducts
+
+// ColumnProducts takes rows that start inStep elements apart.
+type ColumnProducts func(out *complex128, in *byte, inStep, width, height int)
+
+// ScaleComplex multiplies n elements by re + i*im, in float64. Out may be the very same elements as in.
+var ScaleComplex = scaleComplex
+
+func scaleComplex(n int, out, in *complex64, re, im float64) {
+	for i, v := range unsafe.Slice(in, n) {
+		*Offset(out, i) = complex64(complex128(v) * complex(re, im))
 	}
 }
 

@@ -4,8 +4,11 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"unsafe"
 
 	"github.com/stretchr/testify/require"
+
+	"gotensor/engine/dtype"
 )
 
 func TestPairsAreJoinedAndConjugated(t *testing.T) {
@@ -23,5 +26,31 @@ func testPairs[T Float](t *testing.T, r *rand.Rand) {
 		MathOf[T]().Pair(n, &got[1], &re[guard], &im[guard], nil, 0)
 		MathOf[T]().Conjugate(2*n, &got[1], &got[1], nil, nil, 0)
 		require.Equal(t, want, got)
+	}
+}
+
+func TestComplexColumnsAndScalingRoundAsGoDoes(t *testing.T) {
+	if ComplexProducts == nil {
+		t.Skip("there are no vector routines")
+	}
+	const height = 5
+	r := rand.New(rand.NewPCG(1, 2))
+	for width := 2; width < 80; width++ {
+		singles, doubles := make([]complex64, height*(width+1)), make([]complex128, height*(width+1))
+		want := append(slices.Repeat([]complex128{1}, width), 0)
+		for i := range singles {
+			singles[i] = complex(r.Float32()-0.5, r.Float32()-0.5)
+			doubles[i] = complex128(singles[i])
+			want[i%(width+1)] *= doubles[i]
+		}
+		for d, in := range map[dtype.DType]unsafe.Pointer{dtype.Complex64: unsafe.Pointer(&singles[0]), dtype.Complex128: unsafe.Pointer(&doubles[0])} {
+			got := make([]complex128, width+1)
+			ComplexProducts[d](&got[0], (*byte)(in), width+1, width, height)
+			require.Equal(t, want, got, "%s, width %d", d, width)
+		}
+		scaled := slices.Clone(singles)
+		ScaleComplex(width, &scaled[1], &scaled[1], 0.3, -1.7)
+		scaleComplex(width, &singles[1], &singles[1], 0.3, -1.7)
+		require.Equal(t, singles, scaled, "width %d", width)
 	}
 }

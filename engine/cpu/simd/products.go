@@ -1,6 +1,10 @@
 package simd
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"gotensor/engine/dtype"
+)
 
 // TileRows is the most rows in a tile of a matrix product.
 const TileRows = 6
@@ -36,6 +40,10 @@ type GatheredPanels[T Number] func(c *T, rows int, places *[2]int, a *T, depth i
 // some taps wide, which lie inAcross and weightAcross apart. The height may be 0.
 type Depthwise[T Number] func(pixels, channels int, out *T, outStep int, in *T, inStep int, weights, bias *T,
 	lines *[2]int, height, width, inAcross, weightAcross int)
+
+// HalfDepthwise holds the routines, if any, whose out and in are really of a half type, and which take at least a
+// vector of channels. Each gives the bits of float32's between two conversions.
+var HalfDepthwise map[dtype.DType]Depthwise[float32]
 
 var gatheredHalves = [...]any{gathered[float32](0), gathered[float64](0)}
 

@@ -359,10 +359,22 @@ func copyRows32(out *float32, outStep int, in *float32, inStep int, width int, h
 func addRows32(out *float32, outStep int, in *float32, inStep int, width int, height int)
 
 //go:noescape
+func addListedRows32(to [16]uintptr, from [16]uintptr, count int, bytes int)
+
+//go:noescape
+func multiplyListedRows32(to [16]uintptr, from [16]uintptr, count int, bytes int)
+
+//go:noescape
 func maxRows32(out *float32, outStep int, in *float32, inStep int, width int, height int)
 
 //go:noescape
+func maxListedRows32(to [16]uintptr, from [16]uintptr, count int, bytes int)
+
+//go:noescape
 func minRows32(out *float32, outStep int, in *float32, inStep int, width int, height int)
+
+//go:noescape
+func minListedRows32(to [16]uintptr, from [16]uintptr, count int, bytes int)
 
 //go:noescape
 func fillRows32(out *float32, outStep int, in *float32, inStep int, width int, height int)
@@ -413,7 +425,13 @@ func gatheredHalf32(c *float32, rows int, places *[2]int, a *float32, depth int,
 func gatheredPanels32(c *float32, rows int, places *[2]int, a *float32, depth int, offsets *int, b *float32, addend *float32, panels int, cPanelStep int, bPanelStep int)
 
 //go:noescape
-func depthwise32(pixels int, channels int, out *float32, outStep int, in *float32, inStep int, weights *float32, bias *float32, lines *[2]int, height int, width int, inAcross int, weightAcross int)
+func depthwiseIn32(pixels int, channels int, out *float32, outStep int, in *float32, inStep int, weights *float32, bias *float32, lines *[2]int, height int, width int, inAcross int, weightAcross int)
+
+//go:noescape
+func depthwiseFloat16In32(pixels int, channels int, out *float32, outStep int, in *float32, inStep int, weights *float32, bias *float32, lines *[2]int, height int, width int, inAcross int, weightAcross int)
+
+//go:noescape
+func depthwiseBFloat16In32(pixels int, channels int, out *float32, outStep int, in *float32, inStep int, weights *float32, bias *float32, lines *[2]int, height int, width int, inAcross int, weightAcross int)
 
 //go:noescape
 func sums32(n int, rows *float32, step int) [6]float32
@@ -591,6 +609,15 @@ func turnComplex64(n int, out *float64, a *float64, b *float64, c *float64, s fl
 
 //go:noescape
 func addComplexProducts64(n int, out *float32, a *float32, b *float32, c *float32, s float64)
+
+//go:noescape
+func scaleComplexPairs64(n int, out *complex64, in *complex64, re float64, im float64)
+
+//go:noescape
+func multiplySingleColumns64(out *complex128, in *byte, inStep int, width int, height int)
+
+//go:noescape
+func multiplyDoubleColumns64(out *complex128, in *byte, inStep int, width int, height int)
 
 //go:noescape
 func pairVectors64(bytes int, out *float64, a *float64, b *float64)
@@ -866,10 +893,22 @@ func copyRows64(out *float64, outStep int, in *float64, inStep int, width int, h
 func addRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
 
 //go:noescape
+func addListedRows64(to [16]uintptr, from [16]uintptr, count int, bytes int)
+
+//go:noescape
+func multiplyListedRows64(to [16]uintptr, from [16]uintptr, count int, bytes int)
+
+//go:noescape
 func maxRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
 
 //go:noescape
+func maxListedRows64(to [16]uintptr, from [16]uintptr, count int, bytes int)
+
+//go:noescape
 func minRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
+
+//go:noescape
+func minListedRows64(to [16]uintptr, from [16]uintptr, count int, bytes int)
 
 //go:noescape
 func fillRows64(out *float64, outStep int, in *float64, inStep int, width int, height int)
@@ -920,7 +959,7 @@ func gatheredHalf64(c *float64, rows int, places *[2]int, a *float64, depth int,
 func gatheredPanels64(c *float64, rows int, places *[2]int, a *float64, depth int, offsets *int, b *float64, addend *float64, panels int, cPanelStep int, bPanelStep int)
 
 //go:noescape
-func depthwise64(pixels int, channels int, out *float64, outStep int, in *float64, inStep int, weights *float64, bias *float64, lines *[2]int, height int, width int, inAcross int, weightAcross int)
+func depthwiseIn64(pixels int, channels int, out *float64, outStep int, in *float64, inStep int, weights *float64, bias *float64, lines *[2]int, height int, width int, inAcross int, weightAcross int)
 
 //go:noescape
 func sums64(n int, rows *float64, step int) [6]float64

@@ -14,6 +14,10 @@ type storage struct {
 	store func(out Mem, x vector)
 }
 
+func (p *precision) ownStorage() storage {
+	return storage{"", p.size, func(in Mem) vector { return value(in) }, func(out Mem, x vector) { VMOVUPS(x, out) }}
+}
+
 func float16Storage() storage {
 	return storage{
 		"Float16", 2, func(in Mem) vector { return unaryOf(VCVTPH2PS, in) },
@@ -35,7 +39,7 @@ func bfloat16Storage() storage {
 
 // columnSteps emits the simd.ColumnSteps of each dtype that p calculates for. They take whole vectors.
 func (p *precision) columnSteps() {
-	storages := []storage{{"", p.size, func(in Mem) vector { return value(in) }, func(out Mem, x vector) { VMOVUPS(x, out) }}}
+	storages := []storage{p.ownStorage()}
 	if p.size == 4 {
 		storages = append(storages, float16Storage(), bfloat16Storage())
 	}

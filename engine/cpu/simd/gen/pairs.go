@@ -14,6 +14,9 @@ func (p *precision) pairs() {
 	p.unary("turnComplex", 4, func(x vector) vector { return p.swapParts(conjugate(x)) })
 	if p.size == 8 {
 		p.addComplexProducts()
+		p.scaleComplex()
+		p.columnProducts(source{"Single", 4, loadedBy(VCVTPS2PD)})
+		p.columnProducts(source{"Double", 8, loadedBy(VMOVUPS)})
 	}
 
 	p.function("pairVectors", "func(bytes int, out, a, b *T)")
@@ -34,6 +37,56 @@ func (p *precision) pairs() {
 	CMPQ(offset, bytes)
 	JL(LabelRef(top))
 	finish()
+}
+
+// rotatedUnfused is rotated with the roundings of Go's complex product.
+func (p *precision) rotatedUnfused(x, re, im vector) vector {
+	return target.subtractAndAdd(p, p.mul(x, re), p.mul(p.swapParts(x), im))
+}
+
+// scaleComplex emits simd.ScaleComplex, without the last of an odd number of elements.
+func (p *precision) scaleComplex() {
+	p.function("scaleComplexPairs", "func(n int, out, in *complex64, re, im T)")
+	out, in, n := integer("out"), integer("in"), integer("n")
+	widestFirst(func() {
+		re, im := p.number("re"), p.number("im")
+		whileLeft(n, target.bytes()/16, func() {
+			target.storeNarrowed(p.rotatedUnfused(unaryOf(VCVTPS2PD, Mem{Base: in}), re, im), Mem{Base: out})
+			ADDQ(U8(target.bytes()/2), in)
+			ADDQ(U8(target.bytes()/2), out)
+		})
+	})
+	finish()
+}
+
+// columnProducts emits a simd.ColumnProducts, which calculates in p.
+func (p *precision) columnProducts(s source) {
+	p.function("multiply"+s.name+"Columns", "func(out *complex128, in *byte, inStep, width, height int)")
+	rowBytes := func() reg.Register { return scaled("width", 2*p.size) }
+	inSetThatFits(rowBytes, func() {
+		out, inStep := integer("out"), scaled("inStep", 2*s.size)
+		overlappingSteps(rowBytes(), []int{8, 4, 2, 1}, func(step []cursor) {
+			row, totals := clone(step[0].offset), make([]vector, len(step))
+			if s.size < p.size {
+				SHRQ(U8(1), row)
+			}
+			ADDQ(integer("in"), row)
+			for i := range totals {
+				totals[i] = apply(VUNPCKLPD, p.one(), zero())
+			}
+			repeat(integer("height"), 1, func() {
+				for i, total := range totals {
+					re, im := p.spreadParts(s.load(Mem{Base: row, Disp: i * target.bytes() / p.size * s.size}))
+					VMOVUPS(p.rotatedUnfused(total, re, im), total)
+				}
+				ADDQ(inStep, row)
+			})
+			for i, c := range step {
+				c.store(out, totals[i])
+			}
+		})
+		finish()
+	})
 }
 
 // addComplexProducts takes a multiple of four float32s, and calculates in p.

@@ -27,24 +27,50 @@ func (p *precision) unrolledRows(name string, unroll int, body func(row sweep, o
 	})
 }
 
+// listedRows emits a simd.ListedRows, with body for each row.
+func (p *precision) listedRows(name string, body func(row sweep, out, in reg.Register)) {
+	p.function(name, "func(to, from [16]uintptr, count, bytes int)")
+	inSetThatFits(func() reg.Register { return integer("bytes") }, func() {
+		to, from, row := GP64(), GP64(), newSweep(integer("bytes"), 1)
+		LEAQ(addressOf(Param("to").Index(0)), to)
+		LEAQ(addressOf(Param("from").Index(0)), from)
+		whileLeft(integer("count"), 1, func() {
+			out, in := GP64(), GP64()
+			MOVQ(Mem{Base: to}, out)
+			MOVQ(Mem{Base: from}, in)
+			body(row, out, in)
+			ADDQ(U8(8), to)
+			ADDQ(U8(8), from)
+		})
+		finish()
+	})
+}
+
 func (p *precision) rowRoutines() {
 	p.rows("copyRows", func(row sweep, out, in reg.Register) {
 		row.each(func(c cursor) { c.store(out, c.load(in)) })
 	})
-	p.rows("addRows", func(row sweep, out, in reg.Register) {
+	add := func(row sweep, out, in reg.Register) {
 		row.each(func(c cursor) { c.store(out, p.add(c.load(out), c.load(in))) })
+	}
+	p.rows("addRows", add)
+	p.listedRows("addListedRows", add)
+	p.listedRows("multiplyListedRows", func(row sweep, out, in reg.Register) {
+		row.each(func(c cursor) { c.store(out, p.mul(c.load(out), c.load(in))) })
 	})
 	for _, extreme := range []struct {
 		name string
 		op   instruction
-	}{{"maxRows", p.vmax}, {"minRows", p.vmin}} {
-		p.unrolledRows(extreme.name, 4, func(row sweep, out, in reg.Register) {
+	}{{"max", p.vmax}, {"min", p.vmin}} {
+		keep := func(row sweep, out, in reg.Register) {
 			row.each(func(c cursor) {
 				// The instruction keeps a NaN in its last operand only.
 				x := c.load(in)
 				c.store(out, where(p.compare(x, unordered, x), x, apply(extreme.op, x, c.load(out))))
 			})
-		})
+		}
+		p.unrolledRows(extreme.name+"Rows", 4, keep)
+		p.listedRows(extreme.name+"ListedRows", keep)
 	}
 	p.rows("fillRows", func(row sweep, out, in reg.Register) {
 		v := unaryOf(p.vbroadcast, Mem{Base: in})
@@ -110,6 +136,18 @@ func (p *precision) mixRowsBody(join func(total vector, old Op) vector, addTerm 
 // fittingSteps is sweep.steps for a body whose time hardly depends on its width, as it waits for its running totals.
 // It repeats the first width, and then takes each of the others that fits. None may be under half the one before.
 func fittingSteps(length reg.Register, widths []int, body func([]cursor)) {
+	stepsEndingIn(func(offset reg.Register) cursor { return cursor{offset: offset, mask: tailMask(length)} }, length, widths, body)
+}
+
+// overlappingSteps is fittingSteps without a mask, for at least a vector. Its last step may repeat some elements.
+func overlappingSteps(length reg.Register, widths []int, body func([]cursor)) {
+	stepsEndingIn(func(offset reg.Register) cursor {
+		LEAQ(Mem{Base: length, Disp: -target.bytes()}, offset)
+		return cursor{offset: offset}
+	}, length, widths, body)
+}
+
+func stepsEndingIn(tail func(offset reg.Register) cursor, length reg.Register, widths []int, body func([]cursor)) {
 	offset, done := GP64(), newLabel("swept")
 	XORQ(offset, offset)
 	for _, width := range widths {
@@ -130,6 +168,6 @@ func fittingSteps(length reg.Register, widths []int, body func([]cursor)) {
 	}
 	CMPQ(offset, length)
 	JGE(LabelRef(done))
-	body([]cursor{{offset: offset, mask: tailMask(length)}})
+	body([]cursor{tail(offset)})
 	Label(done)
 }

@@ -147,15 +147,18 @@ func multiplyVector[T Field](w *Worker, y []T, how update, a, x Matrix[T]) {
 	weights := unsafe.Slice(x.Data, x.Rows)
 	if x.RowStep != 1 || how == subtracting || x.conjugated != a.conjugated {
 		weights = newVector[T](w, x.Rows)
-		for j := range weights {
-			v := x.at(j, 0)
-			if how == subtracting {
-				v = -v
+		if x.RowStep == 1 {
+			copy(weights, unsafe.Slice(x.Data, x.Rows))
+		} else {
+			for j := range weights {
+				weights[j] = x.at(j, 0)
 			}
-			if isComplex[T]() && x.conjugated != a.conjugated {
-				v = conj(v)
-			}
-			weights[j] = v
+		}
+		for j := 0; how == subtracting && j < len(weights); j++ {
+			weights[j] = -weights[j]
+		}
+		if isComplex[T]() && x.conjugated != a.conjugated {
+			conjugate(weights)
 		}
 	}
 	if isSingle[T]() {
@@ -194,15 +197,14 @@ func addWeighed[R simd.Float, T Field](w *Worker, y []T, a *Matrix[T], x []T) {
 		return
 	}
 	both, conjugates, swapped := newVector[R](w, len(sums)), newVector[R](w, len(weights)), newVector[R](w, len(weights))
-	for i := 1; i < len(weights); i += 2 {
-		conjugates[i-1], conjugates[i], swapped[i-1], swapped[i] = weights[i-1], -weights[i], sign*weights[i], sign*weights[i-1]
-	}
+	simd.MathOf[R]().Conjugate(len(weights), &conjugates[0], &weights[0], nil, nil, 0)
+	setTurned(unsafe.Slice(cast[T](&swapped[0]), len(x)), unsafe.Slice(cast[T](&conjugates[0]), len(x)))
 	clear(both)
 	addDots(w, both[:len(y)], data, 2*a.RowStep, conjugates)
 	addDots(w, both[len(y):], data, 2*a.RowStep, swapped)
 	for i := range y {
 		sums[2*i] += both[i]
-		sums[2*i+1] += both[len(y)+i]
+		sums[2*i+1] += sign * both[len(y)+i]
 	}
 }
 

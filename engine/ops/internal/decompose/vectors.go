@@ -67,6 +67,8 @@ func addScaled[T Field](y, x []T, factor T) {
 func setScaled[T Field](y, x []T, factor T) {
 	y = y[:len(x)]
 	switch {
+	case len(x) >= shortVector && imagOf(factor) != 0 && isSingle[T]():
+		simd.ScaleComplex(len(x), cast[complex64](&y[0]), cast[complex64](&x[0]), realOf(factor), imagOf(factor))
 	case len(x) < shortVector || imagOf(factor) != 0:
 		for i, v := range x {
 			y[i] = factor * v
