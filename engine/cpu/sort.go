@@ -60,7 +60,10 @@ func (j sorting[T]) Run(from, to int) {
 		j.move(in, grids[0], e)
 		values := grids[1].writable(compute, e, buffers.part(1, 3))
 		indices := grids[2].writable(dtype.Int64, e, buffers.part(2, 3))
-		for lane := range count {
+		if j.length <= tinyLane {
+			sortTiny[T](values, indices, in, e, j.descending)
+		}
+		for lane := 0; lane < count && j.length > tinyLane; lane++ {
 			row, sorted, places := rowOf[T](in, lane, e.width), rowOf[T](values, lane, e.width), rowOf[int64](indices, lane, e.width)
 			if isLong {
 				sortLong(team(j.threads), sorted, places, row, device.Slice[uint64](ranks.addr, j.length), j.descending)

@@ -34,6 +34,19 @@ def test_products_of_short_rows_of_half_types(dtype):
     compare(run, 0)
 
 
+@pytest.mark.parametrize("descending", [False, True])
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "int8", "int64"])
+@pytest.mark.parametrize("length", range(1, 8))
+def test_sorts_of_tiny_lanes_are_stable(length, dtype, descending):
+    def run(T):
+        choices = T.tensor([-1, 1, 2, -0.0, *SPECIALS] if "float" in dtype else [-128, 0, 1, 127])
+        x = choices[T.randint(len(choices), (2001, length))].to(getattr(T, dtype))
+        views = (x, 1), (x.T, 0), (x.T.contiguous(), 0), (x[:0], 1)
+        return [tuple(v.sort(dim=dim, descending=descending, stable=True)) for v, dim in views]
+
+    compare(run, 0)
+
+
 @pytest.mark.parametrize("fold", ["sum", "nansum", "mean", "amax", "amin", "norm", "prod", "any"])
 @pytest.mark.parametrize("shape", [(37, 1, 1), (1, 5, 1), (37, 1, 70), (1, 1, 70), (1, 1, 1)])
 def test_reductions_of_expanded_tensors(shape, fold):
