@@ -143,8 +143,15 @@ func (j folding[T]) Run(from, to int) {
 			}
 		}
 	}
+	byWindows := j.repeatsAlongLine()
 	for plane := from; plane < to; plane++ {
-		if j.repeatsAlongLine() {
+		if byWindows && j.frame == j.size { // Without padding, the line is its own frame.
+			line := rowOf[T](packed(j.image, compute, volume(j.size)), plane, volume(j.size))
+			clear(line)
+			j.addWindows(&line[0], plane)
+			continue
+		}
+		if byWindows {
 			j.addWindows(at[T](frame.addr), plane)
 		} else {
 			j.taps(plane, addTap)

@@ -130,10 +130,11 @@ def test_a_few_long_signals_resized(lines, size, aligned, dtype, tolerance):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_the_gradient_of_wide_overlapping_averages(dtype):
+@pytest.mark.parametrize(("padding", "ceil"), [(0, False), (0, True), (30, True)])
+def test_the_gradient_of_wide_overlapping_averages(padding, ceil, dtype):
     def run(T):
         x = T.rand(2, 3, 1001, dtype=getattr(T, dtype), requires_grad=True)
-        y = T.nn.functional.avg_pool1d(x, 67, 19, 30, ceil_mode=True)
+        y = T.nn.functional.avg_pool1d(x, 67, 19, padding, ceil)
         return T.autograd.grad(y, x, with_specials(T, T.rand_like(y)))
 
     compare(run, 1e-6)

@@ -138,13 +138,24 @@ func (b *block[T]) spread(plane, values *T, axes []*axis[T], first int) {
 	}
 }
 
-//go:noinline
+// addAt takes a point from each quarter in turn. Neighbours often add to one pixel, and would wait for each other.
 func addAt[T simd.Float](plane *T, offsets []int32, values []T) {
-	values = values[:len(offsets)]
-	for i, offset := range offsets {
+	add := func(offset int32, value T) {
 		if offset >= 0 {
-			*simd.Offset(plane, int(offset)) += values[i]
+			*simd.Offset(plane, int(offset)) += value
 		}
+	}
+	n := len(offsets) / 4
+	a, b, c, d := offsets[:n], offsets[n:][:n], offsets[2*n:][:n], offsets[3*n:][:n]
+	w, x, y, z := values[:n], values[n:][:n], values[2*n:][:n], values[3*n:][:n]
+	for i := range a {
+		add(a[i], w[i])
+		add(b[i], x[i])
+		add(c[i], y[i])
+		add(d[i], z[i])
+	}
+	for i := 4 * n; i < len(offsets); i++ {
+		add(offsets[i], values[i])
 	}
 }
 
@@ -169,8 +180,14 @@ func (b *block[T]) addGradient(values, plane *T) {
 
 func (b *block[T]) storeGradient(points []T) {
 	rank := len(b.axes)
-	for dim, a := range b.axes {
+	for _, a := range b.axes {
 		b.finishGradient(a)
+	}
+	if rank == 2 {
+		b.Pair(b.count, &points[0], b.axes[1].gradient, b.axes[0].gradient, nil, 0)
+		return
+	}
+	for dim, a := range b.axes {
 		for i, slope := range unsafe.Slice(a.gradient, b.count) {
 			points[(i+1)*rank-1-dim] = slope
 		}
