@@ -114,7 +114,9 @@ def test_results_layouts_and_two_derivatives_are_the_cpus(call, dtype, strided, 
         results = results_of(call, leaves, others)
         derivatives = []
         if results[0].requires_grad:
-            total = results[0].sin().real.sum()
+            # Both differentiate at the CPU's values, whose last bit the sines would magnify.
+            values = results_of(call, *operands("cpu", dtype, strided))[0].detach().to(device)
+            total = (results[0] - results[0].detach() + values).sin().real.sum()
             derivatives = gradients_of(total, leaves, retain_graph=True)
             first = gradients_of(total, leaves, create_graph=True)
             derivatives += gradients_of(sum(t.sin().real.sum() for t in first), leaves)

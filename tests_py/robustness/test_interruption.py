@@ -50,7 +50,7 @@ ENDLESS = [
     "lambda: g.tensor(1).expand(2000, 1 << 20) @ g.tensor(1).expand(1 << 20, 2000)",
     "lambda: F.conv2d(wide(1, 8, 1000, 1000), wide(64, 8, 101, 101))",
     "lambda: F.max_pool2d(wide(1, 1, 4000, 4000), 2000, stride=1)",
-    "wide(1 << 45).sum",
+    "g.ones(1 << 23).unfold(0, 1 << 22, 8).sum",
     "wide(1 << 45).argmax",
     "g.tensor(1j).expand(1 << 45).prod",
     "lambda: g.ones(3, 1).scatter_add(1, g.tensor(0).expand(3, 1 << 40), wide(3, 1 << 40))",
