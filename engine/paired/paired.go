@@ -57,6 +57,7 @@ func unordered() *errs.Error {
 // Reduce folds by Sum or Product.
 func (b Backend) Reduce(c *device.Context, op device.Fold, out, in device.Operand) {
 	switch {
+	case op == device.Sum && b.OnHost && sumRows(c, out, in):
 	case op == device.Sum && b.OnHost && foldsShortRows(out, in):
 		b.Backend.Reduce(c, op, part(out, 0), part(in, 0))
 		b.Backend.Reduce(c, op, part(out, 1), part(in, 1))

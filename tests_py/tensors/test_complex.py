@@ -148,6 +148,15 @@ def test_what_needs_an_order_is_refused(name, device):
         getattr(gotensor.tensor([1j, 2], device=device), name)()
 
 
+@pytest.mark.parametrize("dtype", ["c8", "c16"])
+@pytest.mark.parametrize("width", [3, 4, 37, 1024, 1025])
+def test_sums_along_rows(width, dtype):
+    z = (np.arange(6 * (width + 2)) % 19 * (1 - 2j)).astype(dtype).reshape(2, 3, -1)
+    for view in (lambda x: x[..., 2:], lambda x: x[:, 1, 1:-1].conj(), lambda x: x[:, :2, 2:]):
+        actual = view(gotensor.from_numpy(z)).sum(-1)
+        np.testing.assert_array_equal(actual.resolve_conj().numpy(), view(z).sum(-1))
+
+
 @pytest.mark.filterwarnings("ignore:.*has no CUDA kernel")
 @pytest.mark.parametrize("name", ["prod", "cumprod"])
 def test_products_of_many_on_the_gpu(cuda, name):

@@ -13,6 +13,7 @@ func installAlgebra() {
 	ReflectRun = reflectRun64
 	lookup32, lookup64 = withTails(Lookup[float32]{findOffsets32, pick32, pickPairs32}), withTails(Lookup[float64]{findOffsets64, pick64, pickPairs64})
 	ComplexProducts = map[dtype.DType]ColumnProducts{dtype.Complex64: multiplySingleColumns64, dtype.Complex128: multiplyDoubleColumns64}
+	ComplexRowSums = map[dtype.DType]RowSums{dtype.Complex64: sumComplexRows32, dtype.Complex128: sumComplexRows64}
 	ScaleComplex = func(n int, out, in *complex64, re, im float64) {
 		if scaleComplexPairs64(n, out, in, re, im); n%2 == 1 {
 			scaleComplex(1, Offset(out, n-1), Offset(in, n-1), re, im)

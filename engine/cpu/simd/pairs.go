@@ -40,6 +40,12 @@ var ComplexProducts map[dtype.DType]ColumnProducts
 // ColumnProducts takes rows that start inStep elements apart.
 type ColumnProducts func(out *complex128, in *byte, inStep, width, height int)
 
+// ComplexRowSums holds the routines, if any, that set out to the sum of each row of complex numbers.
+var ComplexRowSums map[dtype.DType]RowSums
+
+// RowSums takes rows that start inStep elements apart. Each lane of four vectors adds its terms in turn.
+type RowSums func(out, in *byte, inStep, width, height int)
+
 // ScaleComplex multiplies n elements by re + i*im, in float64. Out may be the very same elements as in.
 var ScaleComplex = scaleComplex
 

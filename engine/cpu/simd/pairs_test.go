@@ -54,3 +54,25 @@ func TestComplexColumnsAndScalingRoundAsGoDoes(t *testing.T) {
 		require.Equal(t, singles, scaled, "width %d", width)
 	}
 }
+
+func TestComplexRowSums(t *testing.T) {
+	if ComplexRowSums == nil {
+		t.Skip("there are no vector routines")
+	}
+	testComplexRowSums[complex64](t, dtype.Complex64)
+	testComplexRowSums[complex128](t, dtype.Complex128)
+}
+
+func testComplexRowSums[T complex64 | complex128](t *testing.T, d dtype.DType) {
+	const height = 3
+	for width := 1; width < 70; width++ {
+		in, want, got := make([]T, height*(width+1)), make([]T, height+1), make([]T, height+1)
+		for i := range in {
+			if in[i] = T(complex(float64(i), float64(-2*i))); i%(width+1) < width {
+				want[i/(width+1)] += in[i]
+			}
+		}
+		ComplexRowSums[d]((*byte)(unsafe.Pointer(&got[0])), (*byte)(unsafe.Pointer(&in[0])), width+1, width, height)
+		require.Equal(t, want, got, "%s, width %d", d, width)
+	}
+}

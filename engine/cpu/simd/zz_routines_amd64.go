@@ -53,6 +53,9 @@ func conjugate32(n int, out *float32, a *float32, b *float32, c *float32, s floa
 func turnComplex32(n int, out *float32, a *float32, b *float32, c *float32, s float32)
 
 //go:noescape
+func sumComplexRows32(out *byte, in *byte, inStep int, width int, height int)
+
+//go:noescape
 func pairVectors32(bytes int, out *float32, a *float32, b *float32)
 
 //go:noescape
@@ -606,6 +609,9 @@ func conjugate64(n int, out *float64, a *float64, b *float64, c *float64, s floa
 
 //go:noescape
 func turnComplex64(n int, out *float64, a *float64, b *float64, c *float64, s float64)
+
+//go:noescape
+func sumComplexRows64(out *byte, in *byte, inStep int, width int, height int)
 
 //go:noescape
 func addComplexProducts64(n int, out *float32, a *float32, b *float32, c *float32, s float64)

@@ -12,6 +12,7 @@ func (p *precision) pairs() {
 	conjugate := func(x vector) vector { return xor(x, apply(low, zero(), p.signBit())) }
 	p.unary("conjugate", 4, conjugate)
 	p.unary("turnComplex", 4, func(x vector) vector { return p.swapParts(conjugate(x)) })
+	p.sumComplexRows()
 	if p.size == 8 {
 		p.addComplexProducts()
 		p.scaleComplex()
@@ -36,6 +37,34 @@ func (p *precision) pairs() {
 	ADDQ(U8(vectorBytes), offset)
 	CMPQ(offset, bytes)
 	JL(LabelRef(top))
+	finish()
+}
+
+// sumComplexRows emits a simd.RowSums.
+func (p *precision) sumComplexRows() {
+	const unroll = 4
+	p.function("sumComplexRows", "func(out, in *byte, inStep, width, height int)")
+	out, in, inStep := integer("out"), integer("in"), scaled("inStep", 2*p.size)
+	row := newSweep(scaled("width", 2*p.size), unroll)
+	repeat(integer("height"), 1, func() {
+		var totals [unroll]vector
+		for i := range totals {
+			totals[i] = zero()
+		}
+		row.each(func(c cursor) { p.vadd(c.load(in), totals[c.slot], totals[c.slot]) })
+		total, rest := p.add(p.add(totals[0], totals[1]), p.add(totals[2], totals[3])), XMM()
+		VEXTRACTF128(U8(1), total, rest)
+		p.vadd(rest, total.AsX(), total.AsX())
+		if p.size == 4 {
+			VPSRLDQ(U8(8), total.AsX(), rest)
+			p.vadd(rest, total.AsX(), total.AsX())
+			VMOVQ(total.AsX(), Mem{Base: out})
+		} else {
+			VMOVUPS(total.AsX(), Mem{Base: out})
+		}
+		ADDQ(U8(2*p.size), out)
+		ADDQ(inStep, in)
+	})
 	finish()
 }
 
