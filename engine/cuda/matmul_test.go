@@ -4,6 +4,8 @@ import (
 	"math"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
 	"gotensor/engine/device"
 	"gotensor/engine/dtype"
 )
@@ -61,6 +63,14 @@ func TestMatMulKeepsFullPrecision(t *testing.T) {
 func TestMatMulSplitsALongBatch(t *testing.T) {
 	const d, batch = dtype.Float64, maxBatch + 2
 	agree(t, exact, multiplying(false), dense(d, small, batch, 1, 2), dense(d, small, batch, 1, 2), dense(d, small, batch, 2, 2))
+}
+
+func TestAPaddedCopyThatFailsFreesItsMemory(t *testing.T) {
+	b, c := Open(0), new(device.Context)
+	before := b.MemoryStats().Allocated
+	// Map has no copy for elements of 16 bytes.
+	assert.Panics(t, func() { b.padded(c, contiguous(0, dtype.Complex128, 1, 3, 3), 3, 3) })
+	assert.Equal(t, before, b.MemoryStats().Allocated)
 }
 
 func TestMatMulPadsHalves(t *testing.T) {

@@ -53,8 +53,15 @@ func (b *Backend) padded(c *device.Context, o device.Operand, rows, columns int)
 		o.Shape = []int{1, o.Shape[1], o.Shape[2]}
 	}
 	grown, block := b.scratch(c, o.DType, o.Shape[0], rows, columns)
+	failed := true
+	defer func() {
+		if failed {
+			b.Free(block)
+		}
+	}()
 	b.clearMargins(c, grown, o.Shape[1], o.Shape[2])
 	b.copyElements(c, corner(grown, o.Shape[1], o.Shape[2]), o)
+	failed = false
 	if o.Shape[0] < batch {
 		grown.Shape[0], grown.Strides[0] = batch, 0
 	}
