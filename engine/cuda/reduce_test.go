@@ -157,3 +157,14 @@ func TestSortIsStableAndPutsNaNLast(t *testing.T) {
 	// More tiles than the stand-in's grid has blocks.
 	check(t, dtype.Float32, dense, []int{9000, 5}, 1, between(-1, 1))
 }
+
+func TestASortCountsItsPaddingAgainstThe32BitLimit(t *testing.T) {
+	// These rows are padded to 2^32 entries, which 32 bits would count as none.
+	assert.True(t, sortNeedsWide(1<<29, 1))
+	assert.False(t, sortNeedsWide(1<<29, 1<<10))
+
+	// The operands are below the limit, and their padded rows are not.
+	lowered(t, &narrowLimit, 100)
+	agree(t, exact, func(b device.Backend, c *device.Context, o []device.Operand) { b.Sort(c, o[0], o[1], o[2], 1, false) },
+		dense(dtype.Float32, small, 20, 2), dense(dtype.Int64, small, 20, 2), dense(dtype.Float32, small, 20, 2))
+}

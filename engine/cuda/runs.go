@@ -70,7 +70,7 @@ func (b *Backend) scatterByRuns(c *device.Context, x *device.Indexing, axes scat
 	defer b.Free(block)
 	b.locateAlong(c, offsets, x, sorted)
 	count, picks := strides.Count(offsets.Shape), strides.Count(selectDims(shape, axes.picks))
-	wide := needsWide(x.Dense, x.Indexed)
+	wide := needsWide(x.Dense, x.Indexed) || sortNeedsWide(count, picks)
 	rows := rowsAlong(1, []int{count / picks, picks}, []int{picks, 1}, noStrides[:2], noStrides[:2])
 	entries := b.sortEntries(c, sorting{variant: sortFamily.variant(0, wide, offsets.DType), in: offsets.Addr, steps: [3]int{1}, rows: rows, length: picks})
 	defer b.Free(entries)

@@ -22,10 +22,23 @@ type sorting struct {
 	descending bool
 }
 
+// sortedRuns returns the length of the runs that a tile sorts, and that of a row in whole runs.
+func sortedRuns(length int) (width, padded int) {
+	width = min(sortTile, ceilPowerOfTwo(max(length, mergeShare)))
+	return width, roundUp(length, width)
+}
+
+// sortNeedsWide reports whether rows are beyond the 32-bit variant once they are padded, which can make them eight times as long.
+func sortNeedsWide(count, length int) bool {
+	_, padded := sortedRuns(length)
+	return count/length*padded >= narrowLimit
+}
+
 // Sort orders in along dim, stably, with NaN as the greatest value.
 func (b *Backend) Sort(c *device.Context, values, indices, in device.Operand, dim int, descending bool) {
+	count := strides.Count(in.Shape)
 	s := sorting{
-		variant: sortFamily.variant(0, needsWide(values, indices, in), in.DType),
+		variant: sortFamily.variant(0, needsWide(values, indices, in) || sortNeedsWide(count, in.Shape[dim]), in.DType),
 		in:      in.Addr, values: values.Addr, indices: indices.Addr,
 		steps: [3]int{in.Strides[dim], values.Strides[dim], indices.Strides[dim]},
 		rows:  rowsAlong(dim, in.Shape, in.Strides, values.Strides, indices.Strides), length: in.Shape[dim], descending: descending,
@@ -34,7 +47,7 @@ func (b *Backend) Sort(c *device.Context, values, indices, in device.Operand, di
 		b.sortTiles(c, s, 0)
 		return
 	}
-	entries, count := b.sortEntries(c, s), strides.Count(in.Shape)
+	entries := b.sortEntries(c, s)
 	defer b.Free(entries)
 	b.beginSort(c, s, "sort_place").addresses(entries.Addr).ints(count).divisors(s.length).run(count)
 }
@@ -44,9 +57,9 @@ func (b *Backend) beginSort(c *device.Context, s sorting, name string) *launch {
 }
 
 // sortTiles sorts each row in runs, and returns their length.
-func (b *Backend) sortTiles(c *device.Context, s sorting, entries uintptr) (width int) {
-	width = min(sortTile, ceilPowerOfTwo(max(s.length, mergeShare)))
-	rows, padded := strides.Count(s.rows.Sizes), roundUp(s.length, width)
+func (b *Backend) sortTiles(c *device.Context, s sorting, entries uintptr) int {
+	width, padded := sortedRuns(s.length)
+	rows := strides.Count(s.rows.Sizes)
 	b.beginSort(c, s, "sort_tiles").addresses(entries).ints(s.length, rows).flag(s.descending).ints(width).divisors(padded).
 		run(strides.CeilDiv(rows*padded, sortTile) * blockThreads)
 	return width
