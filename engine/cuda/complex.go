@@ -67,13 +67,6 @@ func (l *launch) complexConstant(s dtype.Scalar) *launch {
 	return l.floats(real(z), imag(z))
 }
 
-func (l *launch) floats(values ...float64) *launch {
-	for _, value := range values {
-		l.ints(int(math.Float64bits(value)))
-	}
-	return l
-}
-
 // complexBody is the body of a variant of complexFamily. Its types are the result's, the common one and the inputs'.
 func complexBody(v variant) string {
 	kernel, part, value := device.Kernel(v.op), v.types[1].Compute().Real(), "in0"

@@ -23,8 +23,9 @@ const wideDraws = 8
 
 // Random fills out, which is contiguous, with the numbers that PyTorch draws on the same GPU.
 //
-// There each thread of a grid, which is at most what the GPU holds at once, has its own sequence of Philox. At each turn
-// it gets four words, for elements a grid's width apart, or for neighbours in dropout. The generator's offset counts words.
+// PyTorch launches at most as many threads as the GPU holds at once, and gives each its own Philox sequence. In each turn
+// a thread draws four words, for elements a grid's width apart or, in dropout, for a run of neighbours.
+// The generator's offset counts words.
 func (b *Backend) Random(c *device.Context, out device.Operand, draw device.Draw, g *random.Generator) {
 	count := strides.Count(out.Shape)
 	if draw.Distribution == device.Permutation {
@@ -51,6 +52,7 @@ func (b *Backend) Random(c *device.Context, out device.Operand, draw device.Draw
 	reserved := strides.CeilDiv(count, sequences*draws)
 	turns := reserved
 	if run > 1 {
+		// As in PyTorch, runs of 2 or 8 can take more turns than are reserved. The next draw then uses those bits again.
 		turns = strides.CeilDiv(count, sequences*run) * strides.CeilDiv(run, draws)
 	}
 	l := b.prepare(c, fillFamily.variant(op, 2*count >= narrowLimit, out.DType), "draw")

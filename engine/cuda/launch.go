@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"math"
 	"math/bits"
 	"sync"
 	"unsafe"
@@ -68,6 +69,13 @@ func (b *Backend) begin(c *device.Context, kernel driver.Kernel) *launch {
 
 func (l *launch) ints(values ...int) *launch {
 	l.words = append(l.words, values...)
+	return l
+}
+
+func (l *launch) floats(values ...float64) *launch {
+	for _, value := range values {
+		l.ints(int(math.Float64bits(value)))
+	}
 	return l
 }
 

@@ -11,11 +11,11 @@ const (
 	mergeShare = 8
 )
 
-// sorting is Rows of kernels/sort.cu, with the order. Only in is needed for entries.
+// sorting describes the rows to sort, as Rows of kernels/sort.cu does. sortEntries needs no values or indices.
 type sorting struct {
 	variant             variant
 	in, values, indices uintptr
-	// The steps along a row, and the loop over the rows, have those three.
+	// steps goes along a row, and rows from one to the next. Both have strides for in, values and indices.
 	steps      [3]int
 	rows       *strides.Loop
 	length     int

@@ -69,6 +69,7 @@ DEVICE void multiply_in_halves(WarpMatrix<N>& sums, const Factor<K, true>& left,
 constexpr u32 HALF_STEP = 0x1000;
 
 // Split holds floats as their first 11 bits, rounded, and what is left of them.
+// An infinity, or a float that rounds to one, makes its products NaN.
 template <int N> struct Split {
   u32 high[N], low[N];
 
