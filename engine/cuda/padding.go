@@ -80,7 +80,7 @@ func hasWholePieces(o device.Operand) bool {
 // paysToPad is true of a large product with an odd side, such as a vocabulary.
 func paysToPad(out, left, right device.Operand) bool {
 	return left.DType.Size() == 2 && min(out.Shape[1], out.Shape[2], left.Shape[2]) >= leastPaddedSide &&
-		!(hasWholePieces(out) && hasWholePieces(left) && hasWholePieces(right)) &&
+		(!hasWholePieces(out) || !hasWholePieces(left) || !hasWholePieces(right)) &&
 		max(strides.Count(out.Shape), strides.Count(left.Shape), strides.Count(right.Shape))*out.DType.Size() <= mostPaddedBytes
 }
 
