@@ -11,9 +11,6 @@ import (
 func scan(s *Scope, self *Tensor, name string, dim int, asked dtype.DType) *Tensor {
 	dim = strides.Dim(dim, self.Rank())
 	self, d := accumulator(s, self, asked)
-	if d.IsComplex() && foldNamed(name) == device.Product && self.Device().IsCUDA() && !self.Device().OnHost() {
-		return byWayOfHost(s, "cumprod", self, func(t *Tensor) *Tensor { return scan(s, t, name, dim, d) })
-	}
 	result := s.Empty(self.Shape(), engine.Options{DType: d, Device: self.Device()})
 	// The CPU widens integers as it reads them.
 	if !self.Device().OnHost() || d != dtype.Int64 || self.DType() == dtype.Uint64 {
@@ -25,6 +22,15 @@ func scan(s *Scope, self *Tensor, name string, dim int, asked dtype.DType) *Tens
 		}, along(result), along(self))
 	}
 	return result
+}
+
+// cumprodImpl keeps its trip to the host out of scan, or the list of operators would mark every user of cumsum.
+func cumprodImpl(s *Scope, self *Tensor, dim int, asked dtype.DType) *Tensor {
+	multiply := func(t *Tensor) *Tensor { return scan(s, t, "product", dim, asked) }
+	if asked.Or(self.DType()).IsComplex() && self.Device().IsCUDA() && !self.Device().OnHost() {
+		return byWayOfHost(s, "cumprod", self, multiply)
+	}
+	return multiply(self)
 }
 
 func sumsToEndImpl(s *Scope, self *Tensor, dim int) *Tensor {

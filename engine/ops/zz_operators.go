@@ -15539,7 +15539,7 @@ func Cumprod(s *Scope, self *Tensor, dim int, dtypeArg dtype.DType) *Tensor {
 		node = recordCumprod(s, destination{}, self, dim, dtypeArg)
 	}
 	s.SetGradEnabled(false)
-	result := scan(s, self, "product", dim, dtypeArg)
+	result := cumprodImpl(s, self, dim, dtypeArg)
 	node.Attach(result)
 	if node != nil && (node.Needs(0)) {
 		node.Save(1, result)
