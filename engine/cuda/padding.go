@@ -53,8 +53,15 @@ func (b *Backend) padded(c *device.Context, o device.Operand, rows, columns int)
 		o.Shape = []int{1, o.Shape[1], o.Shape[2]}
 	}
 	grown, block := b.scratch(c, o.DType, o.Shape[0], rows, columns)
+	failed := true
+	defer func() {
+		if failed {
+			b.Free(block)
+		}
+	}()
 	b.clearMargins(c, grown, o.Shape[1], o.Shape[2])
 	b.copyElements(c, corner(grown, o.Shape[1], o.Shape[2]), o)
+	failed = false
 	if o.Shape[0] < batch {
 		grown.Shape[0], grown.Strides[0] = batch, 0
 	}
@@ -73,7 +80,7 @@ func hasWholePieces(o device.Operand) bool {
 // paysToPad is true of a large product with an odd side, such as a vocabulary.
 func paysToPad(out, left, right device.Operand) bool {
 	return left.DType.Size() == 2 && min(out.Shape[1], out.Shape[2], left.Shape[2]) >= leastPaddedSide &&
-		!(hasWholePieces(out) && hasWholePieces(left) && hasWholePieces(right)) &&
+		(!hasWholePieces(out) || !hasWholePieces(left) || !hasWholePieces(right)) &&
 		max(strides.Count(out.Shape), strides.Count(left.Shape), strides.Count(right.Shape))*out.DType.Size() <= mostPaddedBytes
 }
 
