@@ -23,6 +23,8 @@ def scope_for(case: cases.Case, name: str, device: str, compiles: bool = False) 
     """The case's names. NumPy gets the values that the others draw."""
     library = importlib.import_module("gotensor" if name == "numpy" else name)
     library.manual_seed(0)
+    if device != "cpu":  # Results must agree, so PyTorch keeps float32's precision too.
+        library.backends.cudnn.allow_tf32 = False
     scope = {"T": library, "F": library.nn.functional, "models": models, "device": device}
     scope |= {"legacy": library if device == "cpu" else library.cuda, "is_ours": name == "gotensor"}
     scope["wrap"] = library.compile if compiles else lambda fn: fn

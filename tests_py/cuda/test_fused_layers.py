@@ -177,6 +177,13 @@ def test_attention_by_blocks_of_queries(cuda, keys, masking, dtype):
     check(attend, inputs, dtype, "softmax softmax_gradient")
 
 
+def test_float32_attention_takes_the_largest_float(cuda):
+    q, k, v = torch.rand(3, 1, 1, 8, 16)
+    v[0, 0, 2, 0] = torch.finfo().max
+    result = F.scaled_dot_product_attention(q.cuda(), k.cuda(), v.cuda())
+    torch.testing.assert_close(result.cpu(), F.scaled_dot_product_attention(q, k, v))
+
+
 def dropping(q, k, v, causal=False):
     return F.scaled_dot_product_attention(q, k, v, dropout_p=0.25, is_causal=causal)
 

@@ -65,19 +65,18 @@ DEVICE void multiply_in_halves(WarpMatrix<N>& sums, const Factor<K, true>& left,
   }
 }
 
-// HALF_STEP is half of the last bit that TF32 keeps.
-constexpr u32 HALF_STEP = 0x1000;
+// TF32 keeps these bits of a float. HALF_STEP is half of the last of them.
+constexpr u32 KEPT_BITS = ~0x1fffu, HALF_STEP = 0x1000;
 
-// Split holds floats as their first 11 bits, rounded, and what is left of them.
-// An infinity, or a float that rounds to one, makes its products NaN.
+// Split holds floats as their first 11 bits, which are cut off so that nothing overflows, and the rest, rounded.
 template <int N> struct Split {
   u32 high[N], low[N];
 
-  DEVICE Split(const float (&values)[N], u32 rounding) {
+  DEVICE Split(const float (&values)[N], u32 kept) {
 #pragma unroll
     for (int i = 0; i < N; i++) {
-      high[i] = (__float_as_uint(values[i]) + rounding) & ~(2 * HALF_STEP - 1);
-      low[i] = __float_as_uint(values[i] - __uint_as_float(high[i]));
+      high[i] = __float_as_uint(values[i]) & kept;
+      low[i] = __float_as_uint(values[i] - __uint_as_float(high[i])) + HALF_STEP;
     }
   }
 };
@@ -86,18 +85,18 @@ template <int N> struct Split {
 // sums toward zero, which would add up over a long sum, so they only ever sum RUN groups.
 template <int K, int N, class Right> DEVICE void multiply_in_tf32(WarpMatrix<N>& sums, const Factor<K, false>& left, Right right) {
   constexpr int RUN = 2;
-  u32 rounding = unhoisted(HALF_STEP);
+  u32 kept = unhoisted(KEPT_BITS);
 #pragma unroll
   for (int first = 0; first < K / 8; first += RUN) {
     // The instruction's terms t and t + 4 are the lane's two columns here.
-    auto split = [&](const Pair<T>* rows) { return Split<4>({rows[0].side[0], rows[1].side[0], rows[0].side[1], rows[1].side[1]}, rounding); };
+    auto split = [&](const Pair<T>* rows) { return Split<4>({rows[0].side[0], rows[1].side[0], rows[0].side[1], rows[1].side[1]}, kept); };
     const Split<4> a[RUN] = {split(left.pairs[first]), split(left.pairs[first + 1])};
 #pragma unroll
     for (int target = 0; target < N / 8; target++) {
       float terms[4] = {};
       each_below<RUN>([&](int i) {
         int k = lane_column(first + i, 0), n = 8 * target + lane_row(0);
-        const Split<2> b({*right.at(k, n), *right.at(k + 1, n)}, HALF_STEP);
+        const Split<2> b({*right.at(k, n), *right.at(k + 1, n)}, KEPT_BITS);
         multiply_tf32(terms, a[i].low, b.high);
         multiply_tf32(terms, a[i].high, b.low);
         multiply_tf32(terms, a[i].high, b.high);

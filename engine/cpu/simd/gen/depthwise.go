@@ -18,6 +18,11 @@ func (p *precision) depthwiseOf(s storage, steps func(length reg.Register, width
 	p.function("depthwise"+s.name+"In", "func(pixels, channels int, out *T, outStep int, in *T, inStep int, weights, bias *T, "+
 		"lines *[2]int, height, width, inAcross, weightAcross int)")
 	inSetThatFits(func() reg.Register { return p.bytes("channels") }, func() {
+		steps := steps
+		if target.bytes() > vectorBytes {
+			// The channels fill a vector here, and masked loads are slow.
+			steps = overlappingSteps
+		}
 		out, in, pixels := integer("out"), integer("in"), integer("pixels")
 		for _, count := range []int{tileRows, tileRows / 2, 1} {
 			whileLeft(pixels, count, func() {
