@@ -73,7 +73,7 @@ func (r *resizing) filter(x float64) float64 {
 	return a * (((x-5)*x+8)*x - 4)
 }
 
-// taps calls set with each tap of new element i. One that isn't set has no weight.
+// taps calls set with each tap of new element i. There may be fewer than the width.
 func (r *resizing) taps(i int, set func(tap, position int, weight float64)) {
 	corner, centre := r.round(r.scale*float64(i)), r.round(r.scale*(float64(i)+0.5))
 	switch {
@@ -87,12 +87,8 @@ func (r *resizing) taps(i int, set func(tap, position int, weight float64)) {
 		for at := first; at < end; at++ {
 			total += weight(at)
 		}
-		for tap := range r.width() {
-			if at := first + tap; at < end && total != 0 {
-				set(tap, at, weight(at)/total)
-			} else {
-				set(tap, end-1, 0)
-			}
+		for tap := 0; tap < min(r.width(), end-first) && total != 0; tap++ {
+			set(tap, first+tap, weight(first+tap)/total)
 		}
 	default:
 		source := r.round(r.scale*(float64(i)+0.5) - 0.5)
@@ -123,6 +119,9 @@ func (r *resizing) nearest(s *Scope) *Tensor {
 	return places
 }
 
+// noTap is the position in a table's spare slots. A weight of 0 would not do, since it makes NaN of an infinity.
+const noTap = -1
+
 // tables returns the positions and the weights of the taps, as (width, to), on the host.
 func (r *resizing) tables(s *Scope) (places, weights *Tensor) {
 	shape := []int{r.width(), r.to}
@@ -132,15 +131,17 @@ func (r *resizing) tables(s *Scope) (places, weights *Tensor) {
 	const tapCost = 8 * pool.ScalarCost
 	pool.For(s.Internal().Context(), pool.Func(func(from, to int) {
 		for tap := range r.width() {
-			clear(by[tap*r.to:][from:to])
+			for slot := tap*r.to + from; slot < tap*r.to+to; slot++ {
+				at[slot], by[slot] = noTap, 0
+			}
 		}
 		for i := from; i < to; i++ {
 			owner := i
 			r.taps(i, func(tap, position int, weight float64) {
-				slot := tap*r.to + i
 				// Taps beyond an edge read the same element, and the first takes their weights.
-				if at[slot] = int64(min(max(position, 0), r.from-1)); at[slot] != at[owner] {
-					owner = slot
+				if place := int64(min(max(position, 0), r.from-1)); place != at[owner] {
+					owner = tap*r.to + i
+					at[owner] = place
 				}
 				by[owner] += weight
 			})
@@ -177,11 +178,11 @@ func linearTables[T float32 | float64](s *Scope, r *resizing) (places, weights *
 				source = 0
 			}
 			first := int(source)
-			fraction := source - T(first)
+			next, fraction := first+1, source-T(first)
 			if first >= last {
-				fraction = 0
+				first, next, fraction = last, noTap, 0
 			}
-			lefts[i], rights[i], nears[i], fars[i] = min(first, last), min(first+1, last), 1-fraction, fraction
+			lefts[i], rights[i], nears[i], fars[i] = first, next, 1-fraction, fraction
 		}
 	}), r.to, 4*pool.ScalarCost)
 	return places, weights
@@ -211,8 +212,9 @@ func (r *resizing) apply(s *Scope, x *Tensor, dim int) *Tensor {
 		return mixTapsOp(s, x, dim, places, weights, r.from, false, r.last)
 	}
 	weights = trailedBy(s, weights, x.Rank()-1-dim)
-	return combineTaps(s, x, dim, places, func(taps *Tensor) *Tensor {
-		sums := SumDim(s, Mul(s, taps, weights), []int{dim}, false, d)
+	isTap := trailedBy(s, Ne(s, places, number(s, noTap)), x.Rank()-1-dim)
+	return combineTaps(s, x, dim, ClampMin(s, places, number(s, 0)), func(taps *Tensor) *Tensor {
+		sums := SumDim(s, Mul(s, Where(s, isTap, taps, number(s, 0)), weights), []int{dim}, false, d)
 		if d == x.DType() {
 			return sums
 		}
