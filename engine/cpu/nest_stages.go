@@ -66,7 +66,8 @@ func foldsRowsAlike(stage *device.Stage) bool {
 	out, in := wholeFold(stage)
 	axis, folded := longestFolded(out, in)
 	r := newReduction(stage.Fold, out, in, axis)
-	return folded == 1 && axis == len(in.Shape)-1 && in.Strides[axis] == 1 && !slices.Contains(in.Strides, 0) &&
+	// If another axis has a stride of 1 too, as sliding windows do, Reduce may take the axes in another order than the stage's.
+	return folded == 1 && axis == len(in.Shape)-1 && slices.Index(in.Strides, 1) == axis && !slices.Contains(in.Strides, 0) &&
 		in.Shape[axis] >= shortLane && r.segment == in.Shape[axis] && r.manyLanes && strides.Count(in.Shape) > fewElements
 }
 

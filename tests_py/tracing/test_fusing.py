@@ -56,6 +56,14 @@ def test_a_formula_is_one_kernel(formula, frozen, device):
     assert [k for k in kernels_of(traced) if k is None or "[3]" not in k] == [None]
 
 
+@pytest.mark.parametrize(
+    "sum_windows", [lambda x: nn.functional.avg_pool1d(x, 300, 1), lambda x: x.unfold(1, 300, 1).mT.sum(1) / 300]
+)
+def test_sums_of_overlapping_windows_keep_their_bits(sum_windows):
+    x = torch.randn(3, 1000)
+    assert torch.equal(torch.compile(sum_windows)(x), sum_windows(x))
+
+
 def test_a_product_takes_its_activation_and_a_sum_its_columns():
     layer, x = nn.Linear(32, 512), torch.randn(2048, 32)
     for fn in (lambda: layer(x).relu() * 2, lambda: layer(x).tanh().sum(0)):
