@@ -57,7 +57,8 @@ def test_a_formula_is_one_kernel(formula, frozen, device):
 
 
 @pytest.mark.parametrize(
-    "sum_windows", [lambda x: nn.functional.avg_pool1d(x, 300, 1), lambda x: x.unfold(1, 300, 1).mT.sum(1) / 300]
+    "sum_windows",
+    [lambda x: nn.functional.avg_pool1d(x, 300, 1), lambda x: x.unfold(1, 300, 1).mT.sum(1) / 300],
 )
 def test_sums_of_overlapping_windows_keep_their_bits(sum_windows):
     x = torch.randn(3, 1000)
