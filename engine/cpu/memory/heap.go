@@ -1,8 +1,6 @@
 package memory
 
 import (
-	"math"
-	"os"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
@@ -48,19 +46,10 @@ func readHeap() heap {
 // ownLimit is the soft limit that the program has given the collector.
 var ownLimit = sync.OnceValue(func() int { return int(debug.SetMemoryLimit(-1)) })
 
-// restrainCollector has the collector run before the heap outgrows the process's limits, once some
-// more bytes have been taken. Left alone, it lets the heap double first.
-func restrainCollector(taken int) {
-	heap := readHeap()
-	if heap.objects < heapReserve/4 {
-		return
+// restrainCollector has the collector run before the heap takes more than the spare bytes. Left alone,
+// it lets the heap double first.
+func restrainCollector(spare int) {
+	if heap := readHeap(); heap.objects >= heapReserve/4 {
+		debug.SetMemoryLimit(int64(min(ownLimit(), heap.runtime+spare)))
 	}
-	status, _ := os.ReadFile("/proc/self/status")
-	spare := math.MaxInt / 2
-	for _, l := range limits {
-		if most, isSet := l.most(); isSet {
-			spare = min(spare, most-figure(string(status), l.usage)<<10-taken-l.reserve)
-		}
-	}
-	debug.SetMemoryLimit(int64(min(ownLimit(), heap.runtime+max(spare, 0))))
 }

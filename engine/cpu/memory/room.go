@@ -32,10 +32,11 @@ var (
 // has, and kills the process that then touches it.
 func hasRoom(bytes int) bool {
 	if isLimited() {
-		if slices.ContainsFunc(limits, func(l limit) bool { return l.refuses(bytes) }) {
+		spare := spareUnderLimits() - bytes
+		if spare < 0 {
 			return false
 		}
-		restrainCollector(bytes)
+		restrainCollector(spare)
 	}
 	if mayOvercommit || unsurveyed.Add(int64(min(bytes, surveyInterval))) < surveyInterval {
 		return true
@@ -52,15 +53,11 @@ func hasRoom(bytes int) bool {
 // limit is one of the process's limits on memory.
 type limit struct {
 	resource, reserve int
-	// protection is that of a mapping that counts, and usage the line of /proc/self/status that does.
-	protection int
-	usage      string
+	// usage is the line of /proc/self/status that counts against it.
+	usage string
 }
 
-var limits = []limit{
-	{unix.RLIMIT_AS, runtimeReserve, unix.PROT_NONE, "VmSize:"},
-	{unix.RLIMIT_DATA, heapReserve, unix.PROT_WRITE, "VmData:"},
-}
+var limits = []limit{{unix.RLIMIT_AS, runtimeReserve, "VmSize:"}, {unix.RLIMIT_DATA, heapReserve, "VmData:"}}
 
 func (l limit) most() (bytes int, isSet bool) {
 	var value unix.Rlimit
@@ -75,14 +72,17 @@ func (l limit) isSet() bool {
 
 func isLimited() bool { return slices.ContainsFunc(limits, limit.isSet) }
 
-// refuses reports whether a mapping of some bytes would eat into Go's reserve.
-func (l limit) refuses(bytes int) bool {
-	if !l.isSet() {
-		return false
+// spareUnderLimits returns the bytes that can be mapped without eating into Go's reserve. A trial mapping
+// would tell too, but would itself take the room that another thread is asking about.
+func spareUnderLimits() int {
+	status, _ := os.ReadFile("/proc/self/status")
+	spare := math.MaxInt / 2
+	for _, l := range limits {
+		if most, isSet := l.most(); isSet {
+			spare = min(spare, most-figure(string(status), l.usage)<<10-l.reserve)
+		}
 	}
-	size := uintptr(bytes + l.reserve)
-	probe, err := unix.MmapPtr(-1, 0, nil, size, l.protection, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
-	return err != nil || unix.MunmapPtr(probe, size) != nil
+	return spare
 }
 
 // room is memory, swap or both, in bytes.
