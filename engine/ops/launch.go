@@ -33,12 +33,6 @@ func itemsPerChunk(t *Tensor, elements int) int {
 	return max(bytes/max(elements*t.DType().Size(), 1), 1)
 }
 
-// byWayOfHost runs work, for which a GPU has no kernel, on a copy of t on the CPU.
-func byWayOfHost(s *Scope, operator string, t *Tensor, work func(*Tensor) *Tensor) *Tensor {
-	s.Internal().NoteHostTrip(operator)
-	return moveTo(s, work(s.Internal().OnHost(t, t.DType())), t.Device())
-}
-
 // offers reports whether t has elements that a kernel can read as they are, and its back end has an optional interface.
 func offers[Interface any](t *Tensor) bool {
 	if d := t.DType(); wrapped(t) || t.Numel() == 0 || d.IsComplex() || d == dtype.Uint64 {

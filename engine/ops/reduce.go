@@ -136,8 +136,9 @@ func meanDimImpl(s *Scope, self *Tensor, dims []int, keepdim bool, asked dtype.D
 // prodDimImpl multiplies floats in double precision, so that a partial product's overflow doesn't hang on the order.
 func prodDimImpl(s *Scope, self *Tensor, dim int, keepdim bool, asked dtype.DType) *Tensor {
 	self, d := accumulator(s, self, asked)
-	if d.IsComplex() && self.Device().IsCUDA() && !self.Device().OnHost() {
-		return byWayOfHost(s, "prod", self, func(t *Tensor) *Tensor { return prodDimImpl(s, t, dim, keepdim, d) })
+	if d.IsComplex() && !self.Device().OnHost() {
+		trip := leaveForHost(s, "prod", &self)
+		return moveTo(s, foldAs(s, self, device.Product, []int{dim}, keepdim, d), trip.home)
 	}
 	if !d.IsFloat() {
 		return foldAs(s, self, device.Product, []int{dim}, keepdim, d)

@@ -26,11 +26,11 @@ func scan(s *Scope, self *Tensor, name string, dim int, asked dtype.DType) *Tens
 
 // cumprodImpl keeps its trip to the host out of scan, or the list of operators would mark every user of cumsum.
 func cumprodImpl(s *Scope, self *Tensor, dim int, asked dtype.DType) *Tensor {
-	multiply := func(t *Tensor) *Tensor { return scan(s, t, "product", dim, asked) }
-	if asked.Or(self.DType()).IsComplex() && self.Device().IsCUDA() && !self.Device().OnHost() {
-		return byWayOfHost(s, "cumprod", self, multiply)
+	if asked.Or(self.DType()).IsComplex() && !self.Device().OnHost() {
+		trip := leaveForHost(s, "cumprod", &self)
+		return moveTo(s, scan(s, self, "product", dim, asked), trip.home)
 	}
-	return multiply(self)
+	return scan(s, self, "product", dim, asked)
 }
 
 func sumsToEndImpl(s *Scope, self *Tensor, dim int) *Tensor {
